@@ -1,0 +1,33 @@
+"""Prove what a tabular classifier will do before it ships."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from verishape.errors import InputError as InputError
+    from verishape.errors import InternalError as InternalError
+    from verishape.errors import VerishapeWarning as VerishapeWarning
+    from verishape.model import Model as Model
+    from verishape.model import load_model as load_model
+
+__version__ = "0.1.0"
+
+# Each name is imported when first used, so that a CI gate does not wait for the learners' libraries.
+_HOMES = {
+    "InputError": "errors",
+    "InternalError": "errors",
+    "VerishapeWarning": "errors",
+    "Model": "model",
+    "load_model": "model",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'verishape' has no attribute {name!r}")
+    return getattr(import_module(f"verishape.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

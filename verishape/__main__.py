@@ -1,0 +1,3 @@
+from verishape.cli import main
+
+main(prog_name="verishape")

@@ -1,0 +1,106 @@
+"""A condition on one feature: what it means for a value, for a column, and in words."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Mapping, Sequence
+
+import msgspec
+import numpy as np
+
+Value = float | str | None
+Point = dict[str, Value]
+LARGEST = sys.float_info.max
+KEYWORDS = frozenset({"and", "or", "not", "in", "missing", "true", "false", "True", "False"})
+
+
+class Frozen(
+    msgspec.Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True, forbid_unknown_fields=True, dict=True
+):
+    """Base of the values that are stored in files."""
+
+
+class Condition(Frozen, frozen=True, kw_only=True):
+    gt: float | None = None
+    ge: float | None = None
+    lt: float | None = None
+    le: float | None = None
+    one_of: tuple[str, ...] | None = msgspec.field(default=None, name="in")
+    or_missing: bool = False
+    is_missing: bool = False
+
+    def holds(self, value: Value) -> bool:
+        if value is None:
+            return self.or_missing or self.is_missing
+        if self.is_missing:
+            return False
+        if isinstance(value, str):
+            return self.one_of is None or value in self.one_of
+        return (
+            (self.gt is None or value > self.gt)
+            and (self.ge is None or value >= self.ge)
+            and (self.lt is None or value < self.lt)
+            and (self.le is None or value <= self.le)
+        )
+
+    def closed_range(self) -> tuple[float, float]:
+        """The least and greatest double that meet a numeric condition; the first is larger if none does."""
+        if self.is_missing:
+            return math.inf, -math.inf
+        low = -LARGEST if self.ge is None else self.ge
+        high = LARGEST if self.le is None else self.le
+        if self.gt is not None:
+            low = max(low, math.nextafter(self.gt, math.inf))
+        if self.lt is not None:
+            high = min(high, math.nextafter(self.lt, -math.inf))
+        return low, high
+
+    def mask(self, column: np.ndarray, categories: Sequence[str] | None = None) -> np.ndarray:
+        """Where the condition holds in an encoded column."""
+        if self.one_of is not None:
+            wanted = set(self.one_of)
+            inside = np.isin(column, [code for code, name in enumerate(categories or ()) if name in wanted])
+        else:
+            low, high = self.closed_range()
+            inside = (column >= low) & (column <= high)
+        return inside | np.isnan(column) if self.or_missing or self.is_missing else inside
+
+    def text(self, name: str) -> str:
+        """The condition in the spec's expression language."""
+        name = quoted_name(name)
+        if self.is_missing:
+            return f"missing({name})"
+        present = self._text_when_present(name)
+        return f"({present} or missing({name}))" if self.or_missing else present
+
+    def _text_when_present(self, name: str) -> str:
+        if self.one_of is not None:
+            names = [json.dumps(category, ensure_ascii=False) for category in self.one_of]
+            return f"{name} == {names[0]}" if len(names) == 1 else f"{name} in [{', '.join(names)}]"
+        below = [(number_text(v), closed) for v, closed in ((self.gt, ""), (self.ge, "=")) if v is not None]
+        above = [(number_text(v), closed) for v, closed in ((self.lt, ""), (self.le, "=")) if v is not None]
+        if len(below) == len(above) == 1:
+            if below == above and self.ge is not None:
+                return f"{name} == {below[0][0]}"
+            return f"{below[0][0]} <{below[0][1]} {name} <{above[0][1]} {above[0][0]}"
+        parts = [f"{name} >{closed} {v}" for v, closed in below] + [f"{name} <{closed} {v}" for v, closed in above]
+        return " and ".join(parts) or f"not missing({name})"
+
+
+Where = dict[str, Condition]
+
+
+def where_text(where: Mapping[str, Condition]) -> str:
+    return " and ".join(condition.text(name) for name, condition in where.items()) or "any input"
+
+
+def number_text(value: float) -> str:
+    """The shortest text that reads back as this double."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def quoted_name(name: str) -> str:
+    """A name as an expression must write it. A backtick inside backticks is doubled."""
+    plain = re.fullmatch(r"[^\W\d]\w*", name) and name not in KEYWORDS
+    return name if plain else "`" + name.replace("`", "``") + "`"

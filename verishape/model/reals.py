@@ -1,0 +1,88 @@
+"""Exact real numbers of the form that a score takes: sums of rational multiples of exponentials."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+from verishape.model.conditions import LARGEST
+
+PRECISIONS = (96, 512, 4096)  # in bits; what the last cannot tell from zero is a tie
+SMALLEST = 5e-324
+
+
+class TanhOf(NamedTuple):
+    """tanh(offset + sum(weight * inner)), kept as a formula so that equal values cancel exactly."""
+
+    offset: Fraction
+    inner: tuple[tuple[Fraction, "TanhOf"], ...]
+
+
+class Atom(NamedTuple):
+    """A kernel's value at q = rational + sum(gamma * (tanh - center)**2)."""
+
+    type: Literal["gaussian", "triweight"]
+    rational: Fraction
+    squares: tuple[tuple[Fraction, TanhOf, Fraction], ...] = ()
+
+
+ONE = Atom("gaussian", Fraction(0))
+
+
+@dataclass(frozen=True)
+class Real:
+    terms: dict[Atom, Fraction]
+
+    @classmethod
+    def of(cls, value: Fraction | float, terms: Iterable[tuple[Atom, Fraction]] = ()) -> "Real":
+        merged: dict[Atom, Fraction] = defaultdict(Fraction, {ONE: Fraction(value)})
+        for atom, weight in terms:
+            if atom.type == "triweight" and not atom.squares:
+                merged[ONE] += weight * max(Fraction(0), 1 - atom.rational) ** 3
+            else:
+                merged[atom] += weight
+        return cls({atom: weight for atom, weight in merged.items() if weight})
+
+    def __sub__(self, other: "Real | Fraction | float") -> "Real":
+        if isinstance(other, Real):
+            return Real.of(0, [*self.terms.items(), *((atom, -weight) for atom, weight in other.terms.items())])
+        return Real.of(-other, self.terms.items())
+
+    def sign(self) -> int:
+        if set(self.terms) <= {ONE}:
+            value = self.terms.get(ONE, 0)
+            return (value > 0) - (value < 0)
+        # Dividing by the nearest kernel keeps the sign far from every centre, where all terms underflow.
+        nearest = min(atom.rational if atom.type == "gaussian" else Fraction(0) for atom in self.terms)
+        for precision in PRECISIONS:
+            ball = self._enclose(precision, nearest)
+            if ball > 0 or ball < 0:
+                return 1 if ball > 0 else -1
+        return 0
+
+    def __float__(self) -> float:
+        """A close double with the same sign."""
+        sign = self.sign()
+        size = abs(self.terms.get(ONE, 0) if set(self.terms) <= {ONE} else float(self._enclose(512, Fraction(0))))
+        return sign * float(min(max(size, SMALLEST), LARGEST))
+
+    def _enclose(self, precision: int, nearest: Fraction) -> Any:
+        from flint import arb, ctx
+
+        def ball(value: Fraction) -> Any:
+            return arb(value.numerator) / value.denominator
+
+        def tanh(formula: TanhOf) -> Any:
+            return (ball(formula.offset) + sum(ball(weight) * tanh(part) for weight, part in formula.inner)).tanh()
+
+        with ctx.workprec(precision):
+            total = arb(0)
+            for atom, weight in self.terms.items():
+                q = ball(atom.rational - nearest)
+                for gamma, formula, center in atom.squares:
+                    offset = tanh(formula) - ball(center)
+                    q += ball(gamma) * offset * offset
+                inside = (1 - q).max(0)
+                total += ball(weight) * ((-q).exp() if atom.type == "gaussian" else inside * inside * inside)
+            return total
