@@ -64,7 +64,7 @@ class Real:
     def __float__(self) -> float:
         """A close double with the same sign."""
         sign = self.sign()
-        size = abs(self.terms.get(ONE, 0) if set(self.terms) <= {ONE} else float(self._enclose(512, Fraction(0))))
+        size: Any = abs(self.terms.get(ONE, 0) if set(self.terms) <= {ONE} else float(self._enclose(512, Fraction(0))))
         return sign * float(min(max(size, SMALLEST), LARGEST))
 
     def _enclose(self, precision: int, nearest: Fraction) -> Any:
