@@ -1,0 +1,66 @@
+"""The rows that a learner sees, and the frozen model that it makes of its experts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from verishape.model import Expert, Feature, Label, Model, Rows, Seen, Training
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    features: tuple[Feature, ...]
+    values: np.ndarray  # encoded
+    labels: np.ndarray  # for each row, 0 or 1: an index into `classes`
+    weights: np.ndarray  # all positive
+    numbers: np.ndarray  # what to call each row in front of users
+    classes: tuple[Label, ...]
+    target: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: np.ndarray) -> "TrainingSet":
+        """Some of the rows, chosen by a mask or by position."""
+        return replace(
+            self,
+            values=self.values[rows],
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+            numbers=self.numbers[rows],
+        )
+
+    def swapped(self) -> "TrainingSet":
+        """The same rows with the classes in the other order."""
+        return replace(self, labels=1 - self.labels, classes=self.classes[::-1])
+
+    def merged(self) -> "TrainingSet":
+        """Equal rows as one, in an order of their own, so that a weight of 2 means just what a repeated row does."""
+        keys = np.column_stack([np.where(np.isnan(self.values), np.inf, self.values), self.labels])
+        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return replace(self.take(first), weights=np.bincount(group.ravel(), self.weights))
+
+    def rows(self) -> Rows:
+        return Rows(self.values, self.labels, self.numbers, name="training data")
+
+    def model(self, experts: Iterable[Expert], **parts: Any) -> Model:
+        """A model of these features and classes, with a record of what training saw."""
+        seen = {f.name: _seen(f, column) for f, column in zip(self.features, self.values.T, strict=True)}
+        return Model(
+            features=self.features,
+            target=self.target,
+            classes=self.classes,
+            experts=tuple(experts),
+            training=Training(rows=len(self), features=seen),
+            **parts,
+        )
+
+
+def _seen(feature: Feature, column: np.ndarray) -> Seen:
+    present = column[~np.isnan(column)]
+    missing = len(column) - len(present)
+    if feature.categories is not None or not len(present):
+        return Seen(missing=missing)
+    return Seen(float(present.min()), float(present.max()), missing, bool((present == np.round(present)).all()))
