@@ -19,6 +19,12 @@ _HOMES = {
     "VerishapeWarning": "errors",
     "Model": "model",
     "load_model": "model",
+    "Spec": "spec",
+    "Property": "spec",
+    "load_spec": "spec",
+    "Result": "result",
+    "Verdict": "result",
+    "load_result": "result",
 }
 __all__ = list(_HOMES)
 

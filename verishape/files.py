@@ -14,6 +14,7 @@ from verishape.errors import InputError
 
 PathLike = str | os.PathLike[str]
 MEBIBYTE = 2**20
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 T = TypeVar("T")
 
 
@@ -27,6 +28,16 @@ def read_bytes(path: PathLike, *, limit: int, what: str) -> bytes:
     if too_large or len(content) > limit:
         raise InputError(f"{path}: a {what} may be at most {limit // MEBIBYTE} MiB.")
     return content
+
+
+def decode_text(content: bytes, *, source: PathLike) -> str:
+    import chardet
+
+    encoding = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    try:
+        return content.decode(encoding or "utf-8")
+    except UnicodeError:
+        raise InputError(f"{source}: this is not text in a known encoding. Save it as UTF-8.") from None
 
 
 def decode_json(content: bytes, shape: type[T], *, source: PathLike, what: str) -> T:

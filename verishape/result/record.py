@@ -1,0 +1,99 @@
+"""The whole record of a run, and its file."""
+
+import datetime
+import platform
+from typing import Any
+
+import msgspec
+
+from verishape import __version__
+from verishape.errors import suggestion
+from verishape.files import MEBIBYTE, PathLike, decode_versioned, read_bytes, write_atomically
+from verishape.model import Rows
+from verishape.model.conditions import Frozen
+from verishape.result.coverage import Coverage
+from verishape.result.gate import Gate, exit_status
+from verishape.result.tests import TestResult
+from verishape.result.verdicts import PropertyResult, Verdict
+from verishape.spec import BoundSpec
+
+FORMAT_VERSION = 1
+MAX_FILE_SIZE = 256 * MEBIBYTE
+
+
+class Inputs(Frozen, frozen=True, kw_only=True):
+    """SHA-256 digests of what was judged: the model and the spec as verishape saves them, and the data file."""
+
+    model: str
+    spec: str
+    data: str | None = None
+    rows: int | None = None
+
+    @classmethod
+    def of(cls, bound: BoundSpec, data: Rows | None) -> "Inputs":
+        digest, rows = (None, None) if data is None else (data.digest, len(data))
+        return cls(model=bound.model.digest, spec=bound.spec.digest, data=digest, rows=rows)
+
+
+class Run(Frozen, frozen=True, kw_only=True):
+    """Everything that may differ between two runs on the same inputs."""
+
+    date: str
+    versions: dict[str, str]
+    seconds: dict[str, float]  # for each property
+    setup_seconds: float = 0.0  # one-off imports and compilation
+
+    @classmethod
+    def now(cls, seconds: dict[str, float], **more: Any) -> "Run":
+        date = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+        versions = {"verishape": __version__, "python": platform.python_version()} | more.pop("versions", {})
+        return cls(date=date, versions=versions, seconds=seconds, **more)
+
+
+class Result(Frozen, frozen=True, kw_only=True):
+    """A section that was not produced is None. `result[id]` is one property's verdict and evidence."""
+
+    format: str = "verishape-result"
+    version: int = FORMAT_VERSION
+    verdict: Verdict | None = None  # the worst of the properties', waived or not
+    inputs: Inputs
+    warnings: tuple[str, ...] = ()
+    properties: tuple[PropertyResult, ...] | None = None
+    skipped: tuple[str, ...] = ()  # properties of the spec that were not asked for
+    tests: tuple[TestResult, ...] | None = None
+    coverage: Coverage | None = None
+    run: Run
+
+    def __getitem__(self, id: str) -> PropertyResult:
+        known = {entry.id: entry for entry in self.properties or ()}
+        if id not in known:
+            raise KeyError(f"no property {id!r}. {suggestion(id, known)}")
+        return known[id]
+
+    @property
+    def exit_status(self) -> int:
+        """0 if the gate passes, 1 if it fails, 3 if it is undecided or nothing was checked."""
+        gates: list[Gate] = [entry.gate for entry in (*(self.properties or ()), *(self.tests or ()))]
+        if self.coverage and self.coverage.fails_gate:
+            gates.append("failed")
+        return exit_status([*gates, "undecided"] if self.properties == () else gates)
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_status == 0
+
+    def __bool__(self) -> bool:
+        """So that `assert verify(...)` means what it seems to."""
+        return self.passed
+
+    def to_json(self) -> str:
+        content = {"format": self.format, "version": self.version} | msgspec.to_builtins(self)
+        return msgspec.json.format(msgspec.json.encode(content), indent=1).decode() + "\n"
+
+    def save(self, path: PathLike) -> None:
+        write_atomically(path, self.to_json())
+
+
+def load_result(path: PathLike) -> Result:
+    content = read_bytes(path, limit=MAX_FILE_SIZE, what="result file")
+    return decode_versioned(content, Result, source=path, kind="result", newest=FORMAT_VERSION)

@@ -1,0 +1,108 @@
+"""What is known of one property."""
+
+import datetime
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal
+
+from verishape.model import Label, Point, Where
+from verishape.model.conditions import Frozen
+from verishape.spec.schema import Kind, Severity
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    PROVED = "proved"
+    MET = "met"
+    VACUOUS = "vacuous"
+    UNKNOWN = "unknown"
+    REFUTED = "refuted"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @property
+    def passes(self) -> bool:
+        return self in (Verdict.PROVED, Verdict.MET)
+
+    @classmethod
+    def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        """Of nothing, nothing is known."""
+        return max(verdicts, key=list(cls).index, default=cls.UNKNOWN)
+
+
+# certificate: a proof that `check` can re-check. solver: it rests on Z3, in whole or in part.
+Evidence = Literal["certificate", "solver", "counterexample", "data", "none"]
+# A property that does not pass is `waived` under a waiver in force, and `advisory` at severity "warning".
+Gate = Literal["passed", "waived", "advisory", "undecided", "failed"]
+
+
+class NearRow(Frozen, frozen=True, kw_only=True):
+    row: int
+    distance: float  # in units of each feature's spread; another category, or a gap against a value, counts 1
+    point: Point
+    prediction: Label
+    label: Label | None = None
+
+
+class Counterexample(Frozen, frozen=True, kw_only=True):
+    points: tuple[Point, ...]
+    predictions: tuple[Label, ...] = ()
+    scores: tuple[float | None, ...] = ()  # None for minus infinity
+    causes: tuple[str, ...] = ()  # the shapes or local models that bring it about
+    # A box around each point. Every input in it fails; for a pair, every two that differ only as the property allows.
+    regions: tuple[Where, ...] = ()
+    nearest_rows: tuple[NearRow, ...] = ()
+
+
+class RowVerdict(Frozen, frozen=True):
+    row: int
+    verdict: Literal["certified", "refuted", "unknown", "outside"]
+
+
+class Robustness(Frozen, frozen=True, kw_only=True):
+    total: int
+    certified: int
+    refuted: int
+    unknown: int
+    outside: int
+    share: float
+    rows: tuple[RowVerdict, ...]
+
+
+class Count(Frozen, frozen=True, kw_only=True):
+    """The rows behind a `covered` or `rate` verdict, or behind one group of it."""
+
+    group: str | None = None
+    rows: int
+    hits: int | None = None  # those given the property's class
+    low: float | None = None  # bounds on the share, at the property's confidence
+    high: float | None = None
+
+
+class WaiverStatus(Frozen, frozen=True, kw_only=True):
+    reason: str
+    expires: datetime.date
+    expired: bool
+
+
+class PropertyResult(Frozen, frozen=True, kw_only=True):
+    id: str
+    kind: Kind
+    verdict: Verdict
+    gate: Gate
+    evidence: Evidence
+    text: str | None = None  # the requirement, in its author's words
+    claim: str  # what was checked
+    line: int  # in the spec
+    reason: str | None = None  # why it is unknown or vacuous, or the counts in words
+    counterexample: Counterexample | None = None
+    margin: float | None = None  # of a proved `class`: the score is at least this far from 0 throughout
+    open_regions: tuple[Where, ...] = ()  # of an `unknown`: boxes that hold whatever is still undecided
+    robustness: Robustness | None = None
+    counts: tuple[Count, ...] = ()
+    second_opinion: Literal["agrees", "undecided"] | None = None
+    warnings: tuple[str, ...] = ()
+    severity: Severity = "error"
+    waiver: WaiverStatus | None = None

@@ -1,0 +1,91 @@
+"""Ways in which a proof may cover less than it seems to."""
+
+from collections.abc import Iterator
+
+from verishape.model import Rows, number_text, quoted_name
+from verishape.spec.binding import BoundSpec, Claim
+from verishape.spec.formulas import Compare, Formula, Holds, Not, features_in, truth, walk
+
+_NAMES_SHOWN = 6
+
+
+def spec_warnings(bound: BoundSpec, data: Rows | None = None) -> list[str]:
+    return [*_beyond_training(bound), *_assumptions(bound), *(_rows_outside(bound, data) if data else ())]
+
+
+def claim_warnings(bound: BoundSpec, claim: Claim, *, proved: bool) -> list[str]:
+    warnings = []
+    negated = [part.part for part in walk(claim.where) if isinstance(part, Not)]
+    stated = {part.feature for part in walk(claim.where) if isinstance(part, Holds) and part.condition.is_missing}
+    for name in features_in(claim.where):
+        if not bound.domain[name].or_missing or name in stated or _when_missing(claim.where, name) is False:
+            continue
+        if any(name in features_in(part) and _when_missing(part, name) is not True for part in negated):
+            warnings.append(
+                f"a 'not' lets in inputs where {name} is missing. If that is meant, write 'or missing("
+                f"{quoted_name(name)})'; if not, turn the comparison round."
+            )
+    unused = [name for name in claim.varied if name not in bound.model.used_features]
+    if proved and unused:
+        lead = "it holds only because" if len(unused) == len(claim.varied) else "part of it holds only because"
+        warnings.append(f"{lead} the model never uses {_listed(unused)}.")
+    if claim.prop.kind == "monotone" and (order := bound.orders.get(name := claim.varied[0])) is not None:
+        categories = bound.model.feature(name).categories or ()
+        if unranked := [c for c in categories if c not in order and bound.domain[name].holds(c)]:
+            warnings.append(f"it says nothing about {_listed(unranked)}, which the 'order' of {name} leaves out.")
+    return warnings
+
+
+def _when_missing(formula: Formula, name: str) -> bool | None:
+    def judge(atom: Holds | Compare) -> bool | None:
+        if name not in features_in(atom):
+            return None
+        return isinstance(atom, Holds) and atom.condition.holds(None)
+
+    return truth(formula, judge)
+
+
+def _beyond_training(bound: BoundSpec) -> Iterator[str]:
+    training = bound.model.training
+    seen = {name: entry for name, entry in (training.features if training else {}).items() if name in bound.domain}
+    if gaps := [name for name, entry in seen.items() if entry.missing and not bound.domain[name].or_missing]:
+        yield (
+            f"the model was trained with missing values of {_listed(gaps)}, which the domain leaves out. "
+            "Add 'missing = true' in [domain] for the proofs to cover them."
+        )
+    for name, entry in seen.items():
+        low, high = bound.domain[name].closed_range()
+        if entry.min is not None and entry.max is not None and (entry.min < low or entry.max > high):
+            span = f"{number_text(entry.min)} to {number_text(entry.max)}"
+            yield f"the model was trained on {name} from {span}, a range that the domain leaves out in part."
+        elif entry.min is not None and name in bound.integers and not entry.integer:
+            yield f"the model was trained on fractional values of {name}, which the domain leaves out."
+        allowed = bound.domain[name]
+        if left_out := [c for c in bound.model.feature(name).categories or () if not allowed.holds(c)]:
+            yield f"the model was trained on {name} = {_listed(left_out)}, which the domain leaves out."
+
+
+def _assumptions(bound: BoundSpec) -> Iterator[str]:
+    for text, fact in zip(bound.spec.document.assume, bound.facts, strict=True):
+        for name in features_in(fact):
+            if bound.domain[name].or_missing and _when_missing(fact, name) is False:
+                yield (
+                    f"the assumption '{text}' shuts out a missing {name}, which the domain allows. "
+                    f"Write 'missing({quoted_name(name)}) or {text}'."
+                )
+
+
+def _rows_outside(bound: BoundSpec, data: Rows) -> Iterator[str]:
+    outside = ~bound.admitted(data.values)
+    if outside.any():
+        causes = [name for name in bound.domain if bound.outside_domain(name, data.values).any()]
+        causes += ["'assume'"] if not bound.meeting(bound.assume, data.values).all() else []
+        yield (
+            f"{outside.sum():,} of {len(data):,} data rows lie outside the domain (by {_listed(causes)}; first at "
+            f"row {data.number(int(outside.argmax()))}), and no proof speaks of them."
+        )
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

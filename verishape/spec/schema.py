@@ -1,0 +1,91 @@
+"""The tables and keys of a spec file."""
+
+import datetime
+from typing import Annotated, Literal
+
+import msgspec
+
+from verishape.model import Label
+from verishape.model.conditions import Frozen
+
+Kind = Literal["class", "score", "monotone", "invariant", "robust", "covered", "rate"]
+Severity = Literal["error", "warning"]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Words = Annotated[str, msgspec.Meta(pattern=r"\S")]
+
+# For each kind, the keys that it must have and those that it may have.
+KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "class": (("predict",), ()),
+    "score": ((), ("min", "max")),
+    "monotone": (("feature", "toward"), ("on",)),
+    "invariant": (("features",), ()),
+    "robust": (("radius",), ("min_share",)),
+    "covered": ((), ("min_rows",)),
+    "rate": (("predict",), ("label", "min", "max", "confidence", "by", "min_ratio")),
+}
+COMMON_KEYS = ("id", "kind", "text", "where", "unless", "severity", "timeout", "waiver")
+DATA_KINDS = ("robust", "covered", "rate")
+
+
+class Limits(Frozen, frozen=True, kw_only=True):
+    """One feature's entry in `[domain]`."""
+
+    min: float | None = None
+    max: float | None = None
+    integer: bool = False
+    missing: bool = False
+    unit: str | None = None
+    order: tuple[Label, ...] | None = None
+    values: tuple[Label, ...] | None = None
+
+
+class Waiver(Frozen, frozen=True, kw_only=True):
+    reason: Words
+    expires: datetime.date  # the last day on which it holds
+
+
+class Property(Frozen, frozen=True, kw_only=True):
+    """One `[[property]]` of a spec, with the keys of the file as arguments."""
+
+    id: Words
+    kind: Kind
+    text: str | None = None
+    where: str | None = None
+    unless: tuple[str, ...] = ()
+    predict: Label | None = None
+    min: float | None = None
+    max: float | None = None
+    feature: str | None = None
+    toward: Label | None = None
+    on: Literal["decision", "score"] = "decision"
+    features: tuple[str, ...] = ()
+    radius: dict[str, Annotated[float, msgspec.Meta(ge=0)]] = {}  # noqa: RUF012 (msgspec copies it)
+    min_share: Share = 1.0
+    min_rows: Annotated[int, msgspec.Meta(ge=1)] = 1
+    label: Label | None = None
+    confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    by: str | None = None
+    min_ratio: Share | None = None
+    severity: Severity = "error"
+    timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    waiver: Waiver | None = None
+
+
+class AcceptedGap(Frozen, frozen=True, kw_only=True):
+    where: str
+    reason: Words
+
+
+class CoverageRules(Frozen, frozen=True, kw_only=True):
+    fail_on_risky_gaps: bool = False
+    accept: tuple[AcceptedGap, ...] = ()
+
+
+class Document(Frozen, frozen=True, kw_only=True):
+    version: int = 1
+    title: str | None = None
+    assume: tuple[str, ...] = ()
+    define: dict[str, str] = {}  # noqa: RUF012
+    domain: dict[str, Limits] = {}  # noqa: RUF012
+    properties: tuple[Property, ...] = msgspec.field(default=(), name="property")
+    coverage: CoverageRules = CoverageRules()
