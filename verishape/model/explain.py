@@ -1,0 +1,119 @@
+"""Why a model gave one input its class."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from verishape.errors import InputError
+from verishape.model.conditions import Where
+from verishape.model.model import Model
+from verishape.model.parts import Label
+from verishape.model.wording import counted, expert_name, label_text, printable, rule_text
+
+SHAPES_SHOWN = 10
+ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class HeldShape:
+    index: int  # among its expert's boxes, from 0; users see it from 1
+    weight: float
+    where: Where
+    text: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The score is the deciding expert's intercept, plus the weights of its shapes that hold, plus its kernels."""
+
+    prediction: Label
+    score: float
+    reason: str  # which expert decides, in words
+    expert: int | None = None  # the one with the largest score, from 0; None if all abstain
+    intercept: float = 0.0
+    shapes: tuple[HeldShape, ...] = ()  # heaviest first
+    kernel_sum: float | None = None
+    kernel_features: tuple[str, ...] = ()
+    abstaining: tuple[int, ...] = ()  # experts that lack one of their inputs
+
+    def terms(self, *, limit: int = SHAPES_SHOWN) -> list[tuple[float, str]]:
+        """What adds up to the score, with the shapes past the limit as one term."""
+        terms = [(shape.weight, f"shape {shape.index + 1}: {shape.text}") for shape in self.shapes[:limit]]
+        if rest := self.shapes[limit:]:
+            terms.append((math.fsum(shape.weight for shape in rest), counted(len(rest), "lighter shape")))
+        if self.kernel_sum is not None:
+            terms.append((self.kernel_sum, printable(f"kernels on {', '.join(self.kernel_features)}")))
+        return terms if self.expert is None else [*terms, (self.intercept, "intercept")]
+
+    def line(self) -> str:
+        """The explanation on one line."""
+        terms = "; ".join(f"{text} ({weight:+.4g})" for weight, text in self.terms())
+        return ": ".join(part for part in (self.reason, terms) if part)
+
+    def __str__(self) -> str:
+        head = f"{label_text(self.prediction)} with score {self.score:.4g}"
+        lines = [f"  {weight:>+10.4g}  {text}" for weight, text in self.terms()]
+        return "\n".join([f"{head}: {self.reason}" if self.reason else head, *lines])
+
+
+def explain(model: Model, point: Any) -> Explanation:
+    """Explain one input: a mapping of features to values, a row of a frame or an array, or a table of one row."""
+    if hasattr(point, "to_frame"):
+        point = point.to_frame().T
+    elif not hasattr(point, "keys") and np.ndim(point) == 1 and not hasattr(next(iter(point), None), "keys"):
+        point = [list(point)]
+    rows = model.encode(point)
+    if len(rows) != 1:
+        raise InputError(f"an explanation is of one row, not of {len(rows)}.")
+    return next(explain_rows(model, rows))
+
+
+def explain_rows(model: Model, rows: np.ndarray) -> Iterator[Explanation]:
+    """Explain each encoded row."""
+    shapes: dict[tuple[int, int], HeldShape] = {}
+
+    def shape(expert: int, index: int) -> HeldShape:
+        if (expert, index) not in shapes:
+            box = model.experts[expert].boxes[index]
+            shapes[expert, index] = HeldShape(index, box.weight, box.where, rule_text(model, box.where))
+        return shapes[expert, index]
+
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        chunk = rows[start : start + ROWS_AT_ONCE]
+        by_expert, _ = model.scorer.expert_scores(chunk)
+        inside = [model.scorer.memberships(chunk, index) for index in range(len(model.experts))]
+        for row, (score, fires) in enumerate(zip(model.scores(chunk).tolist(), model.fires(chunk), strict=True)):
+            abstaining = tuple(np.flatnonzero(np.isneginf(by_expert[row])).tolist())
+            if len(abstaining) == len(model.experts):
+                reason = "a missing value makes every local model abstain"
+                yield Explanation(model.classes[0], score, reason, abstaining=abstaining)
+                continue
+            best = int(by_expert[row].argmax())
+            held = [shape(best, index) for index in np.flatnonzero(inside[best][row]).tolist()]
+            yield _explanation(model, best, held, score, bool(fires), abstaining)
+
+
+def _explanation(
+    model: Model, index: int, held: list[HeldShape], score: float, fires: bool, abstaining: tuple[int, ...]
+) -> Explanation:
+    expert, name = model.experts[index], expert_name(model, index)
+    reason = (
+        "" if len(model.experts) == 1 else f"{name} decides" if fires else f"no local model fires; {name} is closest"
+    )
+    if abstaining and not fires:
+        reason += f" (a missing value silences {', '.join(str(other + 1) for other in abstaining)})"
+    read = frozenset().union(*map(model.sources, expert.kernels.inputs if expert.kernels else ()))
+    return Explanation(
+        prediction=model.classes[fires],
+        score=score,
+        reason=reason,
+        expert=index,
+        intercept=expert.intercept,
+        shapes=tuple(sorted(held, key=lambda shape: -abs(shape.weight))),
+        kernel_sum=score - expert.intercept - math.fsum(shape.weight for shape in held) if expert.kernels else None,
+        kernel_features=tuple(sorted(read, key=model.column)),
+        abstaining=abstaining,
+    )

@@ -1,0 +1,65 @@
+"""The words that descriptions and explanations of a model share."""
+
+import json
+from collections.abc import Mapping
+
+from verishape.model.conditions import Condition, Where, quoted_name
+from verishape.model.model import Model
+from verishape.model.parts import Expert, Seen
+
+Units = Mapping[str, str]
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelt out, so that it cannot steer a terminal or start a line."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def label_text(label: object) -> str:
+    return printable(json.dumps(label, ensure_ascii=False))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def expert_name(model: Model, index: int) -> str:
+    return f"local model {index + 1}" if len(model.experts) > 1 else "the model"
+
+
+def rule_text(model: Model, where: Where, units: Units | None = None) -> str:
+    """A box for people to read. `where_text` gives the same in the spec's language."""
+    sides = [_side_text(model, name, side, (units or {}).get(name)) for name, side in where.items()]
+    return printable(" and ".join(sides) or "any input")
+
+
+def _side_text(model: Model, name: str, side: Condition, unit: str | None) -> str:
+    if side.is_missing:
+        return side.text(name)
+    present = Condition(gt=side.gt, ge=side.ge, lt=side.lt, le=side.le, one_of=side.one_of)
+    text = present.text(name)
+    if side.one_of is not None:
+        others = tuple(c for c in model.feature(name).categories or () if c not in side.one_of)
+        if 0 < len(others) < len(side.one_of):
+            rest = Condition(one_of=others).text(name).removeprefix(quoted_name(name))
+            text = quoted_name(name) + (" !=" + rest[3:] if len(others) == 1 else " not" + rest)
+    elif is_flag(model, name) and present.holds(0.0) != present.holds(1.0):
+        text = f"{quoted_name(name)} == {int(present.holds(1.0))}"
+    elif unit and present != Condition():
+        text += f" {unit}"
+    return f"({text} or missing({quoted_name(name)}))" if side.or_missing else text
+
+
+def is_flag(model: Model, name: str) -> bool:
+    """Whether training saw nothing but 0 and 1 in this feature."""
+    seen = model.training.features.get(name, Seen()) if model.training else Seen()
+    return seen.integer and (seen.min, seen.max) == (0, 1)
+
+
+def vetoes(expert: Expert) -> frozenset[int]:
+    """The boxes of a kernel expert that switch it off, whatever else holds."""
+    if not expert.kernels:
+        return frozenset()
+    weights = [*expert.kernels.weights, *(box.weight for box in expert.boxes)]
+    highest = expert.intercept + sum(weight for weight in weights if weight > 0)
+    return frozenset(i for i, box in enumerate(expert.boxes) if box.weight < min(0.0, -highest * (1 + 1e-9)))
