@@ -2,6 +2,7 @@
 
 import datetime
 import platform
+from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from verishape.errors import suggestion
 from verishape.files import MEBIBYTE, PathLike, decode_versioned, read_bytes, write_atomically
 from verishape.model import Rows
 from verishape.model.conditions import Frozen
+from verishape.result.audit import Audit
 from verishape.result.coverage import Coverage
 from verishape.result.gate import Gate, exit_status
 from verishape.result.tests import TestResult
@@ -42,6 +44,8 @@ class Run(Frozen, frozen=True, kw_only=True):
     versions: dict[str, str]
     seconds: dict[str, float]  # for each property
     setup_seconds: float = 0.0  # one-off imports and compilation
+    command: str | None = None  # of an audit: repeats it from within its folder
+    spec_file: str | None = None  # of an audit: where the spec lies in its repository
 
     @classmethod
     def now(cls, seconds: dict[str, float], **more: Any) -> "Run":
@@ -62,6 +66,7 @@ class Result(Frozen, frozen=True, kw_only=True):
     skipped: tuple[str, ...] = ()  # properties of the spec that were not asked for
     tests: tuple[TestResult, ...] | None = None
     coverage: Coverage | None = None
+    audit: Audit | None = None
     run: Run
 
     def __getitem__(self, id: str) -> PropertyResult:
@@ -85,6 +90,9 @@ class Result(Frozen, frozen=True, kw_only=True):
     def __bool__(self) -> bool:
         """So that `assert verify(...)` means what it seems to."""
         return self.passed
+
+    def _repr_html_(self) -> str:
+        return import_module("verishape.report.notebook").result_html(self)
 
     def to_json(self) -> str:
         content = {"format": self.format, "version": self.version} | msgspec.to_builtins(self)

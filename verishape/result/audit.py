@@ -1,0 +1,49 @@
+"""What an audit records beyond verdicts, tests and gaps: its tables, and how well the model does on them."""
+
+from typing import Literal
+
+from verishape.model import Label
+from verishape.model.conditions import Frozen
+
+
+class Estimate(Frozen, frozen=True, kw_only=True):
+    """A measure with its two-sided confidence interval, if the rows give one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+class ClassPerformance(Frozen, frozen=True, kw_only=True):
+    label: Label
+    rows: int  # that have this label
+    correct: int  # those of them that are given it
+    recall: Estimate | None = None
+    precision: Estimate | None = None
+
+
+class Performance(Frozen, frozen=True, kw_only=True):
+    """The model's decisions against a table's labels."""
+
+    confidence: float
+    classes: tuple[ClassPerformance, ClassPerformance]
+    accuracy: Estimate
+    balanced_accuracy: Estimate | None = None
+    auc: Estimate | None = None
+
+
+class AuditedTable(Frozen, frozen=True, kw_only=True):
+    role: Literal["data", "holdout"]
+    name: str
+    digest: str | None = None  # SHA-256 of its file
+    rows: int
+    reading: tuple[str, ...] = ()  # how the file was read
+    performance: Performance | None = None  # if it has labels
+
+
+class Audit(Frozen, frozen=True, kw_only=True):
+    """The audit's title and tables."""
+
+    title: str | None = None
+    tables: tuple[AuditedTable, ...]
+    rows_withheld: bool = False  # whether data rows, and inputs made from them, are left out of every file
