@@ -38,9 +38,13 @@ class TrainingSet:
 
     def merged(self) -> "TrainingSet":
         """Equal rows as one, in an order of their own, so that a weight of 2 means just what a repeated row does."""
-        keys = np.column_stack([np.where(np.isnan(self.values), np.inf, self.values), self.labels])
-        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        return replace(self.take(first), weights=np.bincount(group.ravel(), self.weights))
+        groups = self.groups(by_label=True)
+        return replace(self.take(np.unique(groups, return_index=True)[1]), weights=np.bincount(groups, self.weights))
+
+    def groups(self, *, by_label: bool) -> np.ndarray:
+        """For each row, a number that it shares with the rows that equal it."""
+        keys = np.column_stack([np.where(np.isnan(self.values), np.inf, self.values), self.labels * by_label])
+        return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
 
     def rows(self) -> Rows:
         return Rows(self.values, self.labels, self.numbers, name="training data")

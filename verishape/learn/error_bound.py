@@ -1,0 +1,36 @@
+"""How often a model is wrong about each class, and how often it may be on new data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from verishape.errors import InputError
+
+
+@dataclass(frozen=True)
+class ErrorBound:
+    """Of `rows` rows of one class, `errors` got the other."""
+
+    errors: int
+    rows: int
+    confidence: float = 0.95
+
+    def __post_init__(self) -> None:
+        if not 0 < self.confidence < 1:
+            raise InputError(f"a confidence lies between 0 and 1, such as 0.95, not {self.confidence!r}.")
+
+    @classmethod
+    def of(cls, wrong: np.ndarray, *, confidence: float = 0.95) -> "ErrorBound":
+        return cls(int(wrong.sum()), len(wrong), confidence)
+
+    @property
+    def upper(self) -> float:
+        """Clopper and Pearson's one-sided bound on the error rate. It holds only for rows that training never saw."""
+        if self.errors == self.rows:
+            return 1.0
+        return float(betaincinv(self.errors + 1, self.rows - self.errors, self.confidence))
+
+    def __str__(self) -> str:
+        bound = f"at most {self.upper:.2%} with {self.confidence * 100:g}% confidence"
+        return f"{self.errors:,} of {self.rows:,} wrong: {bound}"
