@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from verishape.errors import InputError as InputError
     from verishape.errors import InternalError as InternalError
     from verishape.errors import VerishapeWarning as VerishapeWarning
+    from verishape.learn.local import LocalEnsembleClassifier as LocalEnsembleClassifier
     from verishape.model import Model as Model
     from verishape.model import load_model as load_model
 
@@ -17,6 +18,7 @@ _HOMES = {
     "InputError": "errors",
     "InternalError": "errors",
     "VerishapeWarning": "errors",
+    "LocalEnsembleClassifier": "learn.local",
     "Model": "model",
     "load_model": "model",
     "Spec": "spec",

@@ -1,5 +1,6 @@
 """How often a model is wrong about each class, and how often it may be on new data."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,11 @@ class ErrorBound:
             return 1.0
         return float(betaincinv(self.errors + 1, self.rows - self.errors, self.confidence))
 
+    @property
+    def upper_text(self) -> str:
+        """The bound as a percentage, rounded up."""
+        return f"{math.ceil(self.upper * 10_000) / 10_000:.2%}"
+
     def __str__(self) -> str:
-        bound = f"at most {self.upper:.2%} with {self.confidence * 100:g}% confidence"
+        bound = f"at most {self.upper_text} with {self.confidence * 100:g}% confidence"
         return f"{self.errors:,} of {self.rows:,} wrong: {bound}"

@@ -53,6 +53,15 @@ def description(model: Model, *, units: Units | None = None, full: bool = False)
     return Description(_summary(model), experts, tuple(map(printable, _notes(model))))
 
 
+def size_text(model: Model) -> str:
+    """What a model is made of, such as "3 local models of 70 kernels and 2 shapes"."""
+    shapes = sum(len(expert.boxes) - len(vetoes(expert)) for expert in model.experts)
+    kernels = sum(len(expert.kernels.weights) for expert in model.experts if expert.kernels)
+    parts = [counted(count, noun) for count, noun in ((kernels, "kernel"), (shapes, "shape")) if count]
+    content = " and ".join(parts) or "a constant"
+    return f"{counted(len(model.experts), 'local model')} of {content}" if len(model.experts) > 1 else content
+
+
 def _expert_block(expert: ExpertDescription) -> list[str]:
     table = [(f"S{shape.number}", f"{shape.weight:+.6g}", shape.text) for shape in expert.shapes]
     table += [(f"K{centre.number}", f"{centre.weight:+.6g}", centre.text) for centre in expert.centres]

@@ -58,9 +58,13 @@ class Model(Frozen, frozen=True, kw_only=True):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, in the order of `classes`."""
+        return self.probabilities(self.decision_function(X))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """`predict_proba` of the rows with these scores."""
         if self.calibration is None:
             raise InputError("this model has no calibration, so it gives scores but no probabilities.")
-        second = (1 + np.tanh((self.calibration.slope * self.decision_function(X) + self.calibration.offset) / 2)) / 2
+        second = (1 + np.tanh((self.calibration.slope * scores + self.calibration.offset) / 2)) / 2
         return np.column_stack([1 - second, second])
 
     def save(self, path: PathLike) -> None:

@@ -1,0 +1,140 @@
+"""The dimensions that a projection is made of: numeric features, categorical ones, and pair features."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from verishape.learn.training_set import TrainingSet
+from verishape.model import Condition, Derived, Feature, Indicator
+
+MAX_GROUPS = 6  # each group is one more kernel input for the prover
+USABLE_SIZES = 1e-40, 1e40  # beyond these, gamma would leave the range that a model file allows
+Beyond = dict[str, tuple[Condition, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    name: str
+    values: np.ndarray  # for each row a number, or the index of its group; NaN where a local model must abstain
+    beyond: Beyond  # for each feature that it reads, the values that lie outside what training saw
+    middle: float = 0.0
+    spread: float = 1.0
+    groups: tuple[Condition, ...] = ()  # of categories
+    derived: tuple[Derived, ...] = ()  # what its kernel inputs need in the model file
+    direction: int = 0  # 1 or -1 if a local model may only start firing as the value rises, or falls
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(derived.name for derived in self.derived) or (self.name,)
+
+    def input_values(self, rows: np.ndarray) -> np.ndarray:
+        """The kernel inputs of these rows, one column for each."""
+        values = self.values[rows, None]
+        return (values == np.arange(len(self.derived))).astype(float) if self.groups else values
+
+
+Projection = tuple[Axis, ...]
+
+
+def present_rows(projection: Projection, wanted: np.ndarray) -> np.ndarray:
+    """The positions of the wanted rows that have a value on every axis."""
+    for axis in projection:
+        wanted = wanted & ~np.isnan(axis.values)
+    return np.flatnonzero(wanted)
+
+
+def input_values(projection: Projection, rows: np.ndarray) -> np.ndarray:
+    return np.hstack([axis.input_values(rows) for axis in projection])
+
+
+def spreads(projection: Projection) -> np.ndarray:
+    """The unit of each kernel input."""
+    return np.array([axis.spread for axis in projection for _ in axis.inputs])
+
+
+def feature_axes(data: TrainingSet) -> list[Axis]:
+    """An axis for each feature that varies."""
+    axes, taken = [], {feature.name for feature in data.features}
+    for feature, column in zip(data.features, data.values.T, strict=True):
+        if feature.categories is not None:
+            axis = _categorical_axis(feature, column, data, taken)
+        elif len(present := column[~np.isnan(column)]):
+            tails = Condition(lt=float(present.min())), Condition(gt=float(present.max()))
+            axis = numeric_axis(feature.name, column, {feature.name: tails})
+        else:
+            continue
+        if axis:
+            axes.append(axis)
+            taken.update(axis.inputs)
+    return axes
+
+
+def numeric_axis(name: str, values: np.ndarray, beyond: Beyond, derived: tuple[Derived, ...] = ()) -> Axis | None:
+    present = values[~np.isnan(values)]
+    if not len(present) or np.abs(present).max() > USABLE_SIZES[1] or present.min() == present.max():
+        return None
+    # The standard deviation of a normal sample, but one that a few wild values cannot inflate.
+    low, middle, high = np.quantile(present, [0.025, 0.5, 0.975]).tolist()
+    spread = min((high - low) / 2 or math.inf, float(present.std()))
+    return Axis(name, values, beyond, middle, spread, derived=derived) if spread > USABLE_SIZES[0] else None
+
+
+def ordered_axis(feature: Feature, column: np.ndarray, order: Sequence[str], direction: int) -> Axis:
+    """Categories as the steps of a scale."""
+    values = np.full(len(column), np.nan)
+    groups = tuple(Condition(one_of=(category,)) for category in order)
+    for index, group in enumerate(groups):
+        values[group.mask(column, feature.categories)] = index
+    return Axis(feature.name, values, {}, groups=groups, direction=direction)
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "'"
+    return name
+
+
+def _categorical_axis(feature: Feature, column: np.ndarray, data: TrainingSet, taken: set[str]) -> Axis | None:
+    categories, gaps = feature.categories or (), np.isnan(column)
+    codes = np.where(gaps, len(categories), column).astype(int)
+    members = _grouped(np.bincount(codes, data.weights), np.bincount(codes, data.weights * data.labels))
+    if len(members) < 2:
+        return None
+    group_of = np.full(len(categories) + 1, np.nan)
+    for index, group in enumerate(members):
+        group_of[group] = index
+    sets = [category_set(categories, group) for group in members]
+    derived: list[Derived] = []
+    for side in sets[:1] if len(sets) == 2 else sets:
+        name = f"{feature.name}={'|'.join(side.one_of or ['missing'])[:60]}"
+        indicator = Indicator(
+            feature=feature.name, one_of=side.one_of, or_missing=side.or_missing, is_missing=side.is_missing
+        )
+        derived.append(Derived(unused_name(name, taken | {d.name for d in derived}), indicator))
+    unseen = np.flatnonzero(np.isnan(group_of))
+    beyond: Beyond = {feature.name: (category_set(categories, unseen),) if len(unseen) else ()}
+    spread = 0.5 * math.sqrt(min(len(derived), 2))  # two groups lie two units apart, as a 0/1 feature's values do
+    return Axis(feature.name, group_of[codes], beyond, spread=spread, groups=tuple(sets), derived=tuple(derived))
+
+
+def category_set(categories: tuple[str, ...], codes: np.ndarray) -> Condition:
+    names = tuple(categories[code] for code in sorted(codes.tolist()) if code < len(categories))
+    return Condition(one_of=names, or_missing=len(names) < len(codes)) if names else Condition(is_missing=True)
+
+
+def _grouped(totals: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
+    """The categories that occur. Past the limit, neighbours by their share of the other class are joined."""
+    seen = np.flatnonzero(totals)
+    if len(seen) <= MAX_GROUPS:
+        return np.array_split(seen, len(seen))
+    order = seen[np.argsort(others[seen] / totals[seen], kind="stable")]
+    groups = np.array_split(order, min(len(order), 64))
+    while len(groups) > MAX_GROUPS:
+        sizes = np.array([totals[group].sum() for group in groups])
+        # The arcsine stretches shares near 1, which are the ones that a local model can use.
+        levels = np.arcsin(np.sqrt(np.minimum([others[group].sum() for group in groups] / sizes, 1)))
+        first = int(np.argmin(np.diff(levels) ** 2 / (1 / sizes[:-1] + 1 / sizes[1:])))
+        groups[first : first + 2] = [np.concatenate(groups[first : first + 2])]
+    return groups

@@ -1,0 +1,192 @@
+"""The local ensemble as a scikit-learn estimator."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from joblib import Parallel
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils._param_validation import Interval, InvalidParameterError, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from verishape.errors import InputError, VerishapeWarning, suggestion
+from verishape.learn.base import ModelClassifier
+from verishape.learn.columns import encode_labels
+from verishape.learn.error_bound import ErrorBound
+from verishape.learn.local.axes import Axis, feature_axes
+from verishape.learn.local.blocking import blockage_text, conflicts, outliers
+from verishape.learn.local.ensemble import Builder, Settings
+from verishape.learn.local.pairs import pair_axes
+from verishape.learn.local.screening import Screen
+from verishape.learn.local.svm import SvmSettings
+from verishape.learn.training_set import TrainingSet
+from verishape.model import Expert
+from verishape.model.explain import Explanation, explain
+from verishape.model.model import find_label
+from verishape.model.validation import MAX_EXPERTS
+from verishape.model.wording import label_text
+
+_POSITIVE = Interval(Real, 1e-30, 1e30, closed="both")
+_COUNT = Interval(Integral, 1, None, closed="left")
+
+
+class LocalEnsembleClassifier(ModelClassifier):
+    """Small models on a few features each, none of which misclassifies a training row of the preferred class.
+
+    An input gets the preferred class unless a local model says otherwise.
+
+    Parameters
+    ----------
+    preferred_class : the label that must not be misclassified. None takes the first in sorted order.
+    dim_limit : the most features, or pair features, that one local model reads: 1, 2 or 3.
+    local_model : "svm" for Gaussian SVMs, or "shapes" for unions of boxes.
+    gamma : the kernel is exp(-gamma * distance**2). None tries a few values for each local model.
+    C : the SVM's cost of missing a row of the other class. None adapts it to the number of rows.
+    preferred_cost : how many times dearer a preferred row is. None makes it a hard constraint within the SVM too.
+    scale : whether distances are measured in each feature's spread, rather than in its own units.
+    pair_features : how many tanh features of two numeric features each to offer to the projections.
+    confine : whether a local model stays silent beyond the range of the training rows, and far from them.
+    margin : how far preferred rows stay from every boundary: in score for an SVM, in spreads for shapes.
+    max_models : the most local models. None sets no limit.
+    min_gain : the share of the other class that a further local model must separate. None asks for more than chance.
+    max_support_vectors : a larger SVM is approximated with this many. None keeps all.
+    max_projections : how many screened projections are trained in each round. None trains all, as the paper does.
+    spec : a Spec, or the path of one, whose class, monotone and invariant properties the model must provably have.
+    n_jobs : threads for screening and training, as in joblib. The model does not depend on it.
+    random_state : seeds the choice of the rows that screening looks at.
+    verbose : True prints progress; a function is given each line of it.
+
+    Attributes
+    ----------
+    model_ : the frozen Model. Its `classes[0]` is the preferred class.
+    blocking_ : the preferred rows that are in the way of others, as conflicts or outliers.
+    enforcement_ : what training under the spec proved and what it cost, or None.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "dim_limit": [Interval(Integral, 1, 3, closed="both")],
+        "local_model": [StrOptions({"svm", "shapes"})],
+        **{name: [_POSITIVE, None] for name in ("gamma", "C", "preferred_cost")},
+        **{name: ["boolean"] for name in ("scale", "confine")},
+        "pair_features": [Interval(Integral, 0, None, closed="left")],
+        "margin": [Interval(Real, 0, 1e6, closed="both")],
+        "min_gain": [Interval(Real, 0, 1, closed="both"), None],
+        **{name: [_COUNT, None] for name in ("max_models", "max_support_vectors", "max_projections")},
+        "n_jobs": [Integral, None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        *,
+        preferred_class: Any = None,
+        dim_limit: int = 2,
+        local_model: str = "svm",
+        gamma: float | None = None,
+        C: float | None = None,
+        preferred_cost: float | None = None,
+        scale: bool = True,
+        pair_features: int = 0,
+        confine: bool = True,
+        margin: float = 0.0,
+        max_models: int | None = 8,
+        min_gain: float | None = None,
+        max_support_vectors: int | None = 30,
+        max_projections: int | None = 10,
+        spec: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: Any = False,
+    ) -> None:
+        self.preferred_class = preferred_class
+        self.dim_limit = dim_limit
+        self.local_model = local_model
+        self.gamma = gamma
+        self.C = C
+        self.preferred_cost = preferred_cost
+        self.scale = scale
+        self.pair_features = pair_features
+        self.confine = confine
+        self.margin = margin
+        self.max_models = max_models
+        self.min_gain = min_gain
+        self.max_support_vectors = max_support_vectors
+        self.max_projections = max_projections
+        self.spec = spec
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LocalEnsembleClassifier":
+        self._check_parameters()
+        data = self._preferred_first(self._training_set(X, y, sample_weight))
+        merged, seed = data.merged(), check_random_state(self.random_state).randint(2**31)
+        with warnings.catch_warnings(), Parallel(self.n_jobs, prefer="threads") as parallel:
+            warnings.simplefilter("ignore", ConvergenceWarning)  # the threshold makes any SVM safe
+            builder = self._builder(merged, feature_axes(merged), seed, parallel)
+            experts = builder.experts(merged.labels == 1)
+            model = data.model(experts or [Expert(-1.0)], derived=builder.derived(experts))
+            found = conflicts(data), outliers(builder, (merged.labels == 1) & ~model.fires(merged.values))
+            enforcement = None
+        self.model_, self.enforcement_ = model, enforcement
+        self.blocking_ = tuple(blockage for blockage in found if blockage)
+        self._warn(data)
+        return self
+
+    def explain(self, row: Any) -> Explanation:
+        """Why one row gets its class."""
+        check_is_fitted(self)
+        return explain(self.model_, row)
+
+    def error_bound(self, X: Any, y: Any, *, confidence: float = 0.95) -> ErrorBound:
+        """The errors on the preferred class among held-out rows, with an upper confidence bound on their rate."""
+        rows = self._encoded(X)
+        classes, labels = encode_labels(y)
+        check_consistent_length(rows, labels)
+        preferred = np.array([self.model_.class_index(label) == 0 for label in classes.tolist()])[labels]
+        return ErrorBound.of(self.model_.fires(rows[preferred]), confidence=confidence)
+
+    def _check_parameters(self) -> None:
+        try:
+            self._validate_params()
+        except InvalidParameterError as error:
+            raise InputError(str(error)) from None
+        if self.pair_features and self.local_model == "shapes":
+            raise InputError("pair features are inputs of SVMs, so they cannot be used with local_model='shapes'.")
+
+    def _preferred_first(self, data: TrainingSet) -> TrainingSet:
+        index = 0 if self.preferred_class is None else find_label(self.preferred_class, data.classes)
+        if index is None:
+            hint = suggestion(self.preferred_class, data.classes)
+            raise InputError(f"the preferred class {self.preferred_class!r} is not one of the labels. {hint}")
+        return data.swapped() if index else data
+
+    def _builder(self, data: TrainingSet, axes: list[Axis], seed: int, parallel: Parallel) -> Builder:
+        random = np.random.default_rng(seed)
+        axes = axes + pair_axes(data, axes, self.pair_features, random)
+        screen = Screen(
+            data,
+            axes,
+            dim_limit=self.dim_limit,
+            exhaustive=self.max_projections is None,
+            random=random,
+            parallel=parallel,
+            progress=self._progress,
+        )
+        svm = SvmSettings(self.C, self.preferred_cost, self.scale, self.confine, self.margin, self.max_support_vectors)
+        most = min(self.max_models or MAX_EXPERTS, MAX_EXPERTS - 1)
+        settings = Settings(self.local_model == "shapes", self.gamma, svm, most, self.min_gain, self.max_projections)
+        return Builder(data, axes, screen, settings, parallel, self._progress)
+
+    def _warn(self, data: TrainingSet) -> None:
+        messages = [blockage_text(blockage, data) for blockage in self.blocking_]
+        if not self.model_.used_features:
+            preferred, other = map(label_text, data.classes)
+            messages.append(
+                f"no local model separates any row of {other}, so every input gets {preferred}. "
+                "A higher dim_limit, pair features or a smaller margin may help."
+            )
+        for message in messages:
+            warnings.warn(message, VerishapeWarning, stacklevel=3)
