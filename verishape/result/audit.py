@@ -39,6 +39,15 @@ class AuditedTable(Frozen, frozen=True, kw_only=True):
     rows: int
     reading: tuple[str, ...] = ()  # how the file was read
     performance: Performance | None = None  # if it has labels
+    repeated_rows: int = 0  # of a holdout: those equal to a data row in every feature
+
+
+class GivenFile(Frozen, frozen=True, kw_only=True):
+    """A model or spec file whose bytes are not those that verishape saves for it."""
+
+    role: Literal["model", "spec"]
+    name: str
+    digest: str  # SHA-256
 
 
 class Audit(Frozen, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from verishape.errors import suggestion
 from verishape.files import MEBIBYTE, PathLike, decode_versioned, read_bytes, write_atomically
 from verishape.model import Rows
 from verishape.model.conditions import Frozen
-from verishape.result.audit import Audit
+from verishape.result.audit import Audit, GivenFile
 from verishape.result.coverage import Coverage
 from verishape.result.gate import Gate, exit_status
 from verishape.result.tests import TestResult
@@ -46,6 +46,7 @@ class Run(Frozen, frozen=True, kw_only=True):
     setup_seconds: float = 0.0  # one-off imports and compilation
     command: str | None = None  # of an audit: repeats it from within its folder
     spec_file: str | None = None  # of an audit: where the spec lies in its repository
+    given_files: tuple[GivenFile, ...] = ()  # of an audit
 
     @classmethod
     def now(cls, seconds: dict[str, float], **more: Any) -> "Run":
