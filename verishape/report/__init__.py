@@ -1,0 +1,1 @@
+"""Renderings of a result. They read the record, and decide nothing."""

@@ -36,6 +36,17 @@ def measure(model: Model, rows: Rows) -> Performance | None:
     )
 
 
+def repeated_rows(rows: Rows, among: Rows) -> int:
+    """How many of the rows equal one of the others in every feature."""
+    known = {row.tobytes() for row in _comparable(among)}
+    return sum(row.tobytes() in known for row in _comparable(rows))
+
+
+def _comparable(rows: Rows) -> np.ndarray:
+    """With one bit pattern for each value: NaN has many, and zero two."""
+    return np.where(np.isnan(rows.values), np.inf, rows.values + 0.0)
+
+
 def share(hits: int, total: int, *, confidence: float = CONFIDENCE) -> Estimate:
     """Clopper and Pearson's exact interval."""
     tail = (1 - confidence) / 2
@@ -47,7 +58,7 @@ def share(hits: int, total: int, *, confidence: float = CONFIDENCE) -> Estimate:
 def _balanced_accuracy(correct: list[int], totals: list[int]) -> Estimate:
     """The classes' rows are independent, so both recalls lie in their intervals with the product of the confidences."""
     recalls = [share(*counts, confidence=math.sqrt(CONFIDENCE)) for counts in zip(correct, totals, strict=True)]
-    return _estimate(*np.mean([(recall.value, recall.low, recall.high) for recall in recalls], axis=0))
+    return _estimate(*np.array([(recall.value, recall.low, recall.high) for recall in recalls]).mean(axis=0))
 
 
 def auc(scores: np.ndarray, labels: np.ndarray) -> Estimate:

@@ -1,0 +1,155 @@
+"""What depends on what: the graph of a model's features and terms, and its picture."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+from typing import NamedTuple
+
+import networkx as nx
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from verishape.model import Model
+from verishape.model.wording import counted, expert_name, label_text, printable
+
+TERMS_DRAWN, FEATURES_DRAWN = 30, 45
+LONGEST_LABEL = 44
+RAISES, LOWERS, EITHER, INK = "#d55e00", "#0072b2", "#7b8794", "#1c2430"
+FEATURE, DERIVED, TERM = 0.0, 0.5, 1.0  # where each layer stands
+
+
+class Term(NamedTuple):
+    name: str
+    inputs: tuple[str, ...]
+    weight: float  # how far it can move the score, beside the other terms
+    colour: str
+
+
+def dependency_graph(model: Model) -> nx.DiGraph:
+    """An edge from each feature to the tanh features and terms that read it. A node is its layer and its name."""
+    graph = nx.DiGraph()
+    tanhs = {derived.name for derived in model.derived if derived.tanh}
+    for term in _terms(model):
+        graph.add_node((TERM, term.name), weight=term.weight, colour=term.colour)
+        for name in term.inputs:
+            sources = [(FEATURE, source) for source in sorted(model.sources(name), key=model.column)]
+            reader = (DERIVED, name) if name in tanhs else (TERM, term.name)
+            graph.add_edges_from((source, reader) for source in sources)
+            if name in tanhs:
+                graph.add_edge(reader, (TERM, term.name))
+    return graph
+
+
+def _terms(model: Model) -> Iterator[Term]:
+    if len(model.experts) > 1:
+        for index, expert in enumerate(model.experts):
+            kernel_inputs = expert.kernels.inputs if expert.kernels else ()
+            through = {source for name in kernel_inputs for source in model.sources(name)}
+            direct = sorted(model.features_of(expert) - through, key=model.column)
+            yield Term(expert_name(model, index), (*kernel_inputs, *direct), 1.0, RAISES)
+        return
+    for expert in model.experts:
+        if len(expert.boxes) <= TERMS_DRAWN:
+            for number, box in enumerate(expert.boxes, 1):
+                colour = RAISES if box.weight > 0 else LOWERS
+                yield Term(f"S{number} ({box.weight:+.3g})", tuple(box.where), abs(box.weight), colour)
+        else:
+            groups = defaultdict(list)
+            for box in expert.boxes:
+                groups[tuple(sorted(box.where, key=model.column))].append(abs(box.weight))
+            for number, (names, weights) in enumerate(sorted(groups.items(), key=lambda group: -sum(group[1])), 1):
+                yield Term(f"group {number}: {counted(len(weights), 'shape')}", names, sum(weights), EITHER)
+        if kernels := expert.kernels:
+            weight = max(map(abs, kernels.weights), default=0.0)
+            yield Term(counted(len(kernels.weights), "kernel"), kernels.inputs, weight, EITHER)
+
+
+def dependency_figures(model: Model) -> Iterator[tuple[Figure, str]]:
+    """The picture with its caption, unless the model reads no feature."""
+    whole = dependency_graph(model)
+    whole.remove_nodes_from(list(nx.isolates(whole)))
+    graph = _heaviest(whole)
+    if not graph:
+        return
+    layers = _ordered(graph)
+    rows = max(map(len, layers.values()))
+    figure = Figure(figsize=(9, 0.9 + 0.24 * max(rows, 4)), layout="constrained")
+    _draw(figure.add_subplot(), graph, layers)
+    first, second = (_label(label_text(label)) for label in model.classes)
+    meanings = {RAISES: f"toward {second}", LOWERS: f"toward {first}", EITHER: "either way"}
+    used = {colour for _, colour in graph.nodes(data="colour")}
+    keys = [
+        Line2D([], [], color=colour, linewidth=2, label=text) for colour, text in meanings.items() if colour in used
+    ]
+    for text in figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False).get_texts():
+        text.set(parse_math=False, fontsize=9)
+    yield figure, _caption(model, whole, graph)
+
+
+def _heaviest(graph: nx.DiGraph) -> nx.DiGraph:
+    """The heaviest terms that a page can hold, with all that they read."""
+    terms = sorted((node for node in graph if node[0] == TERM), key=lambda node: -graph.nodes[node]["weight"])
+    kept: set[tuple[float, str]] = set()
+    for term in terms[:TERMS_DRAWN]:
+        wider = kept | nx.ancestors(graph, term) | {term}
+        if sum(layer == FEATURE for layer, _ in wider) <= FEATURES_DRAWN:
+            kept = wider
+    shown = graph.copy()
+    shown.remove_nodes_from([node for node in graph if node not in kept])
+    return shown
+
+
+def _ordered(graph: nx.DiGraph) -> dict[float, list[tuple[float, str]]]:
+    """Each layer from the top: independent parts apart, and each node near its neighbours, for fewer crossings."""
+    part = {node: index for index, nodes in enumerate(nx.weakly_connected_components(graph)) for node in nodes}
+    layers = {layer: nodes for layer in (FEATURE, DERIVED, TERM) if (nodes := [n for n in graph if n[0] == layer])}
+    for _ in range(8):
+        for nodes in layers.values():
+            height = _heights(layers)
+            nodes.sort(key=lambda node: (part[node], -fmean(height[other] for other in nx.all_neighbors(graph, node))))
+    return layers
+
+
+def _heights(layers: dict[float, list[tuple[float, str]]]) -> dict[tuple[float, str], float]:
+    return {node: 1 - (index + 0.5) / len(nodes) for nodes in layers.values() for index, node in enumerate(nodes)}
+
+
+def _draw(axes: Axes, graph: nx.DiGraph, layers: dict[float, list[tuple[float, str]]]) -> None:
+    height = _heights(layers)
+    heaviest = max(weight for _, weight in graph.nodes(data="weight", default=0.0)) or 1.0
+    for source, reader in graph.edges:
+        (left, top), (right, bottom) = (source[0], height[source]), (reader[0], height[reader])
+        middle, term = (left + right) / 2, graph.nodes[reader]
+        curve = Path([(left, top), (middle, top), (middle, bottom), (right, bottom)], [Path.MOVETO, *[Path.CURVE4] * 3])
+        width = 0.7 + 1.8 * min(1.0, term.get("weight", 0.0) / heaviest)
+        axes.add_patch(PathPatch(curve, fill=False, edgecolor=term.get("colour", EITHER), linewidth=width, alpha=0.6))
+    for node, colour in graph.nodes(data="colour", default=INK):
+        layer, name = node
+        axes.plot(layer, height[node], "s" if layer == TERM else "o", color=colour, markersize=6, clip_on=False)
+        offset, side = {FEATURE: ((-9, 0), "right"), DERIVED: ((0, 9), "center"), TERM: ((9, 0), "left")}[layer]
+        label = axes.annotate(_label(name), (layer, height[node]), offset, textcoords="offset points")
+        label.set(horizontalalignment=side, verticalalignment="center", fontsize=9, color=INK, parse_math=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.set_axis_off()
+
+
+def _label(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= LONGEST_LABEL else f"{name[: LONGEST_LABEL - 1]}\u2026"
+
+
+def _caption(model: Model, whole: nx.DiGraph, shown: nx.DiGraph) -> str:
+    total, drawn = (sum(layer == TERM for layer, _ in graph) for graph in (whole, shown))
+    said = ["What depends on what. A line joins each feature to the parts of the model that read it."]
+    if len(model.experts) == 1:
+        said.append("A thicker line has more weight.")
+    if any(name.startswith("group") for layer, name in shown if layer == TERM):
+        said.append("Shapes on the same features form one group.")
+    if drawn < total:
+        said.append(f"Only {drawn:,} of the {total:,} parts are drawn.")
+    if (parts := nx.number_weakly_connected_components(whole)) > 1:
+        said.append(f"The features fall into {parts:,} sets that no part links.")
+    return " ".join(said)

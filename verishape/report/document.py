@@ -1,0 +1,88 @@
+"""The audit report, put together from its sections."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from verishape.model.wording import counted
+from verishape.report.blocks import (
+    Block,
+    Cards,
+    Document,
+    Picture,
+    Section,
+    gallery,
+    heading,
+    paragraph,
+    shortened,
+    tidy,
+)
+from verishape.report.findings import NOTHING_CHECKED, requirements
+from verishape.report.sections.gaps import gap_blocks, margin_blocks
+from verishape.report.sections.limits import limit_blocks
+from verishape.report.sections.opening import opening
+from verishape.report.sections.performance import performance_blocks
+from verishape.report.sections.provenance import provenance_blocks
+from verishape.report.sections.requirements import cards, overview
+from verishape.report.sections.rules import rule_blocks
+from verishape.result import Result
+from verishape.result.audit import Audit
+from verishape.spec import BoundSpec
+
+SHORT_DIGEST = 12
+GALLERY_BYTES = 1_200_000  # two galleries, in base 64, leave over a third of the page's limit to its text
+
+
+def audit_document(
+    result: Result, bound: BoundSpec, *, model_pictures: Iterable[Picture] = (), maps: Iterable[Picture] = ()
+) -> Document:
+    audit, model = result.audit or Audit(tables=()), bound.model
+    listed = requirements(result)
+    claims: list[Block] = (
+        [overview(result), cards(result, listed, bound.units)] if listed else [paragraph(NOTHING_CHECKED)]
+    )
+    sections = [
+        _section("requirements", "Requirements", claims),
+        _section("model", "The model", [*rule_blocks(model, bound.units), *_titled("Pictures", model_pictures)]),
+        _section("coverage", "Where there is no data", _coverage(result, maps)),
+        _section("performance", "Performance", performance_blocks(audit)),
+        _section("limits", "Assumptions and limits", limit_blocks(result, bound)),
+        _section("provenance", "Provenance", provenance_blocks(result, model)),
+    ]
+    identity = f"model {result.inputs.model[:SHORT_DIGEST]} \u00b7 spec {result.inputs.spec[:SHORT_DIGEST]}"
+    tables = [f"{table.name} ({counted(table.rows, 'row')})" for table in audit.tables]
+    return Document(
+        title=tidy(audit.title or f"Audit of the model of {model.target or 'two classes'}"),
+        subtitle=tidy(" \u00b7 ".join([result.run.date[:10], identity, *tables])),
+        footer=f"Evidence for the stated requirements only \u00b7 {identity}",
+        opening=tuple(opening(result)),
+        sections=tuple(sections),
+    )
+
+
+def abridged(document: Document, limit: int) -> Document:
+    """With at most `limit` entries in each list, and the requirements that need attention first to stay."""
+    sections = [replace(section, blocks=shortened(section.blocks, limit)) for section in document.sections]
+    return replace(document, sections=tuple(sections))
+
+
+def anchors(document: Document) -> frozenset[str]:
+    """The places that a link can lead to."""
+    blocks = [block for section in document.sections for block in section.blocks if isinstance(block, Cards)]
+    found = {card.anchor for block in blocks for card in block.cards}
+    return frozenset(found.union(section.anchor for section in document.sections))
+
+
+def _section(anchor: str, title: str, blocks: Iterable[Block]) -> Section:
+    return Section(anchor, title, tuple(blocks))
+
+
+def _titled(title: str, pictures: Iterable[Picture]) -> list[Block]:
+    shown = gallery(pictures, budget=GALLERY_BYTES)
+    return [heading(title), shown] if shown.pictures else []
+
+
+def _coverage(result: Result, maps: Iterable[Picture]) -> list[Block]:
+    if result.coverage is None:
+        return [paragraph("No table was given, so nothing is known of the data behind the model.")]
+    return [*gap_blocks(result.coverage), *_titled("Maps", maps), *margin_blocks(result.coverage)]

@@ -1,0 +1,37 @@
+"""Every file that an audit adds to its proofs."""
+
+from verishape.report.attestation import statement_json
+from verishape.report.blocks import Document
+from verishape.report.html import page
+from verishape.report.junit import junit_xml
+from verishape.report.pdf import pdf
+from verishape.report.sarif import sarif_json
+from verishape.report.schema import schema_json
+from verishape.report.summary import summary_markdown
+from verishape.result import Result
+from verishape.spec import Spec
+
+REPORT_FILES = (
+    "report.html",
+    "report.pdf",
+    "summary.md",
+    "result.json",
+    "result.schema.json",
+    "junit.xml",
+    "result.sarif",
+    "statement.intoto.json",
+)
+
+
+def report_files(result: Result, spec: Spec, document: Document, *, with_pdf: bool) -> dict[str, bytes]:
+    texts = {
+        "report.html": page(document),
+        "summary.md": summary_markdown(result),
+        "result.json": result.to_json(),
+        "result.schema.json": schema_json(),
+        "junit.xml": junit_xml(result),
+        "result.sarif": sarif_json(result, spec),
+        "statement.intoto.json": statement_json(result),
+    }
+    files = {name: text.encode() for name, text in texts.items()}
+    return files | {"report.pdf": pdf(document, result)} if with_pdf else files

@@ -1,0 +1,57 @@
+"""junit.xml, within the elements and attributes of Jenkins's junit-10.xsd, which GitLab reads too."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from verishape.model.wording import printable
+from verishape.report.failures import gap_lines, requirement_lines
+from verishape.report.findings import NOTHING_CHECKED, gaps_check, requirements
+from verishape.result import Result
+from verishape.result.verdicts import Gate
+
+# Undecided is an error and never a skip, which a CI system would let pass.
+_TAGS: dict[Gate, str] = {"failed": "failure", "undecided": "error", "waived": "skipped", "advisory": "skipped"}
+
+
+def junit_xml(result: Result) -> str:
+    cases = list(_cases(result))
+    totals = {
+        "name": "verishape",
+        "tests": str(len(cases)),
+        "failures": _count(cases, "failure"),
+        "errors": _count(cases, "error"),
+        "time": f"{sum(result.run.seconds.values()):.3f}",
+    }
+    root = Element("testsuites", totals)
+    suite = SubElement(root, "testsuite", totals, skipped=_count(cases, "skipped"), timestamp=result.run.date[:19])
+    digests = SubElement(suite, "properties")
+    for name, digest in (("model", result.inputs.model), ("spec", result.inputs.spec), ("data", result.inputs.data)):
+        if digest:
+            SubElement(digests, "property", name=f"{name}.sha256", value=digest)
+    suite.extend(cases)
+    indent(root)
+    return tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+
+
+def _cases(result: Result) -> Iterator[Element]:
+    # GitLab keeps one case of each class name and name, so the spec's own name tells two audits of one job apart.
+    group = printable(result.run.spec_file or "spec.toml")
+
+    def case(name: str, tag: str | None, kind: str, lines: list[str]) -> Element:
+        made = Element("testcase", classname=group, name=printable(name), time=f"{result.run.seconds.get(name, 0):.3f}")
+        if tag:  # Jenkins shows the message, and GitLab the body
+            SubElement(made, tag, type=kind, message=lines[0]).text = "\n".join(lines)
+        return made
+
+    for each in requirements(result):
+        yield case(each.entry.id, _TAGS.get(each.gate), str(each.entry.verdict), requirement_lines(each))
+    for name in result.skipped:
+        yield case(name, "skipped", "not checked", ["Left out of this run."])
+    if result.properties == ():
+        yield case("spec", "error", "not checked", [NOTHING_CHECKED])
+    if (coverage := result.coverage) and coverage.gated:
+        yield case(gaps_check(result), "failure" if coverage.fails_gate else None, "risky gap", gap_lines(coverage))
+
+
+def _count(cases: list[Element], tag: str) -> str:
+    return str(sum(case.find(tag) is not None for case in cases))

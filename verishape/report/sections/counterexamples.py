@@ -1,0 +1,73 @@
+"""A counterexample as a table of its inputs, beside the nearest data rows."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from verishape.model import Point, Value, number_text, where_text
+from verishape.model.wording import label_text
+from verishape.report.blocks import Block, Words, bullets, code, paragraph, quiet, strong, table
+from verishape.result import Counterexample
+from verishape.result.verdicts import NearRow
+
+FEATURES_IN_TABLE = 14
+NEAR_ROWS_SHOWN = 2
+
+
+def value_text(value: Value) -> str:
+    return "(missing)" if value is None else value if isinstance(value, str) else number_text(value)
+
+
+def point_text(point: Point) -> str:
+    return ", ".join(f"{name} = {value_text(value)}" for name, value in point.items())
+
+
+def counterexample_blocks(example: Counterexample, claim: str, units: Mapping[str, str]) -> Iterator[Block]:
+    points, near = example.points, example.nearest_rows[:NEAR_ROWS_SHOWN]
+    if not points:
+        return
+    varied = {name for name in points[0] if points[0][name] != points[-1].get(name)}
+    shown = _telling(list(points[0]), varied, claim, " ".join(example.causes))
+    rows: list[Sequence[Words]] = [
+        [
+            [name, quiet(f" ({units[name]})")] if name in units else name,
+            *((strong if name in varied else str)(value_text(point.get(name))) for point in points),
+            *(quiet(value_text(row.point.get(name))) for row in near),
+        ]
+        for name in shown
+    ]
+    inputs = [">Input"] if len(points) == 1 else [">First input", ">Second input"]
+    yield table(["Feature", *inputs, *(f">Near: row {row.row}" for row in near)], [*rows, *_outcomes(example, near)])
+    if rest := {name: value for name, value in points[0].items() if name not in shown}:
+        yield paragraph(quiet(f"Its other values: {point_text(rest)}."))
+    if example.causes:
+        yield paragraph("What brings it about:")
+        yield bullets(example.causes)
+    match [code(where_text(region)) for region in example.regions]:
+        case [region]:
+            yield paragraph("It is proved to fail for every input with ", region, ".")
+        case [first, second]:
+            yield paragraph("It is proved to fail for every such pair from ", first, " to ", second, ".")
+
+
+def _telling(names: list[str], varied: set[str], claim: str, causes: str) -> list[str]:
+    """Of many features, those that differ, then those that the claim names, then those of the causes."""
+    if len(names) <= FEATURES_IN_TABLE:
+        return names
+    ranks = {name: (name in varied, _mentions(claim, name), _mentions(causes, name)) for name in names}
+    ranked = sorted(names, key=ranks.__getitem__, reverse=True)[:FEATURES_IN_TABLE]
+    return [name for name in names if name in ranked and any(ranks[name])]
+
+
+def _mentions(text: str, name: str) -> bool:
+    return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+
+
+def _outcomes(example: Counterexample, near: Sequence[NearRow]) -> Iterator[list[Words]]:
+    if example.predictions:
+        given = [strong(label_text(label)) for label in example.predictions]
+        yield [strong("Decision"), *given, *(quiet(label_text(row.prediction)) for row in near)]
+    if example.scores:
+        scores = ["all abstain" if score is None else f"{score:.6g}" for score in example.scores]
+        yield [strong("Score"), *scores, *[""] * len(near)]
+    if any(row.label is not None for row in near):
+        yield [strong("Label"), *[""] * len(example.points), *(quiet(label_text(row.label)) for row in near)]

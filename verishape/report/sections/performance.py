@@ -1,0 +1,57 @@
+"""How well the model does on each labelled table."""
+
+from collections.abc import Iterator
+
+from verishape.model.wording import counted, label_text
+from verishape.report.blocks import Block, Words, heading, paragraph, quiet, strong, table
+from verishape.result.audit import Audit, AuditedTable, Estimate, Performance
+
+
+def estimate_words(estimate: Estimate | None, style: str = ".1%") -> Words:
+    if estimate is None:
+        return quiet("undefined")
+    if estimate.low is None or estimate.high is None:
+        return f"{estimate.value:{style}}"
+    return [f"{estimate.value:{style}} ", quiet(f"({estimate.low:{style}} to {estimate.high:{style}})")]
+
+
+def measured(audit: Audit) -> list[tuple[AuditedTable, Performance]]:
+    """The tables with labels, a holdout first."""
+    tables = sorted(audit.tables, key=lambda each: each.role != "holdout")
+    return [(each, each.performance) for each in tables if each.performance]
+
+
+def performance_blocks(audit: Audit) -> Iterator[Block]:
+    if not measured(audit):
+        yield paragraph("No table with labels was given, so performance was not measured.")
+        return
+    for source, performance in measured(audit):
+        role = "Held-out data" if source.role == "holdout" else "Data"
+        yield heading(f"{role}: {source.name}, {counted(source.rows, 'row')}")
+        if source.role == "data":
+            yield paragraph("If the model was trained on these rows, the figures overstate how it does on new ones.")
+        elif source.repeated_rows:
+            yield paragraph(f"Rows that equal a data row in every feature: {source.repeated_rows:,}.")
+        yield from _tables(performance)
+    yield paragraph(
+        quiet(
+            f"In brackets: {performance.confidence:.0%} confidence intervals, which take the rows as independent draws "
+            "from the inputs that the model will meet. Shares have Clopper and Pearson's exact interval, and balanced "
+            "accuracy combines those of the two recalls. The AUC's interval uses DeLong's variance."
+        )
+    )
+
+
+def _tables(performance: Performance) -> Iterator[Block]:
+    overall = [estimate_words(performance.accuracy), estimate_words(performance.balanced_accuracy)]
+    yield table(["Accuracy", "Balanced accuracy", "AUC"], [[*overall, estimate_words(performance.auc, ".3f")]])
+    rows: list[list[Words]] = [
+        [
+            strong(label_text(each.label)),
+            *(f"{count:,}" for count in (each.rows, each.correct, each.rows - each.correct)),
+            estimate_words(each.recall),
+            estimate_words(each.precision),
+        ]
+        for each in performance.classes
+    ]
+    yield table(["Label", ">Rows", ">Right", ">Wrong", ">Recall", ">Precision"], rows)

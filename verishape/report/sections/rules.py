@@ -1,0 +1,33 @@
+"""The model as rules."""
+
+from collections.abc import Iterator, Mapping
+
+from verishape.model import Model
+from verishape.model.describe import ExpertDescription, description
+from verishape.model.wording import counted
+from verishape.report.blocks import Block, Words, bullets, code, heading, paragraph, quiet, table
+
+EXPERTS_SHOWN = 40
+
+
+def rule_blocks(model: Model, units: Mapping[str, str]) -> Iterator[Block]:
+    described = description(model, units=units)
+    yield paragraph(" ".join(described.summary))
+    for expert in described.experts[:EXPERTS_SHOWN]:
+        yield from _expert(expert)
+    if more := len(described.experts[EXPERTS_SHOWN:]):
+        yield paragraph(quiet(f"And {counted(more, 'more local model')}: verishape show model.json prints them all."))
+    if described.notes:
+        yield heading("Notes on the model")
+        yield bullets(described.notes)
+
+
+def _expert(expert: ExpertDescription) -> Iterator[Block]:
+    yield heading(expert.title)
+    if expert.lines:
+        yield bullets(expert.lines) if len(expert.lines) > 1 else paragraph(expert.lines[0])
+    if expert.shapes:
+        rows: list[list[Words]] = [[f"S{s.number}", f"{s.weight:+.6g}", code(s.text)] for s in expert.shapes]
+        if expert.shapes_left_out:
+            rows.append(["", "", quiet(f"and {counted(expert.shapes_left_out, 'lighter shape')}")])
+        yield table(["Shape", ">Weight", "Where"], [*rows, ["", f"{expert.intercept:+.6g}", "always (the intercept)"]])
