@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from verishape.adapters import import_model as import_model
     from verishape.errors import InputError as InputError
     from verishape.errors import InternalError as InternalError
     from verishape.errors import VerishapeWarning as VerishapeWarning
     from verishape.learn.local import LocalEnsembleClassifier as LocalEnsembleClassifier
+    from verishape.learn.shapes.estimator import ShapeClassifier as ShapeClassifier
     from verishape.model import Model as Model
     from verishape.model import load_model as load_model
 
@@ -19,8 +21,10 @@ _HOMES = {
     "InternalError": "errors",
     "VerishapeWarning": "errors",
     "LocalEnsembleClassifier": "learn.local",
+    "ShapeClassifier": "learn.shapes.estimator",
     "Model": "model",
     "load_model": "model",
+    "import_model": "adapters",
     "Spec": "spec",
     "Property": "spec",
     "load_spec": "spec",

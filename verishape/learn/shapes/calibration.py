@@ -1,0 +1,49 @@
+"""From scores to probabilities, and to the threshold that gives a recall."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from verishape.learn.shapes.composition import Constraints
+from verishape.learn.shapes.logistic import minimise_logistic
+from verishape.model import Calibration
+
+LEAST_SLOPE = 0.01
+CLEARANCE = 1e-3
+
+
+class Scored(NamedTuple):
+    scores: np.ndarray
+    signs: np.ndarray
+    weights: np.ndarray
+
+
+def calibrated(rows: Scored, *, shift: float, centred: bool) -> Calibration:
+    """Platt's scaling of the scores plus `shift`. If centred, the class changes where the probability is a half."""
+    counts = {sign: rows.weights[rows.signs == sign].sum() for sign in (-1, 1)}
+    doubt = 1 / (np.where(rows.signs > 0, counts[1], counts[-1]) + 2)  # keeps the slope finite on separable rows
+    design = np.array([rows.scores + shift, np.ones(len(doubt))][: 1 if centred else 2]) * rows.signs
+    zeros = np.zeros(len(design))
+    fitted = minimise_logistic(
+        np.hstack([design, -design]),
+        np.append(rows.weights * (1 - doubt), rows.weights * doubt),
+        zeros + np.eye(len(design))[0] * LEAST_SLOPE,
+        Constraints(np.eye(len(design))[:1], np.array([LEAST_SLOPE])),
+        linear=zeros,
+        ridge=zeros,
+        tolerance=1e-6,
+    )
+    slope, offset = (float(f"{number:.4g}") for number in (*fitted.weights, 0.0)[:2])
+    return Calibration(slope, offset)
+
+
+def shortfall(rows: Scored, sign: int, recall: float) -> float:
+    """How far the scores must move toward a class for this share of its rows to get it. Never negative."""
+    of_class = (rows.signs == sign) & (rows.weights > 0)
+    margins, weights = sign * rows.scores[of_class], rows.weights[of_class]
+    order = np.argsort(-margins, kind="stable")
+    last = margins[order[np.searchsorted(np.cumsum(weights[order]), recall * weights.sum() * (1 - 1e-9))]]
+    if last > CLEARANCE:
+        return 0.0
+    next_out = margins[margins < last - 2 * CLEARANCE].max(initial=last - 1)
+    return float(-last + min((last - next_out) / 2, 0.1))

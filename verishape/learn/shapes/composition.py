@@ -1,0 +1,197 @@
+"""A weighted sum of shapes while it is being learnt, and what its two searches share."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from verishape.learn.shapes.atoms import Atom
+
+# From the sums of each kind of amount over a shape, and its number of sides, to how good the shape is.
+Merit = Callable[[np.ndarray, np.ndarray], np.ndarray]
+MERGE_FROM = 2_000
+
+
+class Dictionary(Protocol):
+    """The shapes to choose from. What stands for a shape is the dictionary's own business."""
+
+    def atom(self, shape: Any) -> Atom:
+        """The shape in the terms of the model file."""
+
+    def column(self, shape: Any) -> np.ndarray:
+        """The shape's value at each training row."""
+
+    def size(self, shape: Any) -> int:
+        """Its number of sides, by which it is penalised."""
+
+    def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[Any]:
+        """Shapes of high merit for a weight of this sign. A wide search is slower, and misses less."""
+
+    def improve(self, shape: Any, benefits: np.ndarray, sign: int, side_cost: float) -> Any:
+        """A similar shape that holds more benefit, or else this one."""
+
+
+class Constraints(NamedTuple):
+    """`normals @ weights >= bounds`, with the intercept as the first weight."""
+
+    normals: np.ndarray
+    bounds: np.ndarray
+
+
+class Infeasible(Exception):
+    """No weights meet the constraints."""
+
+
+class Deadline:
+    def __init__(self, seconds: float | None, whole: "Deadline | None" = None) -> None:
+        self._end, self._whole = math.inf if seconds is None else time.monotonic() + seconds, whole
+        self.cut_short = False  # whether it, or a share of it, has stopped some work
+
+    def share(self, part: float) -> "Deadline":
+        return Deadline(part * (self._end - time.monotonic()), self._whole or self)
+
+    def passed(self) -> bool:
+        if late := time.monotonic() >= self._end:
+            (self._whole or self).cut_short = True
+        return late
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    shapes: tuple[Any, ...]
+    signs: np.ndarray  # each shape keeps the sign with which it entered
+    sizes: np.ndarray  # 0 for the spec's own boxes, which are free of penalty and budget
+    columns: np.ndarray  # a line for each shape
+    weights: np.ndarray  # the intercept, then the size of each shape's weight
+    value: float = math.inf  # of the objective that last set the weights
+
+    @classmethod
+    def empty(cls, rows: int) -> "Composition":
+        return cls((), np.zeros(0, int), np.zeros(0, int), np.zeros((0, rows), bool), np.zeros(1))
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    @property
+    def signed_weights(self) -> np.ndarray:
+        return self.weights[1:] * self.signs
+
+    def worth(self, costs: np.ndarray) -> np.ndarray:
+        """How much the score varies with each shape."""
+        shares = np.einsum("sr,r->s", self.columns, costs) / costs.sum()
+        return self.weights[1:] ** 2 * np.abs(shares * (1 - shares))
+
+    def scores(self) -> np.ndarray:
+        return self.weights[0] + np.einsum("s,sr->r", self.signed_weights, self.columns)
+
+    def keep(self, kept: np.ndarray) -> "Composition":
+        shapes = tuple(self.shapes[k] for k in np.arange(len(self))[kept])
+        weights = np.append(self.weights[0], self.weights[1:][kept])
+        return Composition(shapes, self.signs[kept], self.sizes[kept], self.columns[kept], weights, self.value)
+
+    def plus(self, other: "Composition") -> "Composition":
+        return Composition(
+            self.shapes + other.shapes,
+            np.append(self.signs, other.signs),
+            np.append(self.sizes, other.sizes),
+            np.vstack([self.columns, other.columns]),
+            np.append(self.weights, other.weights[1:]),
+        )
+
+    def design(self, labels: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The matrix that takes weights to margins, its rows' costs, and each training row's place in it.
+
+        On large tables, rows with one label and the same shapes become one.
+        """
+        columns, group = self.columns, np.arange(len(labels))
+        if len(labels) > MERGE_FROM:
+            keys = labels.copy()
+            for factor, column in zip(np.random.default_rng(0).random(len(self)), columns, strict=True):
+                keys += factor * column
+            distinct, group = np.unique(keys, return_inverse=True)
+            first = np.empty(len(distinct), int)
+            first[group] = np.arange(len(group))
+            columns, labels, costs = columns[:, first], labels[first], np.bincount(group, costs)
+        return np.vstack([labels, columns * self.signs[:, None] * labels]), costs, group
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What a search works on. A held-out row costs nothing."""
+
+    dictionary: Dictionary
+    labels: np.ndarray  # +1 or -1
+    costs: np.ndarray
+    limit: int  # of shapes
+    signs: tuple[int, ...]  # that a weight may have
+    deadline: Deadline
+
+    def composed(self, terms: Sequence[tuple[Any, int]]) -> Composition:
+        """These shapes and signs, with no weight yet."""
+        if not terms:
+            return Composition.empty(len(self.labels))
+        shapes, signs = zip(*terms, strict=True)
+        sizes = np.array([self.dictionary.size(shape) for shape in shapes])
+        columns = np.array([self.dictionary.column(shape) for shape in shapes])
+        return Composition(shapes, np.array(signs), sizes, columns, np.zeros(len(shapes) + 1))
+
+    def candidates(
+        self, current: Composition, pull: np.ndarray, others: Sequence[np.ndarray], merit: Merit, *, wide: bool
+    ) -> Composition:
+        """New shapes whose weight would move the score the way in which the rows pull."""
+        terms = [
+            (shape, sign)
+            for sign in self.signs
+            for shape in self.dictionary.propose(np.array([sign * pull, *others]), merit, sign, wide=wide)
+        ]
+        found = self.composed(terms)
+        seen = {(sign, column.tobytes()) for sign, column in zip(current.signs, current.columns, strict=True)}
+        fresh = []
+        for k in np.argsort(found.sizes, kind="stable"):
+            if (key := (found.signs[k], found.columns[k].tobytes())) not in seen:
+                seen.add(key)
+                fresh.append(k)
+        return found.keep(np.array(fresh, int))
+
+    def refined(
+        self, current: Composition, loss: Callable[[np.ndarray], np.ndarray], side_cost: Callable[[float], float]
+    ) -> Composition:
+        """Move each shape's edges in turn to lower the loss, with all weights as they are."""
+        shapes, columns, sizes = list(current.shapes), current.columns.copy(), current.sizes.copy()
+        scores = current.scores()
+        for k, weight in enumerate(current.signed_weights):
+            if self.deadline.passed():
+                break
+            rest = scores - weight * columns[k]
+            benefits = self.costs * (loss(self.labels * rest) - loss(self.labels * (rest + weight)))
+            better = self.dictionary.improve(shapes[k], benefits, int(current.signs[k]), side_cost(abs(weight)))
+            if better not in shapes:
+                shapes[k], columns[k], sizes[k] = better, self.dictionary.column(better), self.dictionary.size(better)
+                scores = rest + weight * columns[k]
+        return replace(current, shapes=tuple(shapes), columns=columns, sizes=sizes)
+
+
+class Search(Protocol):
+    """One loss at one strength of regularisation."""
+
+    def loss(self, margins: np.ndarray) -> np.ndarray: ...
+
+    def run(self, start: Composition, *, thorough: bool = False) -> Composition:
+        """The best composition that can be found from this one."""
+
+    def refit(self, current: Composition, extra: Constraints | None = None) -> Composition:
+        """The best weights for these shapes. A shape that gets no weight stays."""
+
+    def pruned(self, current: Composition) -> Composition:
+        """Refitted, with no more shapes than the task's limit."""
+
+
+def weight_limits(current: Composition, budget: float | None, extra: Constraints | None) -> Constraints:
+    """No weight changes its sign, and together they keep within the budget."""
+    parts = [Constraints(np.eye(len(current) + 1)[1:], np.zeros(len(current))), *([extra] if extra else [])]
+    if budget is not None:
+        parts.append(Constraints(np.append(0, -np.sign(current.sizes))[None], np.array([-budget])))
+    return Constraints(np.vstack([part.normals for part in parts]), np.concatenate([part.bounds for part in parts]))

@@ -1,0 +1,153 @@
+"""Features cut into bins, so that one histogram prices every threshold at once."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from verishape.model import Condition, Feature, Where
+
+MIN_BINS, MAX_BINS = 24, 254
+
+
+class Side(NamedTuple):
+    """One bound on a numeric feature, or a set of categories: a flag for each bin, the last for a missing value."""
+
+    column: int
+    bins: bytes
+
+    @property
+    def flags(self) -> np.ndarray:
+        return np.frombuffer(self.bins, bool)
+
+
+Sides = tuple[Side, ...]
+
+
+def shortest_between(low: float, high: float) -> float:
+    """The number with the fewest digits in [low, high), and of those the nearest to the middle."""
+    if low <= 0 < high:
+        return 0.0
+    middle = low / 2 + high / 2
+    first = -math.floor(math.log10(max(abs(low), abs(high))))
+    for digits in range(first, first + 17):
+        for near in (middle, low):
+            if abs(near) < 1e307 and low <= (rounded := round(near, digits)) < high:
+                return rounded
+    return low
+
+
+class Grid:
+    """Bin `b` of a numeric feature holds the values above `cuts[b - 1]`, up to and including `cuts[b]`."""
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        values: np.ndarray,
+        weights: np.ndarray,
+        edges: Sequence[tuple[str, Condition]] = (),
+        orders: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        """The ends of the conditions in `edges` are cuts too. Categories in `orders` are cut as numbers are."""
+        orders = orders or {}
+        self.features = features
+        wanted = int(np.clip(2 * math.sqrt(weights.sum()), MIN_BINS, MAX_BINS))
+        self.unordered = np.array([f.categories is not None and f.name not in orders for f in features])
+        self.cuts: dict[int, np.ndarray] = {}
+        self.category_bins: dict[int, np.ndarray] = {}
+        for j, (feature, column) in enumerate(zip(features, values.T, strict=True)):
+            present = ~np.isnan(column)
+            if feature.categories is None:
+                cuts = _cuts(column[present], weights[present], wanted)
+                self.cuts[j] = np.union1d(
+                    cuts, [e for name, side in edges if name == feature.name for e in _ends(side)]
+                )
+            elif feature.name in orders:
+                ranks = {name: rank for rank, name in enumerate(orders[feature.name])}
+                self.category_bins[j] = np.array([ranks.get(name, len(ranks)) for name in feature.categories])
+            else:
+                self.category_bins[j] = _category_bins(column[present], weights[present], len(feature.categories))
+        self.sizes = np.array([self._size(j) for j in range(len(features))])
+        self.width = int(self.sizes.max()) + 1
+        self.codes = np.array([self._codes(j, column) for j, column in enumerate(values.T)], np.int16)
+        self.has_gaps = (self.codes == self.width - 1).any(axis=1)
+        count, cells = len(values), self.codes.size
+        bins = (self.codes.T + np.arange(len(features), dtype=np.int32) * self.width).ravel()
+        layout = np.ones(cells, np.float32), bins, np.arange(0, cells + 1, len(features))
+        self._rows_in_bins = sparse.csc_array(layout, shape=(len(features) * self.width, count))
+
+    def histograms(self, amounts: np.ndarray) -> np.ndarray:
+        """For each line of amounts, one for each row, their sum by feature and bin."""
+        sums = self._rows_in_bins @ np.ascontiguousarray(amounts.T, np.float32)
+        return sums.T.astype(float, order="C").reshape(len(amounts), -1, self.width)
+
+    def inside(self, sides: Sides) -> np.ndarray:
+        mask = np.ones(self.codes.shape[1], bool)
+        for side in sides:
+            mask &= side.flags.take(self.codes[side.column])
+        return mask
+
+    def reached(self, j: int, condition: Condition) -> np.ndarray:
+        """A flag for each bin of a feature that holds some value which meets the condition."""
+        flags = np.zeros(self.width, bool)
+        if (categories := self.features[j].categories) is not None:
+            flags[self.category_bins[j][[condition.holds(name) for name in categories]]] = True
+        elif not condition.is_missing:
+            first, last = self.cuts[j].searchsorted(condition.closed_range())
+            flags[first : last + 1] = True
+        flags[-1] = condition.holds(None)
+        return flags
+
+    def where(self, sides: Sides) -> Where:
+        flags: dict[int, np.ndarray] = {}
+        for side in sides:
+            flags[side.column] = flags.get(side.column, True) & side.flags
+        return {self.features[j].name: self._condition(j, allowed) for j, allowed in flags.items()}
+
+    def _condition(self, j: int, flags: np.ndarray) -> Condition:
+        bins, missing = np.flatnonzero(flags[: self.sizes[j]]), bool(flags[-1])
+        if missing and not len(bins):
+            return Condition(is_missing=True)
+        if (categories := self.features[j].categories) is not None:
+            names = tuple(name for name, b in zip(categories, self.category_bins[j], strict=True) if flags[b])
+            return Condition(one_of=names, or_missing=missing)
+        above = float(self.cuts[j][bins[0] - 1]) if bins[0] > 0 else None
+        up_to = float(self.cuts[j][bins[-1]]) if bins[-1] < len(self.cuts[j]) else None
+        return Condition(gt=above, le=up_to, or_missing=missing)
+
+    def _size(self, j: int) -> int:
+        return len(self.cuts[j]) + 1 if j in self.cuts else int(self.category_bins[j].max(initial=0)) + 1
+
+    def _codes(self, j: int, column: np.ndarray) -> np.ndarray:
+        present = ~np.isnan(column)
+        codes = np.full(len(column), self.width - 1)
+        known = column[present]
+        codes[present] = (
+            self.cuts[j].searchsorted(known) if j in self.cuts else self.category_bins[j][known.astype(int)]
+        )
+        return codes
+
+
+def _ends(condition: Condition) -> list[float]:
+    return [end for end in (condition.gt, condition.ge, condition.lt, condition.le) if end is not None]
+
+
+def _cuts(column: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
+    """Half of the cuts share out the rows and half the distinct values, so that sparse tails are cut too."""
+    distinct, group = np.unique(column, return_inverse=True)
+    after = np.arange(len(distinct) - 1)
+    if len(distinct) > bins:
+        shares = np.arange(1, bins // 2) / (bins // 2)
+        mass = np.cumsum(np.bincount(group, weights))
+        by_rows = np.searchsorted(mass, shares * mass[-1])
+        by_values = ((shares - 1 / bins) * len(distinct)).astype(int)
+        after = np.unique(np.minimum(np.concatenate([by_rows, by_values]), len(distinct) - 2))
+    return np.array([shortest_between(*distinct[i : i + 2].tolist()) for i in after])
+
+
+def _category_bins(column: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """A bin for each category, the commonest first. Past the limit, the rarest share one."""
+    order = np.argsort(-np.bincount(column.astype(int), weights, count), kind="stable")
+    return np.minimum(np.argsort(order), MAX_BINS - 1)

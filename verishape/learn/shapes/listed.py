@@ -1,0 +1,129 @@
+"""Dictionaries that are written out shape by shape: the user's own, hypercubes and kernels."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from verishape.learn.shapes.atoms import Atom, Bump, KernelSpace, atom_columns
+from verishape.learn.shapes.composition import Merit
+from verishape.learn.shapes.sample import Sample
+from verishape.model import Condition, Derived, Indicator, Kernels, Model, Where
+
+PROPOSALS = 24
+MAX_CENTRES = 1_000
+MAX_CELLS = 4 * 10**7
+MAX_INDICATORS = 8
+TRIWEIGHT_REACH = 2.0  # at this radius a triweight has about the bulk of a Gaussian of width 1
+
+
+class Listed:
+    """A shape is known by its place in the list."""
+
+    def __init__(self, blank: Model, atoms: Sequence[Atom], rows: np.ndarray) -> None:
+        self._atoms = atoms
+        self._columns = atom_columns(blank, atoms, rows).astype(np.float32)
+        self._sizes = np.array([1 if isinstance(atom, Bump) else max(1, len(atom)) for atom in atoms])
+
+    def atom(self, shape: int) -> Atom:
+        return self._atoms[shape]
+
+    def column(self, shape: int) -> np.ndarray:
+        return self._columns[shape]
+
+    def size(self, shape: int) -> int:
+        return int(self._sizes[shape])
+
+    def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[int]:
+        merits = merit(amounts.astype(np.float32) @ self._columns.T, self._sizes)
+        return np.argsort(-merits, kind="stable")[: PROPOSALS * (8 if wide else 1)].tolist()
+
+    def improve(self, shape: int, benefits: np.ndarray, sign: int, side_cost: float) -> int:
+        if isinstance(self._atoms[shape], Bump):  # benefits add up only where a shape is 0 or 1
+            return shape
+        values = self._columns @ benefits.astype(np.float32) - side_cost * self._sizes
+        return int(values.argmax()) if values.max() > values[shape] + 1e-3 else shape
+
+
+def centres(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """The rows to put shapes on: all of them if there is room, else as many of each class."""
+    room = min(MAX_CENTRES, MAX_CELLS // len(sample.signs))
+    if len(sample.signs) <= room:
+        return sample.values
+    by_class = [rng.permutation(np.flatnonzero(sample.signs == sign))[: room // 2] for sign in (-1, 1)]
+    return sample.values[np.concatenate(by_class)]
+
+
+def hypercubes(blank: Model, sample: Sample, columns: Sequence[int], rows: np.ndarray, width: float) -> list[Atom]:
+    """Cubes around these rows, whose sides are `width` standard deviations long."""
+    lengths = {j: width * _spread(sample, j) for j in columns}
+
+    def side(j: int, value: float) -> Condition:
+        if math.isnan(value):
+            return Condition(is_missing=True)
+        if (categories := blank.features[j].categories) is not None:
+            return Condition(one_of=(categories[int(value)],))
+        digits = 1 - math.floor(math.log10(lengths[j]))
+        low = round(value - lengths[j] / 2, digits)
+        return Condition(gt=low, le=round(low + round(lengths[j], digits), digits))
+
+    cubes: list[Where] = [{blank.features[j].name: side(j, row[j]) for j in columns} for row in rows.tolist()]
+    return list({tuple(cube.values()): cube for cube in cubes}.values())
+
+
+def bumps(
+    blank: Model,
+    sample: Sample,
+    columns: Sequence[int],
+    rows: np.ndarray,
+    width: float,
+    *,
+    compact: bool,
+    may_be_missing: Collection[str],
+) -> list[Atom]:
+    """Kernels on these rows. A feature that may be missing enters by indicators, or the model would abstain there."""
+    scale = (width * (TRIWEIGHT_REACH if compact else 1)) ** 2 * len(columns)
+    gamma: dict[str, float] = {}
+    derived: list[Derived] = []
+    prefix = _free_prefix(blank)
+    for j in columns:
+        feature = blank.features[j]
+        if feature.categories is None and feature.name not in may_be_missing:
+            gamma[feature.name] = float(f"{1 / (scale * _spread(sample, j) ** 2):.3g}")
+            continue
+        for indicator in _indicators(blank, sample, j):
+            derived.append(Derived(f"{prefix}{len(derived) + 1}", indicator))
+            gamma[derived[-1].name] = float(f"{1 / scale:.3g}")
+    template = Kernels("triweight" if compact else "gaussian", tuple(gamma), tuple(gamma.values()), (), ())
+    space = KernelSpace(template, tuple(derived))
+    return [Bump(space, tuple(centre)) for centre in np.unique(space.coordinates(blank, rows), axis=0).tolist()]
+
+
+def _free_prefix(blank: Model) -> str:
+    prefix = "indicator_"
+    while any(feature.name.startswith(prefix) for feature in blank.features):
+        prefix += "_"
+    return prefix
+
+
+def _indicators(blank: Model, sample: Sample, j: int) -> Iterator[Indicator]:
+    feature, present = blank.features[j], ~np.isnan(sample.values[:, j])
+    values, weights = sample.values[present, j], sample.weights[present]
+    if feature.categories is not None:
+        counts = np.bincount(values.astype(int), weights, len(feature.categories))
+        for code in np.argsort(-counts, kind="stable")[:MAX_INDICATORS]:
+            yield Indicator(feature=feature.name, one_of=(feature.categories[code],))
+    elif len(values):
+        shares = np.arange(1, MAX_INDICATORS) / MAX_INDICATORS
+        for cut in np.unique(np.quantile(values, shares, weights=weights, method="inverted_cdf")).tolist():
+            yield Indicator(feature=feature.name, gt=cut)
+    if not present.all():
+        yield Indicator(feature=feature.name, is_missing=True)
+
+
+def _spread(sample: Sample, j: int) -> float:
+    present = ~np.isnan(sample.values[:, j])
+    values, weights = sample.values[present, j], sample.weights[present]
+    if not len(values) or values.min() == values.max():
+        return 1.0
+    return math.sqrt(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
