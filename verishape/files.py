@@ -67,6 +67,13 @@ def decode_versioned(content: bytes, shape: type[T], *, source: PathLike, kind: 
     return decode_json(content, shape, source=source, what=f"{kind} file")
 
 
+def refuse_overwriting(output: PathLike, *inputs: PathLike | None) -> None:
+    if os.path.isfile(output) and any(
+        path and os.path.isfile(path) and os.path.samefile(path, output) for path in inputs
+    ):
+        raise InputError(f"{output}: this would overwrite an input. Give the output another name.")
+
+
 def _scratch_beside(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.partial")

@@ -88,9 +88,12 @@ def _columns(features: Sequence[Feature], data: Any) -> list[np.ndarray]:
 
 def _named(data: Any, name: str, names: Any = None) -> Any:
     names = data if names is None else names
-    if name not in names:
+    if name in names:
+        return data[name]
+    spaced = [known for known in names if str(known).replace(" ", "_") == name]  # as LightGBM renames columns
+    if len(spaced) != 1:
         raise InputError(f"the data has no column {name!r}. {suggestion(name, names)}")
-    return data[name]
+    return data[spaced[0]]
 
 
 def _numbers(feature: Feature, column: np.ndarray) -> np.ndarray:

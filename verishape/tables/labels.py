@@ -18,7 +18,7 @@ def training_labels(reader: Reader, column: int) -> np.ndarray:
     """The two labels as Booleans, whole numbers, numbers or else texts. Rows with no label leave the grid."""
     grid, texts = reader.grid, reader.texts(column)
     present = [text for text in texts.distinct if not reader.is_gap(column, text)]
-    labels = dict(zip(present, _typed(present), strict=True))
+    labels = dict(zip(present, typed_labels(present), strict=True))
     counts: Counter[Label] = Counter()
     for text, count in zip(texts.distinct, texts.counts().tolist(), strict=True):
         if text in labels:
@@ -54,11 +54,11 @@ def class_indices(reader: Reader, column: int, model: Model) -> np.ndarray | Non
 
 def _class_of(text: str, classes: tuple[Label, ...]) -> int | None:
     tidied = tuple(tidy(label) if isinstance(label, str) else label for label in classes)
-    found = (find_label(spelling, tidied) for spelling in (text, _typed([text])[0]))
+    found = (find_label(spelling, tidied) for spelling in (text, typed_labels([text])[0]))
     return next((index for index in found if index is not None), None)
 
 
-def _typed(texts: list[str]) -> list[Label]:
+def typed_labels(texts: list[str]) -> list[Label]:
     if all(text.lower() in TRUTHS for text in texts):
         return [TRUTHS[text.lower()] for text in texts]
     numbers = [parse_number(text, "," if "," in text else ".") for text in texts]
