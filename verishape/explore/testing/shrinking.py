@@ -1,0 +1,134 @@
+"""Hypothesis strategies over built cases. They shrink each value towards a plain or a round one."""
+
+from collections.abc import Callable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import cached_property, lru_cache
+
+import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
+from hypothesis import strategies as st
+
+from verishape.explore.testing.cases import Cases, differing
+
+MAX_GROUPS = 48  # features beyond this many shrink together with others
+BATCH = 12
+ROUNDINGS = [Context(digits, way) for digits in (1, 2, 3, 4, 6, 9, 12) for way in (ROUND_FLOOR, ROUND_CEILING)]
+# Hypothesis favours small integers, and those in the source of whichever modules are loaded. Far from both, it draws
+# evenly, and the same in every program.
+FAR = 3**38
+
+
+def _below(count: int) -> st.SearchStrategy[int]:
+    return st.integers(FAR, FAR + count - 1).map(lambda number: number - FAR)
+
+
+class Shrinker:
+    """Each value has a ladder: rung 0 is its feature's plain value, then come ever finer roundings, then itself."""
+
+    def __init__(self, source: Cases) -> None:
+        self._source, self._region = source, source.region
+        telling = source.wishes.columns
+        rest = np.setdiff1d(np.arange(len(self._region.allowed)), telling)
+        self._groups = [*([rest] if len(rest) else []), *np.array_split(telling, min(len(telling), MAX_GROUPS))]
+        self._rungs = _below(4 * len(ROUNDINGS) + 10 * len(self._groups))  # most are high enough to change nothing
+
+    def anywhere(self) -> st.SearchStrategy[np.ndarray]:
+        @lru_cache(maxsize=64)
+        @np.errstate(all="ignore")
+        def built(number: int) -> np.ndarray:
+            rng = np.random.default_rng(number)
+            return rng.choice(self._source.build(BATCH, rng))
+
+        return self.around(_below(2**32).map(built))
+
+    def around(self, starts: st.SearchStrategy[np.ndarray]) -> st.SearchStrategy[np.ndarray]:
+        @st.composite
+        def simplified(draw: st.DrawFn) -> np.ndarray:
+            case = draw(starts)
+            rungs, apart = np.empty(case.shape, int), differing(case)
+            for columns in self._groups:
+                rungs[:, columns] = draw(self._rungs)
+                second = draw(self._rungs) if len(case) > 1 else 0
+                rungs[1:, columns[apart[columns]]] = second
+            return self._lowered(case, rungs)
+
+        return simplified()
+
+    @np.errstate(all="ignore")
+    def _lowered(self, case: np.ndarray, rungs: np.ndarray) -> np.ndarray:
+        lowered, settled = case.copy(), self._source.settled(case)
+        for point, column in np.argwhere((rungs <= len(ROUNDINGS)) & ~settled):
+            value, rung = case[point, column], rungs[point, column]
+            if rung == 0:
+                lowered[point, column] = case[0, column] if settled[0, column] else self._plain[column]
+            elif self._region.model.features[column].categories is None:
+                lowered[point, column] = _rounded(value, ROUNDINGS[rung - 1])
+        lowered = np.where(self._region.allows(lowered), lowered, case)
+        if self._source.fits(lowered[None])[0]:
+            return lowered
+        # Keep as much as leaves the case what it is meant to be: drop each change that spoils the ones before it.
+        changed = np.flatnonzero(differing(np.stack([case, lowered], axis=1)).any(axis=0))
+        while len(changed):
+            taken = np.zeros((len(changed) + 1, 1, case.shape[1]), bool)
+            taken[1:, 0, changed] = np.tri(len(changed), dtype=bool)
+            steps = np.where(taken, lowered, case)
+            good = int(np.append(self._source.fits(steps[1:]), False).argmin())
+            case, changed = steps[good], changed[good + 1 :]
+        return case
+
+    @cached_property
+    def _plain(self) -> np.ndarray:
+        """For each feature, a short value of the region near the data's median, or near 0 if there is no data."""
+        region, plain = self._region, []
+        for column, allowed in enumerate(region.allowed):
+            seen = region.landmarks.rows[:, column]
+            seen = seen[~np.isnan(seen)]
+            if region.model.features[column].categories is not None:
+                commonest = np.bincount(seen.astype(int), minlength=1).argmax()
+                plain.append(allowed.nearest(np.array([commonest], float))[0])
+                continue
+            (nearest,) = allowed.nearest(np.array([np.median(seen) if len(seen) else 0.0]))
+            if 0 < abs(nearest) < 1e-300:  # beside an open bound at 0
+                nearest = np.sign(nearest) * min(1.0, region.scales[column] / 2)
+            short = np.array([_rounded(nearest, rounding) for rounding in ROUNDINGS[2:]])
+            plain.append(next(iter(short[allowed.contains(short)]), nearest))
+        return np.array(plain, float)
+
+
+def _rounded(value: float, rounding: Context) -> float:
+    return float(rounding.plus(Decimal(repr(float(value)))))
+
+
+class _Falsified(Exception):
+    def __init__(self, case: np.ndarray) -> None:
+        self.case = case
+
+
+def smallest_failure(
+    source: Cases, starts: np.ndarray, fails: Callable[[np.ndarray], bool], *, examples: int, number: int
+) -> np.ndarray | None:
+    """Run a Hypothesis test on these cases and their simplifications, and give the failure that it shrinks to."""
+
+    @seed(number)
+    @settings(  # all explicit, because Hypothesis has other defaults under CI, and a project may have its own
+        settings.get_profile("default"),
+        max_examples=examples,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        phases=[Phase.generate, Phase.shrink],
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+        print_blob=False,
+        verbosity=Verbosity.quiet,
+    )
+    @given(Shrinker(source).around(_below(len(starts)).map(starts.__getitem__)))
+    def holds(case: np.ndarray) -> None:
+        if fails(case):
+            raise _Falsified(case)
+
+    try:
+        holds()
+    except _Falsified as failure:
+        return failure.case
+    return None
