@@ -88,6 +88,9 @@ def write_atomically(path: PathLike, content: bytes | str) -> None:
         target = Path(path).resolve()
         scratch = _scratch_beside(target)
         try:
+            scratch.touch()
+            if target.is_file():
+                shutil.copymode(target, scratch)
             scratch.write_bytes(data)
             scratch.replace(target)
         finally:

@@ -49,6 +49,8 @@ def encode(features: Sequence[Feature], data: Any) -> np.ndarray:
         raise InputError("the columns differ in length.")
     encoded = np.empty((len(columns[0]), len(features)), order="F")
     for index, (feature, column) in enumerate(zip(features, columns, strict=True)):
+        if column.ndim != 1:
+            raise InputError(f"column {feature.name!r} must hold one value for each row.")
         encoded[:, index] = _numbers(feature, column) if feature.categories is None else _codes(feature, column)
         if feature.required and len(gaps := np.flatnonzero(np.isnan(encoded[:, index]))):
             raise InputError(f"row {gaps[0]}, column {feature.name!r}: this model takes no missing value here.")

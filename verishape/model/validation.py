@@ -16,6 +16,7 @@ MAX_FEATURES = 10_000
 MAX_EXPERTS = 1_000
 MAX_TERMS = 1_000_000
 MAX_TANH_DEPTH = 4
+MAX_NOTES_DEPTH = 32
 MAX_SMOOTH_NUMBER = 1e100  # keeps the error bounds of kernels and tanh clear of overflow
 
 
@@ -31,6 +32,7 @@ def validate(model: "Model") -> None:
         raise InputError(f"a model has two different classes, not {list(model.classes)}.")
     if not 0 <= model.rounding < math.inf:
         raise InputError("'rounding' must be a finite number, 0 or more.")
+    _savable(model)
     features = {feature.name: feature for feature in model.features}
     for feature in model.features:
         if feature.categories is not None:
@@ -60,6 +62,20 @@ def validate_condition(name: str, condition: Condition, features: dict[str, Feat
         raise InputError(f"{name!r} is categorical, so a condition on it cannot have bounds.")
     if unknown := sorted(set(condition.one_of or ()).difference(categories or ())):
         raise InputError(f"{name!r} has no category {unknown[0]!r}. {suggestion(unknown[0], categories or ())}")
+
+
+def _savable(model: "Model") -> None:
+    _finite([label for label in model.classes if isinstance(label, float)], "a class")
+    if model.calibration:
+        _finite([model.calibration.slope, model.calibration.offset], "the calibration's slope or offset")
+    for name, seen in (model.training.features if model.training else {}).items():
+        _finite([end for end in (seen.min, seen.max) if end is not None], f"an end of the training range of {name!r}")
+    level: list[object] = [model.notes]
+    for _ in range(MAX_NOTES_DEPTH):
+        held = (part.values() if isinstance(part, dict) else part for part in level if isinstance(part, dict | list))
+        level = [inner for parts in held for inner in parts]
+    if level:
+        raise InputError(f"'notes' may nest at most {MAX_NOTES_DEPTH} levels deep.")
 
 
 def _derived_depth(derived: Derived, features: dict[str, Feature], depth: dict[str, int]) -> int:

@@ -178,9 +178,9 @@ def _order(feature: Feature, limits: Limits) -> tuple[str, ...]:
 
 def _regions(spec: Spec, wheres: list[Formula]) -> list[Formula]:
     places = {prop.id: index for index, prop in enumerate(spec.properties)}
-    known: dict[int, tuple[Formula, int]] = {}
+    known: dict[int, tuple[Formula, int, int]] = {}  # a region, its links of `unless` and its parts
 
-    def region(index: int, chain: tuple[int, ...]) -> tuple[Formula, int]:
+    def region(index: int, chain: tuple[int, ...]) -> tuple[Formula, int, int]:
         path, unless = ("property", index, "unless"), spec.properties[index].unless
         if index in chain:
             raise spec.error(path, f"'unless' leads from {spec.properties[index].id!r} back to itself.")
@@ -189,9 +189,10 @@ def _regions(spec: Spec, wheres: list[Formula]) -> list[Formula]:
                 if name not in places:
                     raise spec.error(path, f"'unless' names no property {name!r}. {suggestion(name, places)}")
             others = [region(places[name], (*chain, index)) for name in unless]
-            whole = all_of([wheres[index], *(Not(other) for other, _ in others)])
-            known[index] = whole, 1 + max((depth for _, depth in others), default=-1)
-            if unless and any(count > 2 * MAX_NODES for count, _ in enumerate(walk(whole))):
+            whole = all_of([wheres[index], *(Not(other) for other, _, _ in others)])
+            parts = sum(1 for _ in walk(wheres[index])) + sum(1 + size for _, _, size in others)
+            known[index] = whole, 1 + max((depth for _, depth, _ in others), default=-1), parts
+            if unless and parts > 2 * MAX_NODES:
                 raise spec.error(path, f"with those in 'unless', a region may have at most {2 * MAX_NODES:,} parts.")
         if index not in known or known[index][1] > MAX_UNLESS_DEPTH:
             raise spec.error(path, f"a chain of 'unless' may have at most {MAX_UNLESS_DEPTH} links.")

@@ -29,10 +29,12 @@ from verishape.spec.formulas import (
     double_above,
     double_below,
     linear_form,
+    walk,
 )
 from verishape.spec.syntax import MAX_DEPTH, parse
 
 MAX_NODES = 20_000
+MAX_SPEC_NODES = 500_000
 MAX_FACTORS = 200
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
@@ -62,7 +64,7 @@ class Reader:
         self._orders, self._defined = orders, defined
         self._trees: dict[str, Tree] = {}
         self._expanding: list[str] = []
-        self._nodes = self._factors = 0
+        self._nodes = self._factors = self._all_nodes = 0
 
     def formula(self, expression: str) -> Formula:
         self._nodes = self._factors = 0
@@ -74,11 +76,17 @@ class Reader:
             raise InputError(f"{name!r} is a feature already, so it cannot be defined.")
         self._name(name, 0)
 
-    def _read(self, node: Any, depth: int) -> _Meaning:
-        self._nodes += 1
+    def _count(self, nodes: int, depth: int = 0) -> None:
+        self._nodes += nodes
+        self._all_nodes += nodes
         if self._nodes > MAX_NODES or depth > MAX_DEPTH:
             limits = f"{MAX_NODES:,} parts and {MAX_DEPTH} levels"
             raise InputError(f"with its defined names written out, an expression may have at most {limits}.")
+        if self._all_nodes > MAX_SPEC_NODES:
+            raise InputError(f"with its defined names written out, a spec may have at most {MAX_SPEC_NODES:,} parts.")
+
+    def _read(self, node: Any, depth: int) -> _Meaning:
+        self._count(1, depth)
         depth += 1
         match node.data, node.children:
             case "either", parts:
@@ -154,6 +162,7 @@ class Reader:
             raise InputError("a list holds only numbers or categories.")
         if not options:
             return FALSE if wanted else Not(_missing(subject))
+        self._count(len(options) * (sum(1 for _ in walk(_term(subject))) - 1))  # it is repeated for each option
         tests = [self._compare("==" if wanted else "!=", subject, option) for option in options]
         return any_of(tests) if wanted else all_of(tests)
 

@@ -3,6 +3,8 @@
 import datetime
 import hashlib
 import math
+import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -29,6 +31,8 @@ MAX_FILE_SIZE = 2 * MEBIBYTE
 MAX_PROPERTIES = 5_000
 S = TypeVar("S", bound=msgspec.Struct)
 
+# The time and memory that tomllib takes grow with the square of a dotted key's length.
+_LONG_DOTTED_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){24}""")
 _WORDS = {"str": "text in quotes", "float": "a number", "int": "a whole number", "bool": "true or false"}
 _WORDS |= {"array": "a list", "object": "a table", "date": "a date such as 2030-12-31"}
 
@@ -48,12 +52,14 @@ class Spec:
     ) -> None:
         import tomli_w
 
+        if isinstance(properties, str | os.PathLike):
+            raise InputError("Spec takes a list of properties. To read a file, use load_spec.")
         facts = [assume] if isinstance(assume, str) else list(assume)
         content = {"title": title, "assume": facts, "define": define, "domain": domain, "coverage": coverage}
         content["property"] = list(properties)  # type: ignore[arg-type]
         try:
             plain = msgspec.to_builtins(content, builtin_types=(datetime.date,), enc_hook=lambda value: value.tolist())
-            text = tomli_w.dumps({key: value for key, value in plain.items() if value})
+            text = tomli_w.dumps({key: _without_none(value) for key, value in plain.items() if value})
         except (TypeError, AttributeError) as error:
             raise InputError(f"a spec holds only text, numbers, dates, lists and tables ({error}).") from None
         self._read(text, None)
@@ -100,6 +106,8 @@ class Spec:
 
     def _read(self, text: str, source: str | None) -> None:
         self._text, self.source = text, source
+        if _LONG_DOTTED_KEY.search(text):
+            raise InputError(f"{source or 'spec'}: a dotted key is nested too deeply.")
         try:
             content = tomllib.loads(text)
         except ValueError as error:
@@ -181,6 +189,13 @@ _FIELDS: dict[type, dict[str, msgspec.structs.FieldInfo]] = {
     shape: {field.encode_name: field for field in msgspec.structs.fields(shape)}
     for shape in (Document, Limits, Property, Waiver, CoverageRules, AcceptedGap)
 }
+
+
+def _without_none(value: Any) -> Any:
+    """TOML has no None: a key that is None is one that is left out."""
+    if isinstance(value, dict):
+        return {key: _without_none(part) for key, part in value.items() if part is not None}
+    return list(map(_without_none, value)) if isinstance(value, list | tuple) else value
 
 
 def _bounds_problem(prop: Property) -> str | None:
