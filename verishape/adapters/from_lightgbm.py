@@ -26,8 +26,8 @@ FLOAT32_INTEGERS = 2**24
 def read_lightgbm_file(content: bytes, hints: Hints) -> Native:
     import lightgbm
 
-    text = content.decode("utf-8-sig").replace("\r\n", "\n")
-    _parse(text)  # first, as LightGBM ends the process over some damaged files
+    text = content.decode().replace("\r\n", "\n")
+    _parse(text)  # first, for its clearer messages
     # With the trees' sizes, LightGBM trusts offsets that an editor may have moved.
     return read_lightgbm(lightgbm.Booster(model_str=re.sub(r"(?m)^tree_sizes=.*\n", "", text, count=1)), hints)
 
@@ -82,16 +82,16 @@ def _parse(text: str) -> tuple[Section, list[Tree]]:
         )
     if any(tree.get("is_linear", "0") != "0" for tree in trees):
         raise InputError("LightGBM's linear_tree cannot be imported: its leaves are not constant.")
-    return header, [_tree(tree) for tree in trees]
+    return header, [_tree(tree, int(header["max_feature_idx"])) for tree in trees]
 
 
-def _tree(section: Section) -> Tree:
+def _tree(section: Section, last_column: int) -> Tree:
     def integers(key: str) -> list[int]:
         return [int(word) for word in section.get(key, "").split()]
 
     leaves = [float(word) for word in section["leaf_value"].split()]
-    if len(leaves) != int(section["num_leaves"]):
-        raise InputError("the model is damaged: a tree has the wrong number of leaves.")
+    if len(leaves) != int(section["num_leaves"]) or not all(0 <= c <= last_column for c in integers("split_feature")):
+        raise InputError("the model is damaged: a tree has the wrong number of leaves, or an unknown feature.")
     starts, words = integers("cat_boundaries"), integers("cat_threshold")
 
     def split(column: int, threshold: str, kind: int, *children: int) -> Split:

@@ -23,7 +23,7 @@ INDEX_TYPES = {9: "int8", 10: "uint8", 11: "int16", 12: "uint16", 13: "int32", 1
 def read_xgboost_file(content: bytes, hints: Hints) -> Native:
     import xgboost
 
-    return _read(xgboost.Booster(model_file=bytearray(content)), hints, stops_early=True)
+    return _read(xgboost.Booster(model_file=bytearray(content.lstrip())), hints, stops_early=True)
 
 
 def read_xgboost(model: Any, hints: Hints) -> Native:
@@ -126,12 +126,12 @@ def _categories(encodings: list[dict[str, Any]], names: list[str], hints: Hints)
 
 
 def _coded_columns(types: list[str], trees: list[dict[str, Any]], named: Categories) -> dict[int, int]:
-    """A split lists the codes that go right, so one more than the largest stands for all the others."""
+    """How many codes each column is known to have. A split lists only those that go right."""
     counts = {column: 1 for column, kind in enumerate(types) if kind == "c"}
     for tree in trees:
         for node, members in _right_categories(tree).items():
             column = tree["split_indices"][node]
-            counts[column] = max(counts.get(column, 1), max(members, default=0) + 2)
+            counts[column] = max(counts.get(column, 1), max(members, default=0) + 1)
     return {column: count for column, count in counts.items() if column not in named}
 
 

@@ -1,5 +1,6 @@
 """What is read from another library's model, and what the user adds to it."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,23 +10,35 @@ import numpy as np
 
 from verishape.adapters.trees import Tree
 from verishape.errors import InputError, suggestion
-from verishape.model import Calibration, Kernels
+from verishape.model import Calibration, Kernels, Label
+from verishape.model.validation import MAX_FEATURES
 
 LOGISTIC = Calibration(1.0, 0.0)
+Kind = tuple[str, str]  # a library, and one of its classes
 Categories = dict[int, Sequence[Any]]  # by column, in the order of their codes
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Hints:
     """What a native model does not record."""
 
     feature_names: Sequence[str] | None = None
     categories: Mapping[str, Sequence[Any]] | None = None
+    classes: Sequence[Label] | None = None
+    target: str | None = None
     missing_value: float | None = None
     rounds: int | None = None
 
+    def check_for(self, kind: Kind) -> None:
+        if kind != ("xgboost", "Booster") and (self.missing_value is not None or self.rounds is not None):
+            raise InputError("only an XGBoost Booster or file takes a missing value or rounds: others record theirs.")
+        if self.missing_value is not None and math.isinf(self.missing_value):
+            raise InputError("the missing value must be a finite number.")
+
     def names(self, stored: Sequence[Any] | None, count: int) -> list[str]:
         """The user's names, or the model's. A library's stand-ins, such as Column_0, become x0."""
+        if count > MAX_FEATURES:
+            raise InputError(f"a model may have at most {MAX_FEATURES:,} features, and this one has {count:,}.")
         if self.feature_names is not None:
             if isinstance(self.feature_names, str) or len(self.feature_names) != count:
                 raise InputError(f"the model has {count} features, so it needs a list of {count} feature names.")

@@ -5,7 +5,7 @@ import csv
 import click
 
 from verishape.adapters import import_model
-from verishape.adapters.importing import NOTE
+from verishape.adapters.assembly import NOTE
 from verishape.errors import InputError
 from verishape.files import refuse_overwriting
 from verishape.tables.grid import counted

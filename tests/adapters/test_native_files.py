@@ -1,0 +1,135 @@
+"""XGBoost's and LightGBM's own files, through `verishape import`."""
+
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from native_models import fitted, small_lightgbm, table
+
+import verishape as vs
+from verishape.adapters import as_model, native_files
+from verishape.cli import main
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(request, monkeypatch):
+    """Starting a process for every file would take a minute."""
+    if "apart" not in request.node.name:
+        monkeypatch.setattr(native_files, "_answer_apart", native_files._answer)
+
+
+def saved(case, path):
+    native = fitted(case)[0]
+    (native.booster_ if "lightgbm" in case else native).save_model(path)
+    return path
+
+
+def run(path, *flags):
+    return CliRunner().invoke(main, ["import", str(path), "-o", str(path.with_name("out.json")), *flags])
+
+
+@pytest.mark.parametrize(
+    ("case", "name"),
+    [("xgboost, categories", "m.json"), ("xgboost, categories", "m.ubj"), ("lightgbm, categories", "m.txt")],
+)
+def test_a_file_gives_the_same_model_as_the_object(case, name, tmp_path):
+    result = run(saved(case, tmp_path / name))
+    assert result.exit_code == 0 and "8 trees" in result.output and "agrees with" in result.output
+    model, expected = vs.load_model(tmp_path / "out.json"), vs.import_model(fitted(case)[0])
+    assert (model.features, model.experts, model.rounding) == (expected.features, expected.experts, expected.rounding)
+    assert as_model(tmp_path / name) == model
+
+
+def test_flags_say_what_the_file_does_not(tmp_path):
+    path = saved("xgboost, missing=0", tmp_path / "m.json")
+    assert run(path, "--missing-value", "0").exit_code == 0
+    assert vs.load_model(tmp_path / "out.json").experts == vs.import_model(fitted("xgboost, missing=0")[0]).experts
+    run(path, "--feature-names", 'a,"b, c",d,e', "--categories", "e=off,on", "--classes", "2,4", "--target", "state")
+    model = vs.load_model(tmp_path / "out.json")
+    assert [feature.name for feature in model.features] == ["a", "b, c", "d", "e"]
+    assert (model.feature("e").categories, model.classes, model.target) == (("off", "on"), (2, 4), "state")
+
+
+@pytest.mark.parametrize(("case", "name"), [("xgboost", "m.json"), ("lightgbm", "m.txt")])
+def test_a_file_saved_again_on_windows(case, name, tmp_path):
+    path = saved(case, tmp_path / name)
+    expected, text = vs.import_model(path), path.read_text()
+    if case == "xgboost":
+        text = json.dumps(dict(reversed(json.loads(text).items())), indent=2)
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert vs.import_model(path) == expected
+
+
+@pytest.mark.parametrize(
+    ("case", "old", "new"),
+    [
+        ("xgboost", '"left_children":[1,', '"left_children":[0,'),
+        ("xgboost", '"split_indices":[0,', '"split_indices":[77777777,'),
+        ("xgboost", '"trees":', '"shrubs":'),
+        ("lightgbm", "left_child=", "left_child=0 "),
+        ("lightgbm", "num_leaves=7", "num_leaves=700000000"),
+        ("lightgbm", "split_feature=0", "split_feature=77777777"),
+        ("lightgbm", "max_feature_idx=3", "max_feature_idx=1"),
+        ("lightgbm", "leaf_value=", "leaf_value=x"),
+        ("lightgbm", "end of trees", ""),
+    ],
+)
+def test_a_damaged_file_gets_a_message(case, old, new, tmp_path):
+    path = saved(case, tmp_path / "m.json")
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+    result = run(path)
+    assert result.exit_code == 2 and ("damaged" in result.output or "cut short" in result.output)
+    assert not (tmp_path / "out.json").exists()
+
+
+@pytest.mark.parametrize(("case", "name"), [("xgboost", "m.json"), ("lightgbm", "m.txt")])
+def test_a_file_cut_short_gets_a_message(case, name, tmp_path):
+    content = saved(case, tmp_path / name).read_bytes()
+    for length in range(0, len(content) - 200, len(content) // 20):
+        (tmp_path / name).write_bytes(content[:length])
+        assert run(tmp_path / name).exit_code == 2
+
+
+def test_a_file_that_crashes_the_library_is_read_apart(tmp_path):
+    path = saved("xgboost", tmp_path / "m.json")
+    path.write_text(path.read_text().replace('"id":1,', '"id":0,', 1))
+    result = run(path)
+    assert result.exit_code == 2 and "damaged" in result.output
+
+
+def test_arguments_and_warnings_reach_a_file_read_apart(tmp_path):
+    X, y = table(gaps=False)
+    small_lightgbm().fit(X.to_numpy(), y, categorical_feature=[3]).booster_.save_model(tmp_path / "m.txt")
+    with pytest.warns(vs.VerishapeWarning, match="'flag' only by their codes"):
+        model = vs.import_model(tmp_path / "m.txt", feature_names=X.columns, classes=np.array([False, True]))
+    assert model.predict(X).dtype == bool and (model.predict(X) == y).mean() > 0.7
+
+
+def test_a_pickle_is_never_opened(tmp_path):
+    (tmp_path / "m.pkl").write_bytes(pickle.dumps(fitted("tree")[0]))
+    for read in (as_model, vs.import_model):
+        with pytest.raises(vs.InputError, match="pickle"):
+            read(tmp_path / "m.pkl")
+
+
+def test_the_input_is_not_overwritten(tmp_path):
+    content = saved("xgboost", tmp_path / "out.json").read_bytes()
+    assert run(tmp_path / "out.json").exit_code == 2
+    assert (tmp_path / "out.json").read_bytes() == content
+
+
+def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setattr("verishape.adapters.native_files.find_spec", lambda name: None)
+    assert "the 'lightgbm' extra" in run(saved("lightgbm", tmp_path / "m.txt")).output
+
+
+def test_a_model_file_loads_no_heavy_library(tmp_path):
+    vs.import_model(fitted("xgboost")[0]).save(tmp_path / "m.json")
+    code = "import sys, verishape.adapters as a; a.as_model(a.as_model(sys.argv[1])); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "m.json"], text=True).split()
+    assert "numpy" in loaded and not {"pandas", "sklearn", "scipy", "xgboost", "lightgbm"} & set(loaded)

@@ -1,0 +1,248 @@
+"""The ways in which libraries differ, each of which has misled a converter."""
+
+import dataclasses
+import json
+from fractions import Fraction
+
+import lightgbm as lgb
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost as xgb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from interpret.glassbox import ExplainableBoostingClassifier
+from native_models import awkward_inputs, fitted, native_score, small_forest, small_lightgbm, small_xgboost, table
+from sklearn import ensemble, preprocessing, svm, tree
+from sklearn.pipeline import make_pipeline
+
+import verishape as vs
+from verishape.adapters import importing
+from verishape.adapters.rounding import SINGLE, sum_error
+from verishape.adapters.trees import Split
+from verishape.adapters.values import float32_cuts, up_to
+
+STUMPS = {
+    "tree": tree.DecisionTreeClassifier(),
+    "boosting": ensemble.GradientBoostingClassifier(n_estimators=1),
+    "histogram": ensemble.HistGradientBoostingClassifier(max_iter=1),
+    "xgboost": small_xgboost(n_estimators=1),
+    "lightgbm": small_lightgbm(n_estimators=1),
+    "ebm": ExplainableBoostingClassifier(
+        feature_types=["continuous"], outer_bags=1, max_rounds=5, smoothing_rounds=0, validation_size=0, n_jobs=1
+    ),
+}
+
+
+def agrees(native, model, inputs):
+    return (np.abs(model.decision_function(inputs) - native_score(native, inputs)) <= 2 * model.rounding).all()
+
+
+@given(st.floats(allow_nan=False) | st.floats(allow_nan=False, width=32), st.booleans())
+@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+def test_a_float32_cut_is_the_last_double_that_passes(threshold, closed):
+    (cut,) = float32_cuts(np.array([threshold]), closed=closed)
+    with np.errstate(over="ignore"):
+        for value, expected in ((cut, True), (np.nextafter(cut, np.inf), False)):
+            cast = float(np.float32(value))
+            assert not np.isfinite(value) or (cast <= threshold if closed else cast < threshold) == expected
+
+
+@pytest.mark.parametrize("kind", STUMPS)
+def test_the_boundary_is_the_very_double_at_which_the_native_model_turns(kind):
+    native = STUMPS[kind].fit(np.repeat([[0.1], [0.7]], 50, axis=0), np.repeat([0, 1], 50))
+    low, high = 0.1, 0.7
+    while (middle := (low + high) / 2) not in (low, high):
+        low, high = (low, middle) if native.predict(np.array([[middle]]))[0] else (middle, high)
+    inputs = np.array([[low], [high], [0.4], [0.69999997]])
+    assert vs.import_model(native).predict(inputs).tolist() == [0, 1, *native.predict(inputs[2:])]
+
+
+@pytest.mark.parametrize("kind", STUMPS)
+def test_a_tie_goes_to_the_native_class_and_needs_no_allowance(kind):
+    X = np.repeat([[0.1], [0.7]], 50, axis=0)
+    native = STUMPS[kind].fit(X, np.tile([0, 1], 50))
+    model = vs.import_model(native)
+    assert model.rounding == 0 or kind == "boosting"
+    assert (model.decision_function(X) == 0).all()
+    assert model.predict(X).tolist() == native.predict(X).tolist() == [kind == "boosting"] * 100
+
+
+def test_a_forest_of_pure_leaves_ties_exactly():
+    native = small_forest(n_estimators=10).fit(*table())
+    model = vs.import_model(native)
+    inputs = awkward_inputs(model, table()[0], 500)
+    ties = native.predict_proba(inputs)[:, 1] == 0.5
+    assert model.rounding == 0 and ties.sum() > 10
+    assert ((model.decision_function(inputs) == 0) == ties).all()
+    assert (model.predict(inputs) == native.predict(inputs)).all()
+
+
+def test_shares_that_differ_by_rounding_alone_are_kept_apart():
+    native = small_forest(n_estimators=2, max_depth=1).fit(*table(gaps=False))
+    native.estimators_[0].tree_.value[1:, 0] = [[0.1, 0.9], [np.nextafter(0.1, 1), 0.9]]
+    boxes = vs.import_model(native).experts[0].boxes
+    assert [box.weight for box in boxes if box.tree < 2] == [0.9, 0.9, -0.1, -np.nextafter(0.1, 1)]
+
+
+@pytest.mark.parametrize("margin", [-1e-9, 1e-9, 8.9e-8, 9e-8, 1e-6])
+def test_xgboost_needs_more_than_a_positive_margin(margin):
+    native = small_xgboost(n_estimators=1, base_score=0.5).fit(np.zeros((4, 1)), [0, 1, 0, 1])
+    stored = json.loads(native.get_booster().save_raw("json"))
+    stored["learner"]["gradient_booster"]["model"]["trees"][0]["split_conditions"] = [margin]
+    native.load_model(bytearray(json.dumps(stored).encode()))
+    model = vs.import_model(native)
+    assert model.predict([[0.0]]) == native.predict([[0.0]]) == (margin > 8.94e-8)
+    assert agrees(native, model, np.zeros((1, 1)))
+
+
+def test_the_bound_covers_float32_sums_in_either_order():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        leaves = (random.normal(size=(30, 2)) * 10.0 ** random.integers(-6, 3, (30, 1))).astype(np.float32)
+        base, chosen = np.float32(random.normal() * 20), leaves[np.arange(30), random.integers(0, 2, 30)]
+        exact = sum(Fraction(float(term)) for term in (base, *chosen))
+        bound = sum_error(float(base), leaves.tolist(), SINGLE)
+        for total in (sum(chosen, base), sum(chosen, np.float32(0)) + base):
+            assert abs(Fraction(float(total)) - exact) <= bound
+
+
+@pytest.mark.parametrize(("leaves", "exact"), [([0.5, -0.25], True), ([2.0**24, 1.0], False), ([0.1, 0.2], False)])
+def test_the_bound_is_zero_only_for_exact_sums(leaves, exact):
+    assert (sum_error(0.0, [leaves] * 3, SINGLE) == 0) == exact
+
+
+def test_an_svc_far_from_the_origin_stays_within_its_bound():
+    X, y = table(gaps=False)
+    X = X * [1e-3, 1, 1e6, 1] + [1e7, 0, 1.7e12, 0]
+    native = make_pipeline(preprocessing.MinMaxScaler(), svm.SVC(C=100)).fit(X, y)
+    model = vs.import_model(native)
+    assert 1e-9 < np.abs(model.decision_function(X) - native.decision_function(X)).max() < model.rounding
+
+
+@pytest.mark.filterwarnings("ignore:training stopped early")
+def test_xgboost_after_early_stopping(tmp_path):
+    X, y = table()
+    native = small_xgboost(n_estimators=60, learning_rate=1, early_stopping_rounds=4)
+    native.fit(X[:300], y[:300], eval_set=[(X[300:], y[300:])], verbose=False).save_model(tmp_path / "model.json")
+    booster = native.get_booster()
+    with pytest.warns(vs.VerishapeWarning, match="stopped early"):
+        from_file = vs.import_model(tmp_path / "model.json")
+    assert from_file.experts == vs.import_model(native).experts and agrees(native, from_file, X)
+    whole = vs.import_model(booster)
+    assert whole.experts == vs.import_model(tmp_path / "model.json", rounds=booster.num_boosted_rounds()).experts
+    assert whole.experts != from_file.experts
+    assert np.allclose(whole.decision_function(X), booster.predict(xgb.DMatrix(X), output_margin=True), atol=1e-5)
+
+
+def test_lightgbm_after_early_stopping():
+    X, y = table()
+    training, stop = lgb.Dataset(X[:300], y[:300]), lgb.early_stopping(4, verbose=False)
+    booster = lgb.train(
+        {"objective": "binary", "learning_rate": 1, "verbose": -1, "num_threads": 1},
+        training,
+        valid_sets=[training.create_valid(X[300:], y[300:])],
+        callbacks=[stop],
+        keep_training_booster=True,
+    )
+    assert booster.best_iteration < booster.num_trees()
+    assert np.allclose(vs.import_model(booster).decision_function(X), booster.predict(X, raw_score=True))
+
+
+def test_lightgbm_warns_of_integers_that_float32_cannot_hold():
+    X = np.arange(100)[:, None] + 2.0**30
+    with pytest.warns(vs.VerishapeWarning, match="float64"):
+        vs.import_model(small_lightgbm().fit(X, np.arange(100) > 49))
+
+
+def test_lightgbm_finds_which_columns_its_categories_belong_to():
+    X, y = table(categories=True)
+    X = X.drop(columns="flag").assign(
+        site=X["site"].cat.as_ordered(), only=pd.Categorical(["same"] * len(X)), plant=X["colour"].astype(object)
+    )
+    X["plant"] = pd.Categorical(X["plant"].map({"p": "a", "q": "b"}).fillna("c"))
+    native = small_lightgbm().fit(X, y)
+    model = vs.import_model(native)
+    assert model.feature("site").categories == ("7", "12", "30") and agrees(native, model, X)
+
+
+def test_lightgbm_asks_when_two_columns_could_have_the_categories():
+    X, y = table()
+    X["size"] = pd.Categorical.from_codes(y, ["small", "large"], ordered=True)
+    native = small_lightgbm().fit(X, y)
+    with pytest.raises(vs.InputError, match="does not record which columns"):
+        vs.import_model(native)
+    assert agrees(native, vs.import_model(native, categories={"size": ["small", "large"]}), X)
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_categories_known_only_by_code_can_be_named(library):
+    X, y = table(categories=True)
+    coded = np.column_stack([X["heat"], X["colour"].cat.codes.replace(-1, np.nan)])
+    if library == "xgboost":
+        native = small_xgboost(feature_types=["q", "c"], enable_categorical=True).fit(coded, y)
+    else:
+        native = small_lightgbm().fit(coded, y, categorical_feature=[1])
+    with pytest.warns(vs.VerishapeWarning, match="only by their codes"):
+        assert agrees(native, vs.import_model(native), coded)
+    model = vs.import_model(native, feature_names=["heat", "colour"], categories={"colour": list("tsrqp")})
+    assert (model.predict(X) == native.predict(coded)).all()
+    with pytest.raises(vs.InputError, match="codes up to"):
+        vs.import_model(native, categories={"x1": ["t", "s"]})
+
+
+@pytest.mark.parametrize("names", [["é", "z", "ab"], ["üü", "b", "c"]])
+def test_xgboost_categories_beyond_ascii_must_be_named(names):
+    X, y = table(categories=True)
+    X["site"] = X["site"].cat.rename_categories(names)
+    native = small_xgboost(enable_categorical=True).fit(X, y)
+    with pytest.raises(vs.InputError, match="not ASCII, as in 'site'"):
+        vs.import_model(native)
+    assert agrees(native, vs.import_model(native, categories={"site": names}), X)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "int64"])
+def test_xgboost_categories_of_any_integer_type(dtype):
+    X, y = table(categories=True)
+    X["site"] = X["site"].astype(dtype).replace(30, min(np.iinfo(dtype).max, 2**40)).astype("category")
+    native = small_xgboost(enable_categorical=True).fit(X, y)
+    assert agrees(native, vs.import_model(native), X)
+
+
+@pytest.mark.parametrize("case", ["histogram", "ebm"])
+def test_text_and_boolean_columns_and_text_labels(case):
+    X, y = table(categories=True)
+    X = X.assign(colour=X["colour"].astype("str"), flag=X["flag"] > 0)
+    native = fitted(case)[0]
+    extra = {"categorical_features": ["colour", "site"]} if case == "histogram" else {}
+    native = type(native)(**native.get_params() | extra).fit(X, np.array(["bad", "good"])[y])
+    assert (vs.import_model(native).predict(X) == native.predict(X)).all()
+
+
+@pytest.mark.parametrize("mistake", ["threshold", "missing", "tie", "intercept"])
+def test_the_self_test_catches_a_single_misreading(mistake, monkeypatch):
+    read = importing.READERS["sklearn", "RandomForestClassifier"]
+
+    def misread(forest, hints):
+        native = read(forest, hints)
+        nodes = native.trees[0]
+        # A deep split, between two leaves, which few random inputs reach.
+        index, node = next(
+            (i, n)
+            for i, n in reversed(list(enumerate(nodes)))
+            if isinstance(n, Split)
+            and n.column == 0
+            and not n.goes_left.holds(np.array([9.0]))
+            and {nodes[n.left], nodes[n.right]} == {-1, 1}
+        )
+        cut, missing = node.goes_left.spans[0][1], node.goes_left.missing
+        if mistake == "threshold":
+            nodes[index] = node._replace(goes_left=up_to(np.nextafter(cut, 9).item(), missing=missing))
+        elif mistake == "missing":
+            nodes[0] = nodes[0]._replace(goes_left=nodes[0].goes_left._replace(missing=not nodes[0].goes_left.missing))
+        return dataclasses.replace(native, strict=mistake != "tie", intercept=2.0**-30 * (mistake == "intercept"))
+
+    monkeypatch.setitem(importing.READERS, ("sklearn", "RandomForestClassifier"), misread)
+    monkeypatch.setattr("verishape.adapters.self_test.BOX_TESTS", 1)
+    with pytest.raises(vs.InputError, match="failed its test against the native model"):
+        vs.import_model(fitted("forest")[0])

@@ -1,0 +1,92 @@
+"""XGBoost's and LightGBM's own files. A damaged one can crash the library, so it is read in a process of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import warnings
+from importlib.util import find_spec
+from typing import Any
+
+import msgspec
+
+from verishape.adapters.assembly import tested_model
+from verishape.adapters.from_lightgbm import read_lightgbm_file
+from verishape.adapters.from_xgboost import read_xgboost_file
+from verishape.adapters.native import Hints
+from verishape.errors import InputError, VerishapeWarning, missing_extra
+from verishape.files import PathLike, read_bytes
+from verishape.model import Model
+from verishape.model.model import MAX_FILE_SIZE
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+READERS = {"xgboost": read_xgboost_file, "lightgbm": read_lightgbm_file}
+STARTS = {"xgboost": rb'(?s)\s*\{.{0,200}?learner[{"]', "lightgbm": rb"tree\r?\n"}
+PICKLE_START = rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|\x1f\x8b"  # plain, or compressed as joblib does
+
+
+class Answer(msgspec.Struct):
+    model: Model | None = None
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def identify(path: PathLike) -> tuple[str | None, bytes]:
+    """The library that wrote a file, if one did, and its content."""
+    content = read_bytes(path, limit=MAX_FILE_SIZE, what="model file").removeprefix(BYTE_ORDER_MARK)
+    if re.match(PICKLE_START, content):
+        raise InputError(
+            f"{path}: this is a pickle or a compressed file. verishape opens neither, as a pickle can run any code. "
+            "If you trust it, load it in Python and call verishape.import_model(model).save('model.json')."
+        )
+    return next((library for library, start in STARTS.items() if re.match(start, content)), None), content
+
+
+def import_file(path: PathLike, hints: Hints) -> Model:
+    library, content = identify(path)
+    if library is None:
+        raise InputError(f"{path}: this is not an XGBoost file (.json or .ubj) or a LightGBM text file.")
+    if not find_spec(library):
+        raise missing_extra(library, f"Importing {path}")
+    hints.check_for((library, "Booster"))
+    answer = _answer_apart(library, hints, content)
+    for message in answer.warnings:
+        warnings.warn(message, VerishapeWarning, stacklevel=3)
+    if answer.model is None:
+        raise InputError(f"{path}: {answer.error}")
+    return answer.model
+
+
+def _answer_apart(library: str, hints: Hints, content: bytes) -> Answer:
+    def plain(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else list(value)
+
+    child = subprocess.run(
+        [sys.executable, "-P", "-c", f"import {__name__} as files; files._serve({library!r})"],
+        input=msgspec.json.encode(hints, enc_hook=plain) + b"\n" + content,
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+    )
+    if child.returncode:
+        last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        return Answer(error=f"{library} crashed on this file, which is probably damaged. {last_words}".strip())
+    return msgspec.json.decode(child.stdout.rpartition(b"\n")[2], type=Answer)  # the library may have printed first
+
+
+def _serve(library: str) -> None:
+    hints = Hints(**msgspec.json.decode(sys.stdin.buffer.readline()))
+    answer = _answer(library, hints, sys.stdin.buffer.read())
+    sys.stdout.flush()
+    sys.stdout.buffer.write(b"\n" + msgspec.json.encode(answer))
+
+
+def _answer(library: str, hints: Hints, content: bytes) -> Answer:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            model = tested_model(READERS[library](content, hints), (library, "Booster"), hints)
+        except InputError as error:
+            return Answer(error=str(error))
+        except Exception as error:  # a damaged file surfaces as almost any error
+            reason = str(error).partition("\n")[0][:200]
+            return Answer(error=f"{library} cannot read this file: it is damaged, or of another version ({reason}).")
+    return Answer(model, warnings=tuple(str(w.message) for w in caught if w.category is VerishapeWarning))
