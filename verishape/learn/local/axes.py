@@ -3,14 +3,16 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Condition, Derived, Feature, Indicator
+from verishape.model import Condition, Derived, Expert, Feature, Indicator
 
 MAX_GROUPS = 6  # each group is one more kernel input for the prover
 USABLE_SIZES = 1e-40, 1e40  # beyond these, gamma would leave the range that a model file allows
+Span = tuple[float, float]  # closed
 Beyond = dict[str, tuple[Condition, ...]]
 
 
@@ -23,7 +25,28 @@ class Axis:
     spread: float = 1.0
     groups: tuple[Condition, ...] = ()  # of categories
     derived: tuple[Derived, ...] = ()  # what its kernel inputs need in the model file
-    direction: int = 0  # 1 or -1 if a local model may only start firing as the value rises, or falls
+    no_start: tuple[Span, ...] = ()  # where, as the value rises, a local model may not start to fire
+    no_stop: tuple[Span, ...] = ()  # and where it may not stop
+
+    @property
+    def monotone(self) -> bool:
+        return bool(self.no_start or self.no_stop)
+
+    @property
+    def unordered(self) -> bool:
+        return bool(self.groups) and not self.monotone
+
+    def start(self, values: Any) -> np.ndarray:
+        """The greatest value at which firing may start, so as to cover each of these."""
+        for low, high in sorted(self.no_start, key=lambda span: -span[1]):
+            values = np.where((low < values) & (values <= high), low, values)
+        return values
+
+    def stop(self, values: Any) -> np.ndarray:
+        """The least value after which it may stop."""
+        for low, high in sorted(self.no_stop):
+            values = np.where((low <= values) & (values < high), high, values)
+        return values
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -36,6 +59,14 @@ class Axis:
 
 
 Projection = tuple[Axis, ...]
+
+
+class Fit(NamedTuple):
+    """A local model on one projection."""
+
+    expert: Expert
+    rows: np.ndarray  # the positions of the remaining rows that it fires for
+    price: float  # the weight of rows that it must gain to be worth having
 
 
 def present_rows(projection: Projection, wanted: np.ndarray) -> np.ndarray:
@@ -81,13 +112,13 @@ def numeric_axis(name: str, values: np.ndarray, beyond: Beyond, derived: tuple[D
     return Axis(name, values, beyond, middle, spread, derived=derived) if spread > USABLE_SIZES[0] else None
 
 
-def ordered_axis(feature: Feature, column: np.ndarray, order: Sequence[str], direction: int) -> Axis:
+def ordered_axis(feature: Feature, column: np.ndarray, order: Sequence[str]) -> Axis:
     """Categories as the steps of a scale."""
     values = np.full(len(column), np.nan)
     groups = tuple(Condition(one_of=(category,)) for category in order)
     for index, group in enumerate(groups):
         values[group.mask(column, feature.categories)] = index
-    return Axis(feature.name, values, {}, groups=groups, direction=direction)
+    return Axis(feature.name, values, {}, groups=groups)
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:

@@ -8,18 +8,19 @@ from joblib import Parallel, delayed
 
 from verishape.errors import InternalError
 from verishape.learn.local.axes import Axis, Projection, spreads
-from verishape.learn.local.rules import rule_expert
+from verishape.learn.local.rules import Prices, fit_rules
 from verishape.learn.local.screening import Indices, Screen
-from verishape.learn.local.svm import SvmSettings, svm_expert
+from verishape.learn.local.svm import SvmSettings, fit_svm
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Derived, Expert, Model
 
-GAMMAS = 0.25, 1.0, 4.0  # for features in units of their spread; the later ones need more rows
-ROWS_FOR_GAMMA = 0, 100, 1000
+GAMMAS = 0.25, 1.0, 4.0, 16.0  # for features in units of their spread
+ROWS_FOR_GAMMA = 0, 100, 400, 4000  # the preferred rows that it takes to hold each width in place
 FINALISTS = 3  # projections on which the narrower kernels are tried too
 NARROWER_MUST_GAIN = 1.1
-LUCKY_ROWS = 4  # by chance, a boundary gains about this many times the other class's rows per preferred row
-LEAST_SHARE = 0.01
+# A boundary that rests on n preferred rows misses a few n-ths of new ones, so it must gain this many n-ths.
+MODEL_PRICE, FACE_PRICE = 6, 3
+LEAST_PRICE, MOST_PRICE = 0.003, 0.1  # as shares of the other class
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,8 @@ class Builder:
         experts: list[Expert] = []
         while remaining.any() and len(experts) != self.settings.max_models:
             self.progress(f"local model {len(experts) + 1}, {self._share(remaining):.1%} of the other class to go")
-            least = self._least_gain(remaining)
-            best = self._best_trial(remaining, least)
-            if best is None or (experts and best.gain < least):
+            best = self._best_trial(remaining)
+            if best is None or (experts and best.merit < 0):
                 break
             expert, fires = self._made_safe(best.expert)
             if not (fires & remaining).any():
@@ -78,15 +78,16 @@ class Builder:
     def _share(self, rows: np.ndarray) -> float:
         return float(self.data.weights @ rows / (self.data.weights @ self.data.labels))
 
-    def _least_gain(self, remaining: np.ndarray) -> float:
-        others, left = self.data.weights @ self.data.labels, self.data.weights @ remaining
+    def _prices(self) -> Prices:
+        others = float(self.data.weights @ self.data.labels)
         if self.settings.min_gain is not None:
-            return self.settings.min_gain * others
-        return max(LEAST_SHARE * others, left * min(LUCKY_ROWS / np.sum(self.data.labels == 0), 0.25))
+            return Prices(self.settings.min_gain * others, 0.0)
+        nth = min(1 / int(np.sum(self.data.labels == 0)), MOST_PRICE / MODEL_PRICE)
+        return Prices(max(MODEL_PRICE * nth, LEAST_PRICE) * others, FACE_PRICE * nth * others)
 
-    def _best_trial(self, remaining: np.ndarray, least: float) -> Trial | None:
+    def _best_trial(self, remaining: np.ndarray) -> Trial | None:
         candidates = self.screen.best(remaining, self.settings.max_projections)
-        first = self._run([(indices, 0) for indices in candidates], remaining, least)
+        first = self._run([(indices, 0) for indices in candidates], remaining)
         gains = dict.fromkeys(candidates, 0.0) | {trial.indices: trial.gain for trial in first}
         finalists = dict.fromkeys([*sorted(candidates, key=lambda c: -gains[c])[: FINALISTS - 1], *candidates])
         narrower = [
@@ -95,29 +96,28 @@ class Builder:
             if not self._by_rules(self.screen.projection(indices))
             for step in range(1, len(self.gammas(self.screen.projection(indices))))
         ]
-        trials = first + self._run(narrower, remaining, least)
+        trials = first + self._run(narrower, remaining)
         for indices in candidates:
             self.screen.record(indices, remaining, max((t.gain for t in trials if t.indices == indices), default=0.0))
         return max(trials, key=lambda trial: (trial.merit, -len(trial.indices)), default=None)
 
-    def _run(self, jobs: list[tuple[Indices, int]], remaining: np.ndarray, least: float) -> list[Trial]:
-        found = self.parallel(self._job(self.screen.projection(c), step, remaining, least) for c, step in jobs)
+    def _run(self, jobs: list[tuple[Indices, int]], remaining: np.ndarray) -> list[Trial]:
+        found = self.parallel(self._job(self.screen.projection(c), step, remaining) for c, step in jobs)
         trials = []
-        for (indices, step), result in zip(jobs, found, strict=True):
-            if result is not None:
-                gain = float(self.data.weights[result[1]].sum())
-                trials.append(Trial(indices, result[0], gain, gain / NARROWER_MUST_GAIN**step))
+        for (indices, step), fit in zip(jobs, found, strict=True):
+            if fit is not None:
+                gain = float(self.data.weights[fit.rows].sum())
+                trials.append(Trial(indices, fit.expert, gain, gain / NARROWER_MUST_GAIN**step - fit.price))
         return trials
 
-    def _job(self, projection: Projection, step: int, remaining: np.ndarray, least: float) -> object:
-        svm = self.settings.svm
+    def _job(self, projection: Projection, step: int, remaining: np.ndarray) -> object:
+        svm, prices = self.settings.svm, self._prices()
         if self._by_rules(projection):
-            options = {"least_gain": least, "confine": svm.confine, "margin": svm.margin}
-            return delayed(rule_expert)(self.data, projection, remaining, **options)
-        return delayed(svm_expert)(self.data, projection, remaining, self.gammas(projection)[step], svm)
+            return delayed(fit_rules)(self.data, projection, remaining, prices, confine=svm.confine, margin=svm.margin)
+        return delayed(fit_svm)(self.data, projection, remaining, prices.box, self.gammas(projection)[step], svm)
 
     def _by_rules(self, projection: Projection) -> bool:
-        return self.settings.shapes or any(axis.direction for axis in projection)
+        return self.settings.shapes or any(axis.monotone for axis in projection)
 
     def _made_safe(self, expert: Expert) -> tuple[Expert, np.ndarray]:
         """Check the expert as it will be stored, rounding and all, and say which rows it fires for."""

@@ -1,7 +1,6 @@
 """Which projections are worth training a local model on.
 
-A row of the other class is *clear* in a projection if it lies among its own kind, away from every preferred row.
-The preferred rows are the same in every round of Algorithm 1, so this is worked out only once.
+The preferred rows are the same in every round of Algorithm 1, so each row's clearance is worked out only once.
 """
 
 import math
@@ -10,14 +9,12 @@ from itertools import combinations
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.spatial import cKDTree
 
 from verishape.learn.local.axes import Axis, Projection, input_values, present_rows, spreads
+from verishape.learn.local.clearance import clearance
 from verishape.learn.training_set import TrainingSet
 
 PROBES = 1500  # rows of the other class that stand for all of it
-NEIGHBOURS = 8
-FINEST = 0.05  # in spreads: no local model uses a narrower space between the classes
 WORK = 3_000_000  # rows times projections of one size
 FEWEST, MOST = 100, 600  # projections of one size
 COARSE_ROWS, COARSE_BINS, COARSE_AXES = 2000, 4, 1000
@@ -130,24 +127,11 @@ def _first(candidates: Iterable[Indices], count: int) -> list[Indices]:
 
 
 def _clearance(projection: Projection, labels: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """For each probe, from 0 where a preferred row coincides with it to 1 where it is clear."""
     units, clear = spreads(projection), np.zeros(len(probes), np.float32)
     present = ~np.isnan([axis.values[probes] for axis in projection]).any(axis=0)
-    preferred = input_values(projection, present_rows(projection, labels == 0)) / units
-    points = input_values(projection, probes[present]) / units
-    if not len(preferred) or not len(points):
-        return clear
-    if len(preferred) > PROBES:
-        preferred = preferred[representatives(preferred, FINEST / 2)[0]]
-    to_preferred = cKDTree(preferred, balanced_tree=False).query(points)[0]
-    # With as many of its own kind as there are preferred rows, being among them is not down to their number.
-    own = points[: max(int((labels == 0).sum()), NEIGHBOURS)]
-    to_own = cKDTree(own).query(points, [min(NEIGHBOURS, len(own))])[0][:, 0]
-    clear[present] = np.minimum(1, to_preferred / np.maximum(to_own, FINEST)) ** 4
+    if present.any():
+        preferred = input_values(projection, present_rows(projection, labels == 0)) / units
+        clear[present] = (
+            clearance(preferred, input_values(projection, probes[present]) / units) if len(preferred) else 1
+        )
     return clear
-
-
-def representatives(points: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
-    """The first point in each occupied cell of a grid, and for each point the number of its cell."""
-    keys = (np.floor(points / cell) * np.sqrt(np.arange(points.shape[1]) + np.pi)).sum(axis=1)
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]

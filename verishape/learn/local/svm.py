@@ -1,26 +1,25 @@
 """A Gaussian SVM on one projection, as an expert that fires for no preferred row."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
-from verishape.learn.local.axes import Projection, input_values, present_rows, spreads
-from verishape.learn.local.screening import representatives
+from verishape.learn.local.axes import Fit, Projection, input_values, present_rows, spreads
+from verishape.learn.local.clearance import clearance, representatives
+from verishape.learn.local.vetoes import switched_off
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Box, Expert, Kernels, Where
+from verishape.model import Expert, Kernels
 
 POINTS_PER_CLASS = 350  # more rows are thinned to this many, and the preferred ones that matter are added back
 EXACT_ROWS = 1000
-USUAL_ROWS = 200  # the default C falls as the rows to be separated grow beyond this
-DEFAULT_C, HARD_COST = 1.0, 100.0
-LOWEST_THRESHOLD = -0.5
+LEAST_TOTAL_COST, MOST_TOTAL_COST = 50, 2000  # of all rows of the other class, when C is left open
+HARD_COST, LEAST_HOPE = 100.0, 0.02
 MAX_ITERATIONS = 100_000
 SMOOTHING, CLOSE_ENOUGH = 1e-3, 0.03  # of an SVM that is cut down to fewer support vectors
-CLEARANCE = 1e-3  # between the threshold and the worst preferred row, at the least
+SLACK = 1e-3  # between the threshold and any row, which rounding the stored numbers cannot use up
 
 
 @dataclass(frozen=True)
@@ -67,14 +66,18 @@ def separate(
     units = spreads(projection)
     gammas = np.array([_rounded(gamma / unit**2) for unit in units]) if settings.scale else np.full(len(units), gamma)
     guarded, wanted = (input_values(projection, rows) * np.sqrt(gammas) for rows in (preferred, others))
-    guarded_costs, wanted_costs = _costs(data.weights[preferred], data.weights[others], settings)
-    few = len(preferred) + len(others) <= EXACT_ROWS
-    negatives, positives = _thinned(guarded, guarded_costs, few), _thinned(wanted, wanted_costs, few)
+    # Against a hard constraint, rows among the preferred ones are lost anyway, and would only distort the boundary.
+    hopes = np.ones(len(others)) if settings.preferred_cost else clearance(guarded, wanted)
+    if not (hopeful := hopes > LEAST_HOPE).any():
+        return None
+    guarded_costs, wanted_costs = _costs(data.weights[preferred], data.weights[others], hopes, settings)
+    few = len(preferred) + hopeful.sum() <= EXACT_ROWS
+    negatives, positives = _thinned(guarded, guarded_costs, few), _thinned(wanted[hopeful], wanted_costs[hopeful], few)
     svm = _solve(negatives, positives, settings)
     scores = svm.scores(guarded)
     for _ in range(0 if few else 2):
         worst = np.argsort(-scores)[:POINTS_PER_CLASS]
-        if not len(worst := worst[scores[worst] > LOWEST_THRESHOLD]):
+        if not len(worst := worst[scores[worst] > _lowest_threshold(len(preferred), settings)]):
             break
         worst = worst[np.sort(representatives(guarded[worst], 0.02)[0])[:100]]
         negatives = np.vstack([negatives[0], guarded[worst]]), np.append(negatives[1], guarded_costs[worst])
@@ -83,29 +86,39 @@ def separate(
     return Separation(svm, gammas, preferred, scores, others, svm.scores(wanted))
 
 
-def svm_expert(
-    data: TrainingSet, projection: Projection, remaining: np.ndarray, gamma: float, settings: SvmSettings
-) -> tuple[Expert, np.ndarray] | None:
-    """An expert in the data's own units, and the remaining rows that it should fire for."""
+def fit_svm(
+    data: TrainingSet, projection: Projection, remaining: np.ndarray, price: float, gamma: float, settings: SvmSettings
+) -> Fit | None:
+    """An expert in the data's own units, with its threshold past the worst preferred row."""
     found = separate(data, projection, remaining, gamma, settings)
     if found is None or not len(found.svm.weights):
         return None
     worst = max(found.preferred_scores.max(), found.svm.bias if settings.confine else -math.inf)
-    least = worst + max(settings.margin, CLEARANCE)
-    covered = found.other_scores >= max(least, 0.0 if settings.preferred_cost else LOWEST_THRESHOLD)
-    if not covered.any():
+    least = max(worst + 2 * SLACK, _lowest_threshold(len(found.preferred), settings))
+    nearest = found.other_scores.min(initial=math.inf, where=found.other_scores >= least)
+    # Any threshold up to the nearest row decides the same rows. Take the SVM's own if it can be, or more room.
+    threshold = min(nearest - SLACK, max(0.0, (worst + nearest) / 2)) + settings.margin
+    if not (covered := found.other_scores >= threshold).any():
         return None
-    # Any threshold up to the lowest covered row decides the same rows: take the one nearest to the SVM's own.
-    nearest = found.other_scores[covered].min()
-    threshold = max(least, min(0.0, (worst + nearest) / 2), min(nearest - CLEARANCE, 0.0))
-    return _stored(projection, found, threshold, settings.confine), found.others[covered]
+    return Fit(_stored(projection, found, threshold, settings.confine), found.others[covered], price)
 
 
-def _costs(preferred: np.ndarray, others: np.ndarray, settings: SvmSettings) -> tuple[np.ndarray, np.ndarray]:
-    unit = settings.C or DEFAULT_C * min(len(others), USUAL_ROWS) / others.sum()
+def _lowest_threshold(preferred_rows: int, settings: SvmSettings) -> float:
+    """A hard constraint keeps preferred rows at -1. The more there are, the less room new ones need beyond that."""
+    return 0.0 if settings.preferred_cost else float(np.interp(math.log10(preferred_rows), [2, 3.3], [-0.3, -0.85]))
+
+
+def _costs(
+    preferred: np.ndarray, others: np.ndarray, hopes: np.ndarray, settings: SvmSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """What an error on each row costs, from the rows' weights."""
+    unit, strictness = settings.C or 1.0, max(1.0, LEAST_TOTAL_COST / len(preferred))
+    if settings.C is None:  # few preferred rows cannot hold a boundary in place against the pull of many others
+        total = min(strictness * hopes.sum(), np.clip(len(preferred) / 2, LEAST_TOTAL_COST, MOST_TOTAL_COST))
+        unit = total / (others @ hopes)
     if settings.preferred_cost:
         return preferred * unit * settings.preferred_cost, others * unit
-    return np.full(len(preferred), HARD_COST * (settings.C or DEFAULT_C)), others * unit
+    return np.full(len(preferred), HARD_COST * (settings.C or strictness)), others * hopes * unit
 
 
 def _thinned(points: np.ndarray, costs: np.ndarray, keep_all: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -171,11 +184,3 @@ def _stored(projection: Projection, found: Separation, threshold: float, confine
     expert = Expert(round(float(found.svm.bias - threshold), 6), kernels=kernels)
     beyond = {name: sides for axis in projection for name, sides in axis.beyond.items()}
     return switched_off(expert, [{name: side} for name, sides in beyond.items() for side in sides if confine])
-
-
-def switched_off(expert: Expert, regions: Sequence[Where]) -> Expert:
-    """The expert with a box for each region, heavy enough that it scores -1 or less there."""
-    weights = [*(box.weight for box in expert.boxes), *(expert.kernels.weights if expert.kernels else ())]
-    highest = expert.intercept + sum(weight for weight in weights if weight > 0)
-    veto = -(2.0 ** math.ceil(math.log2(max(highest, 0) + 1.5)))
-    return Expert(expert.intercept, (*expert.boxes, *(Box(veto, where) for where in regions)), expert.kernels)
