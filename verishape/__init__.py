@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from verishape.adapters import import_model as import_model
+    from verishape.api import verify as verify
     from verishape.errors import InputError as InputError
     from verishape.errors import InternalError as InternalError
     from verishape.errors import VerishapeWarning as VerishapeWarning
@@ -12,6 +13,12 @@ if TYPE_CHECKING:
     from verishape.learn.shapes.estimator import ShapeClassifier as ShapeClassifier
     from verishape.model import Model as Model
     from verishape.model import load_model as load_model
+    from verishape.result import Result as Result
+    from verishape.result import Verdict as Verdict
+    from verishape.result import load_result as load_result
+    from verishape.spec import Property as Property
+    from verishape.spec import Spec as Spec
+    from verishape.spec import load_spec as load_spec
 
 __version__ = "0.1.0"
 
@@ -31,6 +38,7 @@ _HOMES = {
     "Result": "result",
     "Verdict": "result",
     "load_result": "result",
+    "verify": "api",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,35 @@
+"""The public functions, which take models and tables in whatever form users have them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from verishape import prove
+from verishape.adapters import as_model
+from verishape.files import PathLike
+from verishape.prove.solving import Engine
+from verishape.result import Result
+from verishape.spec import Spec
+from verishape.tables import load_rows
+
+
+def verify(
+    model: Any,
+    spec: Spec | PathLike,
+    data: Any = None,
+    *,
+    target: str | None = None,
+    timeout: float | None = None,
+    engine: Engine = "auto",
+    jobs: int = 1,
+    only: Iterable[str] | None = None,
+    proofs: PathLike | None = None,
+) -> Result:
+    """Prove or refute each property of a spec.
+
+    `model` is a `Model`, a fitted estimator (verishape's, or one that `import_model` takes) or a model file's path.
+    `data` is a table's path, a data frame, an array or an `(X, y)` pair. `timeout` is in seconds, for each property.
+    `proofs` is a folder to write certificates to, for `verishape check`.
+    """
+    model = as_model(model)
+    rows = None if data is None else load_rows(model, data, target=target)
+    return prove.verify(model, spec, data=rows, timeout=timeout, engine=engine, jobs=jobs, only=only, proofs=proofs)

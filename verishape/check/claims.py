@@ -1,0 +1,190 @@
+"""What each kind of property claims, as queries."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, TypeVar
+
+from verishape.check import factors
+from verishape.check.factors import Factor
+from verishape.check.goals import Goal, Score
+from verishape.check.kernels import KernelSum
+from verishape.check.queries import Query
+from verishape.check.smooth import Smooth
+from verishape.check.space import Space
+from verishape.check.sums import FactorSum
+from verishape.model import Condition, Model, Point
+from verishape.spec import BoundSpec, Claim
+from verishape.spec.formulas import TRUE, Formula, Holds, all_of, double_above, double_below
+
+T = TypeVar("T")
+
+
+class Translator:
+    """Queries about the spec's model, and about `others` on the same features.
+
+    An imported model's native score may be off by its `rounding`. So a query asks for inputs that *may* be
+    violations. With `certain`, it asks for those that are violations however the native model rounds.
+    """
+
+    def __init__(self, bound: BoundSpec, *others: Model) -> None:
+        self.bound, self.model = bound, bound.model
+        self.space = Space(bound, others or [bound.model])
+        boxes = (box for model in self.space.models for expert in model.experts for box in expert.boxes)
+        self._denominator = max((box.weight.as_integer_ratio()[1] for box in boxes), default=1)
+        self._built: dict[tuple[Any, ...], Any] = {}
+
+    def region(self, formula: Formula, varied: tuple[str, ...] = ()) -> Query:
+        return Query.of(self.space, all_of([self.bound.assume, formula]), varied)
+
+    def subjects(self, claim: Claim) -> list[Query]:
+        """Queries for what the claim speaks of. If none has an answer, it is vacuous."""
+        query = self._pairs_or_inputs(claim)
+        if claim.prop.kind != "invariant":
+            return [query]
+        queries = []
+        for name in claim.varied:  # two distinct inputs differ in some feature: in its value, or in having one
+            twin = self.space.twin(name)
+            queries.append(replace(query, order=(name, twin)))
+            queries.append(query.within(all_of([Holds(name, Condition(is_missing=True)), Holds(twin, Condition())])))
+        return queries
+
+    def violations(self, claim: Claim, *, certain: bool = False, margin: float = 0.0) -> list[Query]:
+        """For a `class` claim, a `margin` above the rounding asks also for inputs whose score is nearer to 0."""
+        query, prop = self._pairs_or_inputs(claim), claim.prop
+        if prop.kind == "class":
+            return self.decisions(query, 1 - claim.side, certain=certain, margin=margin)
+        allowance = _allowance(self.model, certain)
+        inputs = [self.scores(self.model, names) for names in query.inputs]
+        if prop.kind == "score":
+            queries = []
+            if prop.min is not None:
+                queries.append([self._goal(None, score, Fraction(prop.min) + allowance, True) for score in inputs[0]])
+            if prop.max is not None:
+                queries += [[self._goal(score, None, allowance - Fraction(prop.max), True)] for score in inputs[0]]
+            return [query.meeting(goals) for goals in queries]
+        # In a violation some expert is the largest at one input, and falls at the other. Invariance is symmetric.
+        higher, lower = inputs if prop.kind == "invariant" or claim.side else inputs[::-1]
+        queries = []
+        for top, same in zip(higher, lower, strict=True):
+            if self.model.features_of(top.expert).isdisjoint(claim.varied):
+                continue
+            rivals = lower if prop.on == "score" else [same]
+            goals = [self._goal(top, rival, 2 * allowance, True, query.order) for rival in rivals]
+            if allowance > 0 and not any(goals[rivals.index(same)].smooth):
+                goals.append(self._falls(top, same, query.order))
+            if prop.on == "decision":
+                goals += [self._fires(top, certain), *(self._quiet(score, certain) for score in lower)]
+            queries.append(goals)
+        return [query.meeting(goals) for goals in queries]
+
+    def decisions(self, query: Query, side: int, *, certain: bool = False, margin: float = 0.0) -> list[Query]:
+        """Queries for an input that gets this class."""
+        scores = self.scores(self.model, query.inputs[0])
+        if side == 0:
+            return [query.meeting([self._quiet(score, certain, margin) for score in scores])]
+        return [query.meeting([self._fires(score, certain, margin)]) for score in scores]
+
+    def disagreements(self, query: Query, firing: Model, quiet: Model, *, certain: bool = False) -> list[Query]:
+        """Queries for an input to which one model gives its `classes[1]`, and the other its `classes[0]`."""
+        lower, queries = self.scores(quiet, query.inputs[0]), []
+        for top in self.scores(firing, query.inputs[0]):
+            goals = [self._fires(top, certain), *(self._quiet(score, certain) for score in lower)]
+            # These follow from the others, and let what the two models share cancel.
+            offset, strict = _allowance(firing, certain) + _allowance(quiet, certain), firing.strict or not quiet.strict
+            alike = [score for score in lower if score.expert.kernels == top.expert.kernels]
+            queries.append(query.meeting([*(self._goal(top, score, offset, strict) for score in alike), *goals]))
+        return queries
+
+    def neighbourhood(self, claim: Claim, row: Point) -> Query:
+        """The inputs within a `robust` claim's radius of a row."""
+        query = self._once(("inputs",), lambda: self.region(TRUE))
+        root = {name: span.meet(query.root[name]) for name, span in self.space.cell_of(row).items()}
+        for name, radius in claim.prop.radius.items():
+            if (value := row[name]) is not None:
+                low, high = Fraction(value) - Fraction(radius), Fraction(value) + Fraction(radius)
+                root[name] = query.root[name].clipped(double_above(low), double_below(high), False)
+        return replace(query, root=root)
+
+    def scores(self, model: Model, names: dict[str, str]) -> list[Score]:
+        varied = frozenset(name for name, variable in names.items() if name != variable)
+
+        def rename(name: str) -> str:
+            is_tanh = name not in names and not varied.isdisjoint(model.sources(name))
+            return self.space.twin(name) if is_tanh or name in varied else name
+
+        def score(index: int) -> Score:
+            if not (kernels := model.experts[index].kernels):
+                return Score(model, index, names, None)
+            total = self._once(("kernels", id(model), index), lambda: KernelSum(kernels))
+            return Score(model, index, names, Smooth(self.space, model, kernels, total, rename))
+
+        return self._once(("scores", id(model), varied), lambda: [score(i) for i in range(len(model.experts))])
+
+    def _pairs_or_inputs(self, claim: Claim) -> Query:
+        query = self.region(claim.region, claim.varied)
+        if claim.prop.kind != "monotone":
+            return query
+        order = (claim.varied[0], self.space.twin(claim.varied[0]))
+        ranked = Condition(one_of=self.bound.orders.get(order[0]))
+        return replace(query.within(all_of(Holds(variable, ranked) for variable in order)), order=order)
+
+    def _fires(self, score: Score, certain: bool, margin: float = 0.0) -> Goal:
+        if margin > score.model.rounding:
+            return self._goal(score, None, Fraction(margin), True)
+        return self._goal(score, None, _allowance(score.model, certain), score.model.strict)
+
+    def _quiet(self, score: Score, certain: bool, margin: float = 0.0) -> Goal:
+        if margin > score.model.rounding:
+            return self._goal(None, score, Fraction(margin), True)
+        return self._goal(None, score, _allowance(score.model, certain), not score.model.strict)
+
+    def _goal(
+        self,
+        plus: Score | None,
+        minus: Score | None,
+        offset: Fraction,
+        strict: bool,
+        order: tuple[str, str] | None = None,
+    ) -> Goal:
+        def boxes() -> FactorSum:
+            if plus and minus and plus.model is minus.model and plus.index == minus.index:
+                parts = self._differences(plus, minus, order)
+            else:
+                parts = [*self._factors(plus), *map(factors.negated, self._factors(minus))]
+                parts = factors.merged(parts) if plus and minus else parts
+            return FactorSum(parts, self.space, self._denominator)
+
+        return Goal(plus, minus, offset, strict, self._once(("boxes", plus, minus, order), boxes), order)
+
+    def _falls(self, plus: Score, minus: Score, order: tuple[str, str] | None) -> Goal:
+        """Rounded sums are monotone in their terms, so a native score falls only if one of its terms does."""
+        falls = [[(sides, int(value > 0)) for sides, value in part] for part in self._differences(plus, minus, order)]
+        boxes = FactorSum([part for part in falls if any(value for _, value in part)], self.space, 1)
+        return Goal(plus, minus, Fraction(0), True, boxes, order, counts_falls=True)
+
+    def _differences(self, plus: Score, minus: Score, order: tuple[str, str] | None) -> list[Factor]:
+        def build() -> list[Factor]:
+            pairs = zip(self._factors(plus), self._factors(minus), strict=True)
+            parts = (factors.difference(first, second, order) for first, second in pairs if first != second)
+            return [part for part in parts if any(value for _, value in part)]
+
+        return self._once(("differences", plus, minus, order), build)
+
+    def _factors(self, score: Score | None) -> list[Factor]:
+        if score is None:
+            return []
+        key = ("factors", id(score.model), score.index)
+        own = self._once(key, lambda: factors.factors_of(score.expert, self.space, self._denominator))
+        if all(name == variable for name, variable in score.names.items()):
+            return own
+        return [factors.renamed(factor, score.names.__getitem__) for factor in own]
+
+    def _once(self, key: tuple[Any, ...], build: Callable[[], T]) -> T:
+        if key not in self._built:
+            self._built[key] = build()
+        return self._built[key]
+
+
+def _allowance(model: Model, certain: bool) -> Fraction:
+    return Fraction(-model.rounding if certain else model.rounding)

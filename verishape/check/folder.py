@@ -1,0 +1,148 @@
+"""Whether each verdict recorded in a proofs folder stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from verishape.check.certificates import Certificate, certificate_path, load_certificate, load_stored_rows
+from verishape.check.claims import Translator
+from verishape.check.counts import robust_verdict, robustness, tally
+from verishape.check.proofs import Proof, Rejected, check_proof
+from verishape.check.queries import Query
+from verishape.errors import InputError
+from verishape.files import PathLike
+from verishape.model import Rows, decode_point, load_model
+from verishape.result import Counterexample, PropertyResult, Verdict, load_result
+from verishape.result.verdicts import RowVerdict
+from verishape.spec import BoundSpec, Claim, bind
+from verishape.spec.replay import refutes, speaks_of
+from verishape.spec.schema import DATA_KINDS
+from verishape.spec.statement import statement
+
+
+@dataclass(frozen=True)
+class Checked:
+    id: str | None  # None for the record as a whole
+    verdict: Verdict | None
+    stands: bool
+    detail: str
+
+
+def check_folder(path: PathLike) -> list[Checked]:
+    folder = Path(path)
+    if not folder.is_dir():
+        raise InputError(f"{path}: this is no folder. Make one with 'verishape verify --proofs' or 'verishape audit'.")
+    result = load_result(folder / "result.json")
+    bound = bind(folder / "spec.toml", load_model(folder / "model.json"))
+    entries, claims = result.properties or (), {claim.id: claim for claim in bound.claims}
+    if (result.inputs.model, result.inputs.spec) != (bound.model.digest, bound.spec.digest):
+        return [Checked(None, None, False, "the result is about another model or spec than the folder holds")]
+    if not entries or sorted([*(entry.id for entry in entries), *result.skipped]) != sorted(claims):
+        return [Checked(None, None, False, "the result does not give one verdict for each property of the spec")]
+    if result.verdict != Verdict.worst(entry.verdict for entry in entries):
+        return [Checked(None, None, False, "the overall verdict is not the worst of the properties'")]
+    checker, checked = _Checker(bound, folder), []
+    for entry in entries:
+        try:
+            checked.append(Checked(entry.id, entry.verdict, True, checker.check(claims[entry.id], entry)))
+        except (Rejected, InputError) as error:
+            checked.append(Checked(entry.id, entry.verdict, False, str(error)))
+    return checked
+
+
+class _Checker:
+    def __init__(self, bound: BoundSpec, folder: Path) -> None:
+        self.bound, self.folder, self.translator = bound, folder, Translator(bound)
+
+    def check(self, claim: Claim, entry: PropertyResult) -> str:
+        """Says how the verdict was confirmed, or raises `Rejected`."""
+        kind = claim.prop.kind
+        _require((entry.kind, entry.claim) == (kind, statement(claim.prop)), "the recorded claim is not the spec's")
+        _require(entry.verdict.passes == (entry.gate == "passed"), "the gate does not follow from the verdict")
+        if entry.counterexample:
+            _require(entry.verdict == Verdict.REFUTED or kind == "robust", "it has a counterexample")
+            self._replay(claim, entry.counterexample)
+        if entry.verdict == Verdict.UNKNOWN:
+            return "nothing is claimed"
+        if kind in DATA_KINDS:
+            return self._robust(claim, entry) if kind == "robust" else self._counted(claim, entry)
+        if entry.verdict == Verdict.REFUTED:
+            _require(entry.counterexample is not None, "it has no counterexample")
+            return "the counterexample replays"
+        certificate = self._certificate(claim)
+        if entry.verdict == Verdict.VACUOUS:
+            _check_all(self.translator.subjects(claim), certificate.proofs)
+            return "there is no such input"
+        _require(entry.verdict == Verdict.PROVED, f"a {kind} property cannot be {entry.verdict}")
+        _require(speaks_of(self.bound, claim, certificate.witness), "the witness is not in its region")
+        _check_all(self.translator.violations(claim, margin=entry.margin or 0.0), certificate.proofs)
+        return "the proof holds"
+
+    def _replay(self, claim: Claim, counterexample: Counterexample) -> None:
+        points, regions, space = counterexample.points, counterexample.regions, self.translator.space
+        _require(refutes(self.bound, claim, points), "the counterexample does not replay")
+        if not regions:
+            return
+        fits = len(regions) == len(points) and all(region.keys() <= space.domain.keys() for region in regions)
+        _require(fits and claim.prop.kind != "robust", "the failing region does not fit the counterexample")
+        for query in self.translator.violations(claim, certain=True):
+            for boxes in (regions, regions[::-1]) if claim.prop.kind == "invariant" else (regions,):
+                sides = [(names, space.box_of(box)) for names, box in zip(query.inputs, boxes, strict=True)]
+                cell = {names[name]: span for names, box in sides for name, span in box.items()}
+                agree = all(cell[names[name]] == span for names, box in sides for name, span in box.items())
+                if agree and query.answered_throughout(cell):
+                    return
+        raise Rejected("the failing region is not shown to fail throughout")
+
+    def _counted(self, claim: Claim, entry: PropertyResult) -> str:
+        found = tally(self.bound, claim, self._rows)
+        _require((found.verdict, found.counts) == (entry.verdict, entry.counts), "the rows give other counts")
+        return "the rows give the same counts"
+
+    def _robust(self, claim: Claim, entry: PropertyResult) -> str:
+        rows, model, certificate = self._rows, self.bound.model, self._certificate(claim)
+        verdicts = []
+        for index in np.flatnonzero(self.bound.meeting(claim.region, rows.values)).tolist():
+            row, number = decode_point(model.features, rows.values[index]), rows.number(index)
+            if not self.bound.admits(row):
+                verdicts.append(RowVerdict(number, "outside"))
+            elif index in certificate.rows:
+                other = 1 - int(model.fires(rows.values[[index]])[0])
+                around = self.translator.neighbourhood(claim, row)
+                _check_all(self.translator.decisions(around, other), certificate.rows[index])
+                verdicts.append(RowVerdict(number, "certified"))
+            elif index in certificate.neighbours:
+                _require(
+                    refutes(self.bound, claim, [row, certificate.neighbours[index]]), f"row {number} is not refuted"
+                )
+                verdicts.append(RowVerdict(number, "refuted"))
+            else:
+                verdicts.append(RowVerdict(number, "unknown"))
+        found = robustness(verdicts)
+        same = (found, robust_verdict(claim.prop, found)) == (entry.robustness, entry.verdict)
+        _require(same, "the rows' verdicts are not those recorded")
+        return "each row's verdict holds"
+
+    def _certificate(self, claim: Claim) -> Certificate:
+        path = certificate_path(self.folder, claim.index)
+        _require(path.is_file(), "the folder holds no certificate for it")
+        return load_certificate(path)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        _require((self.folder / "rows.json").is_file(), "it rests on data rows, which the folder leaves out")
+        return load_stored_rows(self.bound.model, self.folder / "rows.json")
+
+
+def _check_all(queries: Sequence[Query], proofs: Sequence[Proof]) -> None:
+    _require(len(queries) == len(proofs), f"it needs {len(queries)} proofs, not {len(proofs)}")
+    for query, proof in zip(queries, proofs, strict=True):
+        check_proof(query, proof)
+
+
+def _require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise Rejected(otherwise)

@@ -1,0 +1,159 @@
+"""Rigorous bounds on a weighted sum of kernels, and on its gradient, over a box of its inputs.
+
+The arithmetic is floating point, and every result is widened by a bound on its rounding error. Offsets from a
+centre are scaled, t = sqrt(gamma) * (input - center), so that a Gaussian is exp(-|t|^2).
+"""
+
+import math
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from verishape.model import Kernels
+from verishape.model.fast import EPSILON, LIBM_ERROR
+
+FAR = 40.0  # at this offset a Gaussian and its derivatives are far below FLOOR, so offsets are clipped to it
+FLOOR = 1e-290  # smaller values of a Gaussian may have underflowed
+TINY = 1e-300  # exceeds all that underflow can lose in a sum of products
+TAYLOR_RADIUS = 1.5  # beyond it the remainder is too large to help
+TAYLOR_TERMS = 60
+NORM_CENTERS = 20_000  # the norm takes time quadratic in the centres
+
+Bounds = tuple[np.ndarray, np.ndarray]
+
+
+class KernelSum:
+    """Inputs whose gamma is zero play no part, and are left out of `axes`."""
+
+    def __init__(self, kernels: Kernels) -> None:
+        used = [index for index, gamma in enumerate(kernels.gamma) if gamma > 0]
+        self.axes = [kernels.inputs[index] for index in used]
+        self.gaussian = kernels.type == "gaussian"
+        self.scales = np.sqrt(np.array([kernels.gamma[index] for index in used], float))
+        self.weights = np.array(kernels.weights, float)
+        self.centers = np.array(kernels.centers, float).reshape(len(self.weights), len(kernels.inputs)).T[used]
+        self.extents = [(min(row, default=0.0), max(row, default=0.0)) for row in self.centers.tolist()]
+        self._positive, self._negative = np.maximum(self.weights, 0), np.maximum(-self.weights, 0)
+        # A Gaussian above FLOOR has an exponent below 700, which multiplies that exponent's relative error.
+        self._slack = LIBM_ERROR + EPSILON * (700 * (len(used) + 8) + len(self.weights) + 64)
+
+    def value(self, low: np.ndarray, high: np.ndarray) -> tuple[float, float]:
+        least, most = self._profile(self._offsets(low), self._offsets(high), 3)
+        lower, upper = (
+            -self._excess(self._negative, most, self._positive, least),
+            self._excess(self._positive, most, self._negative, least),
+        )
+        if (low < high).any() and (tighter := self._taylor(low, high) if self.gaussian else self._sloped(low, high)):
+            lower, upper = max(lower, tighter[0][0]), min(upper, tighter[1][0])
+        return max(float(lower), -self._totals[1]), min(float(upper), self._totals[0])
+
+    def gradient(self, low: np.ndarray, high: np.ndarray) -> Bounds:
+        """Bounds on the derivative by each *scaled* input."""
+        t_low, t_high = self._offsets(low), self._offsets(high)
+        least, most = self._profile(t_low, t_high, 2)
+        # A term's derivative is factor * weight * -t * profile: split it into what it can add and take away.
+        ends = -t_low * np.sign(self.weights), -t_high * np.sign(self.weights)
+        top, bottom = np.maximum(*ends), np.minimum(*ends)
+        size = np.abs(self.weights) * (2 if self.gaussian else 6)
+
+        def upper_bound(slopes: np.ndarray) -> float:
+            return self._excess(size * (slopes > 0), slopes * most + TINY, size * (slopes < 0), -slopes * least - TINY)
+
+        lower, upper = np.array([-upper_bound(-row) for row in bottom]), np.array([upper_bound(row) for row in top])
+        if self.gaussian and (tighter := self._taylor(low, high)):
+            lower, upper = np.maximum(lower, tighter[0][1:]), np.minimum(upper, tighter[1][1:])
+        return lower, upper
+
+    def _offsets(self, inputs: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            offsets = self.scales[:, None] * (inputs[:, None] - self.centers)
+        # An offset keeps its sign even if it underflows, as the sign of a slope rests on it.
+        return np.copysign(np.clip(np.abs(offsets), TINY, FAR), offsets) * (inputs[:, None] != self.centers)
+
+    def _profile(self, t_low: np.ndarray, t_high: np.ndarray, power: int) -> Bounds:
+        """The least and the most that each exp(-q), or each max(0, 1 - q)**power, can be."""
+        nearest = np.square(np.maximum(np.maximum(t_low, -t_high), 0)).sum(axis=0)
+        farthest = np.square(np.maximum(t_high, -t_low)).sum(axis=0)
+        if self.gaussian:
+            least = np.exp(-farthest)
+            return least * (least > FLOOR), np.maximum(np.exp(-nearest), FLOOR)
+        least, most = 1 - farthest * (1 + self._slack), 1 - nearest * (1 - self._slack)
+        return np.maximum(least, 0) ** power, np.maximum(most, 0) ** power
+
+    def _excess(self, adding: np.ndarray, most: np.ndarray, taking: np.ndarray, least: np.ndarray) -> float:
+        """An upper bound on adding . most - taking . least, which stays at most 0 if nothing is added."""
+        added = float((adding * most).sum()) * (1 + self._slack) + (TINY if most[adding > 0].any() else 0.0)
+        return added - max(0.0, float((taking * least).sum()) * (1 - self._slack) - TINY)
+
+    def _middle(self, low: np.ndarray, high: np.ndarray) -> Bounds:
+        middle = np.clip(low / 2 + high / 2, low, high)
+        with np.errstate(over="ignore"):
+            return middle, self.scales * np.maximum(high - middle, middle - low) * (1 + self._slack) + TINY
+
+    def _sloped(self, low: np.ndarray, high: np.ndarray) -> Bounds | None:
+        """The mean value theorem, from the middle of the box."""
+        middle, radii = self._middle(low, high)
+        if radii.max() > TAYLOR_RADIUS:
+            return None
+        lower, upper = self.value(middle, middle)
+        reach = float(np.abs(self.gradient(low, high)).max(axis=0) @ radii)
+        reach += self._slack * (reach + abs(lower) + abs(upper)) + TINY
+        return np.array([lower - reach]), np.array([upper + reach])
+
+    def _taylor(self, low: np.ndarray, high: np.ndarray) -> Bounds | None:
+        """Bounds on the value, then on each derivative, from the Taylor polynomial at the middle of the box."""
+        middle, radii = self._middle(low, high)
+        if not 0 < len(radii) < TAYLOR_TERMS or radii.max() > TAYLOR_RADIUS:
+            return None
+        degree, powers, factors, lowered = self._monomials
+        t = self._offsets(middle)
+        series = [np.ones_like(t), -2 * t]  # the Taylor coefficients of exp(-(t + z)^2) / exp(-t^2) in z
+        for order in range(2, degree + 1):
+            series.append((t * series[-1] + series[-2]) * (-2 / order))
+        terms = np.array(series)[powers, np.arange(len(t))].prod(axis=1)
+        coefficients = (terms * (self.weights * np.exp(-np.square(t).sum(axis=0)))).sum(axis=1)
+        # Even with every sign made positive, an axis's coefficient times its Gaussian is below e^2 < 8.
+        errors = (2 * self._slack * np.abs(self.weights).sum() + TINY) * 8.0 ** np.count_nonzero(powers, axis=1)
+        sizes = factors * (radii**lowered).prod(axis=2)  # row 0 is the value's; row 1 + i the derivative's by input i
+        extremes = sizes * coefficients
+        fixed, even = ~lowered.any(axis=2), ~(lowered & 1).any(axis=2)
+        up = np.where(fixed, extremes, np.where(even, np.maximum(extremes, 0), np.abs(extremes))).sum(axis=1)
+        down = np.where(fixed, extremes, np.where(even, np.minimum(extremes, 0), -np.abs(extremes))).sum(axis=1)
+        # In any directions, an n-th derivative is at most sqrt((2n)! / n!) times the norm.
+        radius = math.hypot(*radii)
+        limit = self._norm * math.sqrt(math.perm(2 * degree + 2, degree + 1)) * radius**degree / math.factorial(degree)
+        remainders = np.array([limit * radius / (degree + 1)] + [limit] * len(t))
+        widening = (remainders + (sizes * errors).sum(axis=1)) * (1 + self._slack)
+        return down - widening, up + widening
+
+    @cached_property
+    def _totals(self) -> list[float]:
+        """All that the terms can add, and all that they can take away: sharp, where a lone kernel peaks."""
+        parts = (self._positive.tolist(), self._negative.tolist())
+        sums = [math.fsum(part) for part in parts]
+        short = [math.fsum([*part, -total]) > 0 for part, total in zip(parts, sums, strict=True)]
+        return [math.nextafter(total, math.inf) if up else total for total, up in zip(sums, short, strict=True)]
+
+    @cached_property
+    def _monomials(self) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+        """The degree; each monomial's powers; and, for it and its derivatives, the factors and the powers."""
+        count = len(self.axes)
+        degree = max(degree for degree in range(1, 7) if math.comb(count + degree, degree) <= TAYLOR_TERMS)
+        picks = combinations_with_replacement(range(count + 1), degree)
+        powers = np.array([[pick.count(axis) for axis in range(count)] for pick in picks])
+        steps = np.vstack([np.zeros(count, int), np.eye(count, dtype=int)])
+        return degree, powers, np.vstack([np.ones(len(powers)), powers.T]), np.maximum(powers - steps[:, None], 0)
+
+    @cached_property
+    def _norm(self) -> float:
+        """An upper bound on sqrt(w' K w), the sum's norm in the Gaussian's reproducing kernel Hilbert space."""
+        total = float(np.abs(self.weights).sum()) * (1 + self._slack)
+        if len(self.weights) > NORM_CENTERS:
+            return total
+        square = 0.0
+        for start in range(0, len(self.weights), 32):
+            offsets = self.scales[:, None, None] * (self.centers[:, start : start + 32, None] - self.centers[:, None])
+            gram = np.exp(-np.square(np.clip(offsets, -FAR, FAR)).sum(axis=0))
+            square += float((self.weights[start : start + 32] * (gram * self.weights).sum(axis=1)).sum())
+        return min(total, math.sqrt(max(square, 0) + 4 * self._slack * total**2 + TINY) * (1 + self._slack))

@@ -1,0 +1,83 @@
+"""`verishape verify`: a verdict for each property."""
+
+import click
+
+from verishape.adapters import as_model
+from verishape.cli import options
+from verishape.cli.progress import progress
+from verishape.cli.reading import reading_options
+from verishape.files import refuse_overwriting
+from verishape.prove import verify
+from verishape.prove.solving import Engine
+from verishape.prove.verification import FaultWithResult
+from verishape.report.text import result_text
+from verishape.result import Result
+from verishape.tables import ReadOptions
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("spec", metavar="SPEC")
+@click.option("--data", metavar="FILE", help="Rows for robust, covered and rate properties, and for context.")
+@options.only_option
+@options.timeout_option
+@options.json_option
+@click.option("--proofs", metavar="DIR", help="Write certificates here, for 'verishape check'.")
+@click.option("--smtlib", metavar="DIR", help="Write each query here as standard SMT-LIB.")
+@click.option("--second-opinion", is_flag=True, help="Put each proved property to cvc5 as well.")
+@options.engine_option
+@options.jobs_option
+@options.dask_option
+@options.target_option
+@reading_options
+def command(
+    model_path: str,
+    spec: str,
+    data: str | None,
+    only: tuple[str, ...],
+    timeout: float | None,
+    json_path: str | None,
+    proofs: str | None,
+    smtlib: str | None,
+    second_opinion: bool,
+    engine: Engine,
+    jobs: int | None,
+    dask: str | None,
+    target: str | None,
+    reading: ReadOptions,
+) -> int:
+    """Prove or refute each property of SPEC for MODEL.
+
+    Exit status: 0 all proved or met; 1 something refuted; 3 something unknown or vacuous.
+    """
+    if json_path:
+        refuse_overwriting(json_path, model_path, spec, data)
+    model = as_model(model_path)
+    rows = options.read_rows(model, data, target, reading)
+
+    def report(result: Result) -> int:
+        click.echo(result_text(result, options.paint))
+        if json_path:
+            result.save(json_path)
+        return result.exit_status
+
+    try:
+        with options.workers(jobs, dask) as count, progress("Verifying") as say:
+            result = verify(
+                model,
+                spec,
+                data=rows,
+                timeout=timeout,
+                engine=engine,
+                jobs=count,
+                only=only or None,
+                proofs=proofs,
+                smtlib=smtlib,
+                second_opinion=second_opinion,
+                progress=say,
+            )
+    except FaultWithResult as fault:
+        if fault.result is not None:
+            report(fault.result)
+        raise
+    return report(result)

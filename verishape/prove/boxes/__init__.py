@@ -1,0 +1,1 @@
+"""Bounds on large sums of boxes and trees, by dual decomposition."""

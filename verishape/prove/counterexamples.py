@@ -1,0 +1,120 @@
+"""From an answer to what a user is shown: round numbers, the region that fails, and the cause."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from verishape.check.spans import Cell
+from verishape.errors import InternalError
+from verishape.model import Model, Point, Rows, decode_point
+from verishape.model.explain import Explanation, explain_rows
+from verishape.model.wording import expert_name
+from verishape.prove.outcomes import Found
+from verishape.prove.picks import Picker, roundest
+from verishape.prove.regions import grown, where_of
+from verishape.result import Counterexample
+from verishape.result.verdicts import NearRow
+from verishape.spec import BoundSpec, Claim
+from verishape.spec.replay import refutes
+
+CAUSES_SHOWN, NEAREST_ROWS = 4, 3
+
+
+def present(
+    bound: BoundSpec, claim: Claim, found: Found, picker: Picker, data: Rows | None, deadline: float
+) -> Counterexample:
+    """`found` answers a query for certain violations."""
+    query = found.query
+    region = grown(query, found.cell, picker, deadline)
+    points = query.points(round_point(region, picker) if region else found.cell)
+    regions = tuple(where_of(query.space, region, names) for names in query.inputs) if region else ()
+    return replayed(bound, claim, points, data, regions=regions)
+
+
+def round_point(cell: Cell, picker: Picker) -> Cell:
+    """The roundest numbers in the inner half of each span, which keep clear of its ends if they can."""
+    point = {}
+    for name, span in cell.items():
+        point[name] = picker.middle(name, span)
+        if span.has_values and span.codes is None:
+            low, high = picker.focus(name, span)
+            inner = roundest(low * 0.75 + high * 0.25, low * 0.25 + high * 0.75)
+            values = [value for value in (inner, roundest(low, high)) if not span.only(value).is_empty]
+            point[name] = span.only(min(values, key=lambda value: max(len(repr(value)), 6))) if values else point[name]
+    return point
+
+
+def replayed(
+    bound: BoundSpec, claim: Claim, points: Sequence[Point], data: Rows | None, **more: object
+) -> Counterexample:
+    if not refutes(bound, claim, points):
+        raise InternalError(f"a counterexample to {claim.id} does not replay: {list(points)}")
+    model = bound.model
+    rows = model.encode(list(points))
+    explanations = list(explain_rows(model, rows))
+    return Counterexample(
+        points=tuple(points),
+        predictions=tuple(entry.prediction for entry in explanations),
+        scores=tuple(entry.score if math.isfinite(entry.score) else None for entry in explanations),
+        causes=tuple(_causes(model, claim, explanations)),
+        nearest_rows=_nearest_rows(model, rows[0], data) if data and claim.prop.kind != "robust" else (),
+        **more,  # type: ignore[arg-type]
+    )
+
+
+def _causes(model: Model, claim: Claim, explanations: list[Explanation]) -> list[str]:
+    first, last = explanations[0], explanations[-1]
+    if len(explanations) == 1:
+        limit = claim.prop.max
+        upwards = (
+            first.prediction == model.classes[1]
+            if claim.prop.kind == "class"
+            else limit is not None and first.score > limit
+        )
+        terms = [term for term in first.terms(limit=len(first.shapes)) if (term[0] > 0) == upwards and term[0]]
+        lead = [first.reason] if first.reason else []
+    elif first.expert != last.expert or first.expert is None:
+        return [f"{which} input: {entry.reason}" for which, entry in (("first", first), ("second", last))]
+    else:
+        before, after = ({shape.index: shape for shape in entry.shapes} for entry in explanations)
+        terms = [
+            (-s.weight, f"leaves shape {index + 1}: {s.text}") for index, s in before.items() if index not in after
+        ]
+        terms += [
+            (s.weight, f"enters shape {index + 1}: {s.text}") for index, s in after.items() if index not in before
+        ]
+        if first.kernel_sum != last.kernel_sum:
+            terms.append(
+                ((last.kernel_sum or 0) - (first.kernel_sum or 0), f"kernels on {', '.join(first.kernel_features)}")
+            )
+        lead = [f"{expert_name(model, first.expert)} changes"] if len(model.experts) > 1 else []
+    terms.sort(key=lambda term: -abs(term[0]))
+    more = [f"and {len(terms) - CAUSES_SHOWN:,} lighter terms"] if len(terms) > CAUSES_SHOWN + 1 else []
+    return [*lead, *(f"{text} ({weight:+.4g})" for weight, text in terms[: CAUSES_SHOWN + 1 - len(more)]), *more]
+
+
+def _nearest_rows(model: Model, point: np.ndarray, data: Rows) -> tuple[NearRow, ...]:
+    squares = np.zeros(len(data))
+    for feature, value, column in zip(model.features, point, data.values.T, strict=True):
+        absent = np.isnan(column)
+        if math.isnan(value) or absent.all():
+            squares += absent != math.isnan(value)
+        elif feature.categories is not None:
+            squares += column != value
+        else:
+            with np.errstate(all="ignore"):
+                squares += np.where(
+                    absent, 1, np.nan_to_num((column - value) / (np.nanstd(column) or 1)).clip(-1e100, 1e100) ** 2
+                )
+    nearest = np.argsort(squares, kind="stable")[:NEAREST_ROWS]
+    return tuple(
+        NearRow(
+            row=data.number(index),
+            distance=float(f"{math.sqrt(squares[index]):.4g}"),
+            point=decode_point(model.features, data.values[index]),
+            prediction=model.classes[fires],
+            label=None if data.labels is None else model.classes[data.labels[index]],
+        )
+        for index, fires in zip(nearest.tolist(), model.fires(data.values[nearest]).tolist(), strict=True)
+    )

@@ -1,0 +1,25 @@
+"""What deciding a property gives, before it is recorded."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from verishape.check.certificates import Certificate
+from verishape.result.verdicts import Evidence, Verdict
+
+ROUNDING_REASON = "it depends on how the native model rounds its sums"
+
+
+@dataclass
+class Finding:
+    verdict: Verdict
+    evidence: Evidence = "none"
+    details: dict[str, Any] = field(default_factory=dict)  # fields of `PropertyResult`
+    certificate: Certificate | None = None
+    queries: list[str] = field(default_factory=list)  # as SMT-LIB
+    fault: Exception | None = None
+    seconds: float = 0.0
+    setup_seconds: float = 0.0
+
+    @classmethod
+    def unknown(cls, reason: str, **details: Any) -> "Finding":
+        return cls(Verdict.UNKNOWN, "none", {"reason": reason} | details)

@@ -1,0 +1,110 @@
+"""Deciding a `class`, `score`, `monotone` or `invariant` property."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import ROUND_DOWN, Context
+
+from verishape.check.certificates import Certificate
+from verishape.check.claims import Translator
+from verishape.check.proofs import MissedGoal, Rejected, check_proof
+from verishape.check.queries import Query
+from verishape.errors import InternalError
+from verishape.model import Point, Rows
+from verishape.prove import clock, counterexamples
+from verishape.prove.findings import ROUNDING_REASON, Finding
+from verishape.prove.outcomes import Closed, Found, Open
+from verishape.prove.regions import open_regions
+from verishape.prove.solving import Effort, solve
+from verishape.result import Verdict
+from verishape.spec import Claim
+from verishape.spec.replay import speaks_of
+
+MARGIN_TRIES, MARGIN_STEPS = 6, 40
+PRESENTING_SECONDS = 2.0  # to grow a failing region, even if the budget is spent
+CHECKED_AT_ONCE = 20_000  # steps and multipliers: a proof this small is re-checked before it is reported
+
+
+def decide(translator: Translator, claim: Claim, effort: Effort, data: Rows | None) -> Finding:
+    space, queries = translator.space, translator.violations(claim)
+    outcome = solve(queries, effort)
+    if isinstance(outcome, Found) and translator.model.rounding:
+        certain = translator.violations(claim, certain=True)
+        same = (Found(query, outcome.cell) for query in certain if query.answered_by(outcome.cell))
+        outcome = next(same, None) or solve(certain, effort)
+        if not isinstance(outcome, Found):
+            reason = outcome.reason if isinstance(outcome, Open) else ROUNDING_REASON
+            outcome = Open(reason, tuple(query.root for query in queries))
+    if isinstance(outcome, Found):
+        deadline = max(effort.deadline, clock.now() + PRESENTING_SECONDS)
+        example = counterexamples.present(translator.bound, claim, outcome, effort.picker, data, deadline)
+        return Finding(Verdict.REFUTED, "counterexample", {"counterexample": example})
+    if isinstance(outcome, Open):
+        return Finding.unknown(outcome.reason, open_regions=open_regions(space, outcome.cells))
+    subjects = translator.subjects(claim)
+    subject = solve(subjects, effort)
+    if isinstance(subject, Open):
+        return Finding.unknown(f"nothing breaks it, but no input of its region was found either: {subject.reason}")
+    if not isinstance(subject, Found):
+        what = "pair of inputs" if claim.varied else "input"
+        return _closed(Verdict.VACUOUS, subjects, subject, (), {"reason": f"no {what} meets its conditions"})
+    witness = subject.query.points(subject.cell)
+    if not speaks_of(translator.bound, claim, witness):
+        raise InternalError(f"the witness for {claim.id} is not in its region: {list(witness)}")
+    details: dict[str, object] = {}
+    if claim.prop.kind == "class":
+        details["margin"] = 0.0
+        if wider := _widest_margin(
+            translator, claim, effort, witness, allow_solver=any(part.by_solver for part in outcome)
+        ):
+            details["margin"], queries, outcome = wider
+    return _closed(Verdict.PROVED, queries, outcome, witness, details)
+
+
+def confirm(queries: Sequence[Query], closed: Sequence[Closed]) -> None:
+    """Guards against a fault in the search, wherever that is cheap."""
+    for query, part in zip(queries, closed, strict=True):
+        size = len(part.proof) + sum(len(step.multipliers) * 10 for step in part.proof if isinstance(step, MissedGoal))
+        if part.complete and not part.by_solver and size <= CHECKED_AT_ONCE:
+            try:
+                check_proof(query, part.proof)
+            except Rejected as error:
+                raise InternalError(f"the checker rejects the prover's own proof: {error}.") from None
+
+
+def _closed(
+    verdict: Verdict, queries: list[Query], closed: list[Closed], witness: tuple[Point, ...], details: dict[str, object]
+) -> Finding:
+    confirm(queries, closed)
+    finding = Finding(verdict, "solver" if any(part.by_solver for part in closed) else "certificate", details)
+    if all(part.complete for part in closed):
+        finding.certificate = Certificate.of(witness=witness, proofs=tuple(part.proof for part in closed))
+    return finding
+
+
+def _widest_margin(
+    translator: Translator, claim: Claim, effort: Effort, witness: tuple[Point, ...], *, allow_solver: bool
+) -> tuple[float, list[Query], list[Closed]] | None:
+    """The largest margin that a little more work proves. A proof of any margin is also one of the claim."""
+    model = translator.model
+
+    def distance(points: tuple[Point, ...]) -> float:
+        return min(abs(float(model.decision_function(list(points))[0])), 1e300)
+
+    best, proved, ceiling = None, model.rounding, distance(witness)
+    margin, steps = ceiling, MARGIN_STEPS + effort.spent // MARGIN_TRIES
+    for attempt in range(MARGIN_TRIES):
+        margin = float(Context(prec=2, rounding=ROUND_DOWN).create_decimal(repr(margin)))
+        if margin <= proved * 1.2:
+            break
+        queries = translator.violations(claim, margin=margin)
+        outcome = solve(queries, replace(effort, steps=steps))
+        if isinstance(outcome, list) and (allow_solver or not any(part.by_solver for part in outcome)):
+            best, proved = (margin, queries, outcome), margin
+        else:
+            ceiling = min(
+                margin, distance(outcome.query.points(outcome.cell)) if isinstance(outcome, Found) else math.inf
+            )
+        exact = isinstance(outcome, Found) and attempt < MARGIN_TRIES // 2 and not any(e.kernels for e in model.experts)
+        margin = ceiling if exact else (proved + ceiling) / 2 if best else ceiling * 0.75 / 2**attempt
+    return best

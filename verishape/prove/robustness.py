@@ -1,0 +1,110 @@
+"""Deciding a `robust` property, row by row."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from verishape.check.certificates import Certificate
+from verishape.check.claims import Translator
+from verishape.check.counts import robust_verdict, robustness
+from verishape.errors import InternalError
+from verishape.model import Point, Rows, decode_point
+from verishape.prove import counterexamples
+from verishape.prove.findings import ROUNDING_REASON, Finding
+from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open
+from verishape.prove.solving import Effort, solve
+from verishape.result.verdicts import Evidence, RowVerdict, Verdict
+from verishape.spec import BoundSpec, Claim
+
+STEPS = (50, 1000, 20_000, math.inf)  # for a row in each pass, so that a hard row does not starve the others
+RowOutcome = list[Closed] | Point | str  # its proofs, a neighbour of the other class, or why it is undecided
+
+
+def rows_to_decide(bound: BoundSpec, claim: Claim, data: Rows) -> np.ndarray:
+    return np.flatnonzero(bound.meeting(claim.region, data.values) & bound.admitted(data.values))
+
+
+def decide_rows(translator: Translator, claim: Claim, rows: np.ndarray, effort: Effort) -> list[RowOutcome]:
+    model = translator.model
+    sides = model.fires(rows).tolist()
+    outcomes: list[RowOutcome] = [OUT_OF_TIME] * len(rows)
+    for steps in STEPS:
+        for index in [index for index, outcome in enumerate(outcomes) if outcome == OUT_OF_TIME]:
+            if not effort.exhausted:
+                row = decode_point(model.features, rows[index])
+                outcomes[index] = _decide_row(translator, claim, row, sides[index], replace(effort, steps=steps))
+    return _replayed(translator, rows, outcomes)
+
+
+def conclude(bound: BoundSpec, claim: Claim, data: Rows, outcomes: dict[int, RowOutcome]) -> Finding:
+    """`outcomes` are by position in the data, and leave out the rows outside the domain."""
+    proofs = {index: outcome for index, outcome in outcomes.items() if isinstance(outcome, list)}
+    neighbours = {index: outcome for index, outcome in outcomes.items() if isinstance(outcome, dict)}
+    verdicts = [
+        RowVerdict(
+            data.number(index),
+            "certified"
+            if index in proofs
+            else "refuted"
+            if index in neighbours
+            else "unknown"
+            if index in outcomes
+            else "outside",
+        )
+        for index in np.flatnonzero(bound.meeting(claim.region, data.values)).tolist()
+    ]
+    rows = robustness(verdicts)
+    verdict = robust_verdict(claim.prop, rows)
+    others = [(rows.refuted, "refuted"), (rows.outside, "outside the domain"), (rows.unknown, "undecided")]
+    reason = f"{rows.certified:,} of {rows.total:,} rows are certified ({math.floor(rows.share * 1000) / 10:g}%)"
+    reason += "".join(f"; {count:,} {words}" for count, words in others if count)
+    reason += next((f" ({outcome})" for outcome in outcomes.values() if isinstance(outcome, str)), "")
+    closed = [part for parts in proofs.values() for part in parts]
+    evidence: Evidence = "solver" if any(part.by_solver for part in closed) else "certificate"
+    finding = Finding(
+        verdict, evidence, {"robustness": rows, "reason": reason if rows.total else "no data row lies in its region"}
+    )
+    if verdict != Verdict.PROVED:
+        finding.evidence = "none" if verdict == Verdict.UNKNOWN else "data"
+    if verdict == Verdict.REFUTED and neighbours:
+        index, neighbour = next(iter(neighbours.items()))
+        points = (decode_point(bound.model.features, data.values[index]), neighbour)
+        finding.evidence, finding.details["counterexample"] = (
+            "counterexample",
+            counterexamples.replayed(bound, claim, points, data),
+        )
+    if all(part.complete for part in closed):
+        by_row = {index: tuple(part.proof for part in parts) for index, parts in proofs.items()}
+        finding.certificate = Certificate.of(rows=by_row, neighbours=neighbours)
+    return finding
+
+
+def _decide_row(translator: Translator, claim: Claim, row: Point, side: int, effort: Effort) -> RowOutcome:
+    around = translator.neighbourhood(claim, row)
+    outcome = solve(translator.decisions(around, 1 - side), effort)
+    if isinstance(outcome, Found) and translator.model.rounding:
+        certain = translator.decisions(around, 1 - side, certain=True)
+        if not any(query.answered_by(outcome.cell) for query in certain):
+            outcome = solve(certain, effort)
+            if isinstance(outcome, list):
+                return ROUNDING_REASON
+    if isinstance(outcome, Found):
+        return outcome.query.points(outcome.cell)[0]
+    return outcome.reason if isinstance(outcome, Open) else outcome
+
+
+def _replayed(translator: Translator, rows: np.ndarray, outcomes: Sequence[RowOutcome]) -> list[RowOutcome]:
+    """Keeps a neighbour only if `predict` gives it the other class, and the row's own class is beyond doubt."""
+    model, kept = translator.model, list(outcomes)
+    neighbours = {index: outcome for index, outcome in enumerate(outcomes) if isinstance(outcome, dict)}
+    if neighbours:
+        own, others = rows[list(neighbours)], model.encode(list(neighbours.values()))
+        if (model.fires(own) == model.fires(others)).any():
+            raise InternalError("a row's neighbour does not replay.")
+        if model.rounding:
+            doubt = model.rounding + model.scorer.expert_scores(own)[1].max(axis=1)
+            for index in np.array(list(neighbours))[np.abs(model.scores(own)) <= doubt]:
+                kept[index] = ROUNDING_REASON
+    return kept

@@ -1,0 +1,155 @@
+"""Deciding a query with a solver: each point that it offers is an answer, or teaches it why not."""
+
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from verishape.check.goals import Goal
+from verishape.check.proofs import BySolver
+from verishape.check.queries import Query
+from verishape.check.spans import Cell
+from verishape.model.conditions import LARGEST
+from verishape.prove import clock, splits
+from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open, Outcome
+from verishape.prove.picks import Picker
+from verishape.prove.smt.encoding import Encoding, joined
+from verishape.prove.smt.session import Reply, Session, SolverName
+from verishape.spec.formulas import double_above, double_below
+
+FIRST_DEPTH, MORE_DEPTH = 14, 6
+SPLITS_AT_ONCE = 4
+GAPS_BEFORE_GIVING_UP = 200
+
+
+@dataclass(eq=False)
+class _Part:
+    """A cell in one goal's own variables, in the tree that refines them."""
+
+    cell: Cell
+    depth: int = 0
+    halves: list["_Part"] = field(default_factory=list)
+    variable: str = ""
+    met: bool | None = None  # throughout, or nowhere
+
+
+class Refinement:
+    def __init__(self, query: Query, picker: Picker, deadline: float, *, solver: SolverName, standard: bool) -> None:
+        self.query, self.picker, self.deadline, self._solver = query, picker, deadline, solver
+        self.encoding = Encoding(query, standard=standard)
+        self._trees = {goal: _Part(self.encoding.root) for goal in query.goals if any(goal.smooth)}
+        self._met: dict[Goal, list[str]] = {goal: [] for goal in self._trees}
+        self._limit, self._shallow, self._postponed = FIRST_DEPTH, self.encoding.flag(), False
+        self._sent = self._gaps = 0
+
+    def steps(self) -> Generator[None, None, Outcome]:
+        """Yields after each round. Cells past the depth limit are put off under a flag, until nothing else is left."""
+        self._session = Session(self._solver)
+        for goal, tree in self._trees.items():
+            self._judge(goal, tree)
+        rounds, next_inner = 0, 0
+        while self._gaps < GAPS_BEFORE_GIVING_UP:
+            rounds += 1
+            if rounds >= next_inner and self._trees and all(self._met.values()):
+                next_inner = rounds + 1 + rounds // 4
+                if answer := self._look_inside():
+                    return Found(self.query, answer)
+            reply = self._check([self._shallow] if self._postponed else [])
+            if reply.status == "unsat" and not self._postponed:
+                return Closed([BySolver()])
+            if reply.status == "unsat":
+                self._limit, self._shallow, self._postponed = self._limit + MORE_DEPTH, self.encoding.flag(), False
+            elif reply.status != "sat":
+                late = clock.now() >= self.deadline - 0.05
+                return Open(OUT_OF_TIME if late else f"{self._solver} could not decide it", (self.query.root,))
+            elif answer := self._answer_near(reply):
+                return Found(self.query, answer)
+            elif not self._refine_goals(reply):
+                self._refine_numbers(reply.values)
+            yield
+        return Open("its region holds real numbers, but none was found among the doubles", (self.query.root,))
+
+    def _check(self, assumed: list[str]) -> Reply:
+        text, self._sent = "\n".join(self.encoding.commands[self._sent :]), len(self.encoding.commands)
+        return self._session.check(text, assumed, self.encoding.sorts, self.deadline - clock.now())
+
+    def _look_inside(self) -> Cell | None:
+        """The solver's points hug the cells that are ruled out, so ask it for one where every goal is plainly met."""
+        inner = self.encoding.flag()
+        self.encoding.require(f"(=> {inner} {joined('and', (joined('or', cells) for cells in self._met.values()))})")
+        reply = self._check([inner])
+        self.encoding.require(f"(not {inner})")
+        return self._answer_near(reply) if reply.status == "sat" else None
+
+    def _answer_near(self, reply: Reply) -> Cell | None:
+        """The centre of the solver's cell, its own point, or that point once its numbers have been made doubles."""
+        query, encoding = self.query, self.encoding
+        spans = encoding.cell_of(reply.values)
+        cell = query.narrowed({name: spans[name] for name in query.root})
+        if cell and query.answered_by(centre := self.picker.centre(query, cell)):
+            return centre
+        for up in (False, True):
+            if query.answered_by(point := self._point(reply.values, up)):
+                return point
+        return None
+
+    def _point(self, values: Mapping[str, Fraction], up: bool = False) -> Cell:
+        cell, point = self.encoding.cell_of(values), {}
+        for variable in self.query.root:
+            value, span = self.encoding.value_of(variable, values), cell[variable]
+            if value is None or not span.has_values:
+                point[variable] = self.picker.middle(variable, span)
+            else:
+                point[variable] = span.only(
+                    min(max(double_above(value) if up else double_below(value), span.low), span.high)
+                )
+        return point
+
+    def _refine_goals(self, reply: Reply) -> bool:
+        """Split the cells around the solver's point, for each goal that is missed there."""
+        cell, point, refined = self.encoding.cell_of(reply.values), self._point(reply.values), False
+        if any(span.is_empty for span in point.values()):
+            return False
+        for goal, part in self._trees.items():
+            while part.halves:
+                part = part.halves[cell[part.variable].meet(part.halves[0].cell[part.variable]).is_empty]
+            if part.met is None and (not goal.met_at(point) or not self._met[goal]):
+                refined |= self._split(goal, part, SPLITS_AT_ONCE)
+        return refined
+
+    def _split(self, goal: Goal, part: _Part, levels: int) -> bool:
+        if part.depth >= self._limit:
+            self.encoding.require(f"(=> {self._shallow} (not {self.encoding.inside(part.cell)}))")
+            self._postponed = True
+            return True
+        if (split := splits.for_goal(self.picker, goal, part.cell)) is None:
+            return False
+        self.encoding.at_most(split.variable, split.at)
+        part.variable = split.variable
+        part.halves = [
+            _Part(part.cell | {split.variable: half}, part.depth + 1)
+            for half in part.cell[split.variable].split(split.at)
+        ]
+        for half in part.halves:
+            if self._judge(goal, half) is None and levels > 1:
+                self._split(goal, half, levels - 1)
+        return True
+
+    def _judge(self, goal: Goal, part: _Part) -> bool | None:
+        cell = self.query.narrowed(part.cell)
+        if cell is None or goal.missed_in(cell):
+            part.met = False
+            self.encoding.require(f"(not {self.encoding.inside(part.cell)})")
+        elif goal.met_by(goal.range(cell)[0]):
+            part.met = True
+            self._met[goal].append(self.encoding.inside(part.cell))
+        return part.met
+
+    def _refine_numbers(self, values: Mapping[str, Fraction]) -> None:
+        """The point fails only for not being made of doubles: rule out the gaps in which its numbers lie."""
+        self._gaps += 1
+        for variable in self.query.root:
+            value = self.encoding.value_of(variable, values)
+            if value is not None and abs(value) > LARGEST:
+                self.encoding.confine_to_doubles(variable)
+            elif value is not None and (below := double_below(value)) != value:
+                self.encoding.at_most(variable, below)

@@ -1,0 +1,97 @@
+"""The pieces of a verification that can run apart: a property, or some rows of one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from verishape.check.claims import Translator
+from verishape.check.counts import tally
+from verishape.model import Model, Rows
+from verishape.prove import clock, opinions, properties, robustness
+from verishape.prove.findings import Finding
+from verishape.prove.picks import Picker
+from verishape.prove.solving import Effort, Engine
+from verishape.result import Verdict
+from verishape.spec import BoundSpec, Claim, Spec, bind
+from verishape.spec.schema import DATA_KINDS
+
+DEFAULT_TIMEOUT = 60.0
+SMALL_MODEL = 100  # boxes, up to which multipliers are always kept, so that each proof can be re-checked at once
+
+
+@dataclass(frozen=True)
+class Settings:
+    timeout: float | None = None
+    engine: Engine = "auto"
+    certificates: bool = False
+    smtlib: bool = False
+    second_opinion: bool = False
+
+
+class Job:
+    """What all tasks of a verification share. It reaches a worker as the model and the spec's text."""
+
+    def __init__(self, bound: BoundSpec, data: Rows | None, settings: Settings) -> None:
+        self.bound, self.data, self.settings = bound, data, settings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self.bound.model, self.bound.spec.to_toml(), self.data, self.settings)
+
+    def timeout(self, claim: Claim) -> float:
+        return claim.prop.timeout or self.settings.timeout or DEFAULT_TIMEOUT
+
+    def run(self, index: int, rows: np.ndarray | None) -> Finding:
+        """Given `rows`, their outcomes are in the details."""
+        claim, start, setup = self.bound.claims[index], clock.now(), clock.setup_seconds()
+        try:
+            finding = self._decide(claim, rows)
+        except (MemoryError, OverflowError, RecursionError) as error:
+            finding = Finding.unknown(f"it is too large to decide ({type(error).__name__})")
+        except Exception as error:  # the other properties go on, and the run ends as verishape's own fault
+            finding = Finding.unknown(f"fault in verishape: {error}")
+            finding.fault = error
+        finding.seconds, finding.setup_seconds = clock.now() - start, clock.setup_seconds() - setup
+        return finding
+
+    def _decide(self, claim: Claim, rows: np.ndarray | None) -> Finding:
+        if claim.prop.kind not in DATA_KINDS:
+            finding = properties.decide(self._translator, claim, self._effort(claim), self.data)
+            self._consult(claim, finding)
+            return finding
+        if self.data is None:
+            return Finding.unknown("it is judged on data rows: give a table with --data")
+        if rows is not None:
+            outcomes = robustness.decide_rows(self._translator, claim, self.data.values[rows], self._effort(claim))
+            return Finding(Verdict.UNKNOWN, details={"rows": dict(zip(rows.tolist(), outcomes, strict=True))})
+        verdict, reason, counts = tally(self.bound, claim, self.data)
+        return Finding(verdict, "data" if counts else "none", {"reason": reason, "counts": counts})
+
+    def _consult(self, claim: Claim, finding: Finding) -> None:
+        if not (self.settings.smtlib or self.settings.second_opinion):
+            return
+        translator = self._translator
+        queries = translator.subjects(claim) if finding.verdict == Verdict.VACUOUS else translator.violations(claim)
+        if self.settings.smtlib:
+            effort = self._effort(claim)
+            finding.queries = [opinions.smtlib(query, effort) for query in queries]
+        if self.settings.second_opinion and finding.verdict in (Verdict.PROVED, Verdict.VACUOUS):
+            finding.details["second_opinion"] = opinions.second_opinion(queries, self._effort(claim))
+
+    def _effort(self, claim: Claim) -> Effort:
+        keep = self.settings.certificates or sum(len(e.boxes) for e in self.bound.model.experts) <= SMALL_MODEL
+        deadline = clock.now() + min(self.timeout(claim), 1e9)
+        return Effort(self._picker, deadline, self.settings.engine, keep=keep)
+
+    @cached_property
+    def _translator(self) -> Translator:
+        return Translator(self.bound)
+
+    @cached_property
+    def _picker(self) -> Picker:
+        return Picker(self._translator.space)
+
+
+def _rebuilt(model: Model, spec: str, data: Rows | None, settings: Settings) -> Job:
+    return Job(bind(Spec.from_toml(spec), model), data, settings)
