@@ -76,3 +76,4 @@ def main() -> None:
 
     Exit status: 0 passed; 1 refuted; 2 bad input; 3 undecided; 4 a fault of verishape's own.
     """
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.devnull)  # or it leaves a cache in the working folder
