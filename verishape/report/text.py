@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from verishape.model import Point, Value, Where, number_text, where_text
 from verishape.model.wording import label_text, printable
-from verishape.report.findings import Requirement, headline, requirements, sentence, synopsis
+from verishape.report.findings import VERDICT_TONES, Requirement, headline, requirements, sentence, synopsis
 from verishape.result import Counterexample, PropertyResult, Result
 
 INDENT = " " * 10
@@ -28,9 +28,9 @@ def counterexample_text(example: Counterexample) -> str:
 
 
 def _requirement_text(requirement: Requirement, paint: Paint) -> str:
-    entry, badge = requirement.entry, requirement.badge
+    entry = requirement.entry
     words = " ".join(requirement.words.split())
-    head = paint(f"{badge.text:<{len(INDENT)}}", badge.tone or "") + printable(f"{entry.id}: {words}")
+    head = paint(f"{entry.verdict:<{len(INDENT)}}", VERDICT_TONES[entry.verdict]) + printable(f"{entry.id}: {words}")
     return "\n".join([head, *(INDENT + printable(line) for line in _details(requirement))])
 
 

@@ -24,7 +24,7 @@ ANY_REAL = Span(-LARGEST, LARGEST, False)
 
 def numeral(value: Fraction | float | int, sort: str = "Real") -> str:
     """The exact value."""
-    top, bottom = abs(value).as_integer_ratio()
+    top, bottom = abs(Fraction(value)).as_integer_ratio()
     text = f"{top}" if sort == "Int" else f"{top}.0" if bottom == 1 else f"(/ {top}.0 {bottom}.0)"
     return f"(- {text})" if value < 0 else text
 
