@@ -8,7 +8,7 @@ import click
 
 from verishape.cli.reading import reading_options, say_how_read
 from verishape.errors import InputError
-from verishape.files import write_atomically
+from verishape.files import refuse_overwriting, write_atomically
 from verishape.model import Model, Rows, load_model
 from verishape.model.explain import explain_rows
 from verishape.tables import ReadOptions, load_inputs
@@ -41,6 +41,8 @@ def command(
 
     The score is that of the model's second class, and no probability.
     """
+    if output:
+        refuse_overwriting(output, model_path, data)
     model = load_model(model_path)
     if probabilities and model.calibration is None:
         raise InputError(f"{model_path}: this model has no calibration, so it gives scores but no probabilities.")

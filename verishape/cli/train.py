@@ -11,6 +11,7 @@ from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options, say_how_read
 from verishape.cli.train_flags import learner_arguments, learner_options
 from verishape.errors import InputError
+from verishape.files import refuse_overwriting
 from verishape.model import Model, Rows
 from verishape.model.describe import size_text
 from verishape.model.wording import counted, label_text, printable
@@ -54,7 +55,7 @@ def command(
     arguments = learner_arguments(learner, flags)
     if size_path and learner != "shapes":
         raise click.UsageError("--size-path goes with --model shapes.")
-    _spare_inputs(output, data, enforce, holdout)
+    refuse_overwriting(output, data, enforce, holdout)
     spec, share = None if enforce is None else load_spec(enforce), _share(holdout)
     table = read_table(data, reading, target=target)
     say_how_read(table.name, table.notes)
@@ -71,12 +72,6 @@ def command(
     blocks += [str(estimator.enforcement_)] if estimator.enforcement_ else []
     click.echo("\n\n".join(blocks))
     return 0
-
-
-def _spare_inputs(output: str, *inputs: str | None) -> None:
-    for path in inputs:
-        if path and os.path.isfile(path) and os.path.isfile(output) and os.path.samefile(path, output):
-            raise InputError(f"{output}: the model would overwrite an input. Give -o another name.")
 
 
 def _share(holdout: str | None) -> float:
