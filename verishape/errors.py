@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from unicodedata import normalize
 
 
 class InputError(ValueError):
@@ -20,7 +21,9 @@ def suggestion(wrong: object, known: Iterable[object]) -> str:
     """A sentence that offers the closest of the known names, or lists them."""
     by_folded = {str(name).casefold(): name for name in known}
     if close := difflib.get_close_matches(str(wrong).casefold()[:200], by_folded, n=1):
-        return f"Did you mean {by_folded[close[0]]!r}?"
+        known_name = by_folded[close[0]]
+        alike = str(wrong) != str(known_name) and len({normalize("NFKC", str(n)) for n in (wrong, known_name)}) == 1
+        return f"Did you mean {known_name!r}?" + (" Its accents or spaces are encoded differently." if alike else "")
     names = [repr(name) for name in by_folded.values()]
     return f"Choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}." if names else "There are none."
 

@@ -14,7 +14,7 @@ from verishape.errors import InputError
 
 PathLike = str | os.PathLike[str]
 MEBIBYTE = 2**20
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 T = TypeVar("T")
 
 
@@ -30,12 +30,15 @@ def read_bytes(path: PathLike, *, limit: int, what: str) -> bytes:
     return content
 
 
-def decode_text(content: bytes, *, source: PathLike) -> str:
+def encoding_of(content: bytes) -> str | None:
     import chardet
 
-    encoding = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    return chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+
+
+def decode_text(content: bytes, *, source: PathLike) -> str:
     try:
-        return content.decode(encoding or "utf-8")
+        return content.decode(encoding_of(content) or "utf-8")
     except UnicodeError:
         raise InputError(f"{source}: this is not text in a known encoding. Save it as UTF-8.") from None
 

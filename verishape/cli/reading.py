@@ -22,7 +22,7 @@ _OPTIONS = (
     click.option("--separator", metavar="CHARACTER", help="What stands between cells, if it is not found."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the cells leave it open."),
     click.option("--encoding", metavar="NAME", help="The text encoding, such as cp1252, if it is not found."),
-    click.option("--sheet", metavar="NAME", help="The Excel sheet to read, if not the first."),
+    click.option("--sheet", metavar="NAME", help="The Excel sheet to read, if not the first with the columns."),
 )
 
 

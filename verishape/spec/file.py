@@ -67,7 +67,7 @@ class Spec:
     @classmethod
     def from_toml(cls, text: str, *, source: str = "spec") -> "Spec":
         spec = cls.__new__(cls)
-        spec._read(text.removeprefix("\ufeff").replace("\r\n", "\n"), source)
+        spec._read(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), source)
         return spec
 
     def to_toml(self) -> str:
@@ -112,7 +112,8 @@ class Spec:
             content = tomllib.loads(text)
         except ValueError as error:
             curly = " Use straight quotes, not curly ones." if set(text) & set("\u201c\u201d\u2018\u2019") else ""
-            raise InputError(f"{source}: not valid TOML: {error}.{curly}") from None
+            spaces = " Use plain spaces, not no-break ones." if "\u00a0" in text else ""
+            raise InputError(f"{source}: not valid TOML: {error}.{curly}{spaces}") from None
         except RecursionError:
             raise InputError(f"{source}: not valid TOML: it is nested too deeply.") from None
         if content.get("version", FORMAT_VERSION) != FORMAT_VERSION:

@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from verishape.errors import InputError, missing_extra, suggestion
-from verishape.files import MEBIBYTE, PathLike, read_bytes
-from verishape.tables.grid import JOINT, Grid, check_size, counted, grid_of_frame, tidy
-from verishape.tables.layout import Record, lay_out
+from verishape.files import MEBIBYTE, PathLike, encoding_of, read_bytes
+from verishape.tables.grid import JOINT, Grid, check_size, counted, folded, grid_of_frame, tidy
+from verishape.tables.layout import HEAD_ROWS, Record, lay_out
 from verishape.tables.options import ReadOptions
 
 MAX_FILE_SIZE = 1024 * MEBIBYTE
@@ -39,7 +39,7 @@ def read_grid(path: PathLike, options: ReadOptions, *, header: bool | None, expe
     if content.startswith(b"PAR1\x15"):
         grid = _parquet(content, name)
     elif content.startswith(b"PK\x03\x04"):
-        records, note = _sheet(content, name, options.sheet)
+        records, note = _sheet(content, name, options.sheet, expected)
         grid = lay_out(records, name=name, unit="row", header=header, expected=expected)
         grid.notes.insert(0, note)
     else:
@@ -49,10 +49,9 @@ def read_grid(path: PathLike, options: ReadOptions, *, header: bool | None, expe
 
 
 def _text(content: bytes, name: str, options: ReadOptions, header: bool | None, expected: Collection[str]) -> Grid:
-    import charset_normalizer
     import clevercsv
 
-    encoding = options.encoding or getattr(charset_normalizer.from_bytes(content).best(), "encoding", None)
+    encoding = options.encoding or encoding_of(content)
     if encoding is None:
         raise InputError(f"{name}: this is not a CSV, Excel or Parquet file. If it is text, pass --encoding.")
     try:
@@ -86,7 +85,7 @@ def _records(lines: Iterator[str], name: str, separator: str) -> Iterator[Record
         ) from None
 
 
-def _sheet(content: bytes, name: str, wanted: str | None) -> tuple[list[Record], str]:
+def _sheet(content: bytes, name: str, wanted: str | None, expected: Collection[str]) -> tuple[list[Record], str]:
     if not find_spec("openpyxl"):
         raise missing_extra("excel", f"Reading {name}")
     import openpyxl
@@ -99,15 +98,23 @@ def _sheet(content: bytes, name: str, wanted: str | None) -> tuple[list[Record],
             sheets = {sheet.title: sheet for sheet in book.worksheets}
             if wanted is not None and wanted not in sheets:
                 raise InputError(f"{name}: there is no sheet {wanted!r}. {suggestion(wanted, sheets)}")
-            title = wanted or next(iter(sheets))
-            sheets[title].reset_dimensions()  # some programs store wrong ones, which would hide rows
+            for sheet in sheets.values():
+                sheet.reset_dimensions()  # some programs store wrong ones, which would hide rows
+            title = wanted or max(sheets, key=lambda title: _columns_named(sheets[title], expected))
             records = [(n, _sheet_texts(name, n, row)) for n, row in enumerate(sheets[title].values, start=1)]
     except InputError:
         raise
     except Exception as error:  # a damaged workbook surfaces as almost any error
         raise InputError(f"{name}: cannot be read as an Excel workbook: {error}") from None
-    others = f", the first of {len(sheets)} (choose with --sheet)" if len(sheets) > 1 and not wanted else ""
+    others = f", one of {len(sheets)} (choose with --sheet)" if len(sheets) > 1 and not wanted else ""
     return records, f"Excel sheet {title!r}{others}"
+
+
+def _columns_named(sheet: Any, expected: Collection[str]) -> int:
+    """How many of the expected columns one of a sheet's first rows names, if it has more than one cell."""
+    wanted = set(map(folded, expected))
+    rows = ({folded(cell) for cell in row if isinstance(cell, str)} for row in islice(sheet.values, HEAD_ROWS))
+    return max((len(wanted & cells) for cells in rows if len(cells) > 1), default=0)
 
 
 def _sheet_texts(name: str, number: int, row: tuple[Any, ...]) -> list[str]:

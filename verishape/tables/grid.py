@@ -79,12 +79,13 @@ class Grid:
         return list(dict.fromkeys(self.require(name.strip(), role) for name in names))
 
     def no_column(self, name: str, role: str, *, among: Sequence[str] | None = None) -> InputError:
-        advice = suggestion(name, among or self.names)
-        if self.has_header and any(re.fullmatch(r"[-+]?[\d.,]+", known) for known in self.names):
+        known = self.names if among is None else among
+        advice = suggestion(name, known) if known else ""
+        if self.has_header and any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in self.names):
             advice = "The first row holds numbers: if the file has no header, pass --no-header."
-        elif len(self.names) == 1 and self.numbers is not None:
+        elif len(self.names) == 1 and self.separator:
             advice = f"Only one column was found, {self.names[0][:80]!r}: name the separator with --separator."
-        return InputError(f"{self.name}: there is no column {name!r} {role}. {advice}")
+        return InputError(f"{self.name}: there is no column {name!r} {role}. {advice}".rstrip())
 
     def keep_rows(self, keep: np.ndarray) -> None:
         self.numbers = np.flatnonzero(keep) if self.numbers is None else self.numbers[keep]
@@ -96,8 +97,8 @@ class Grid:
 
 
 def tidy(text: str) -> str:
-    """Text without padding, and with accents composed, as most systems but macOS store them."""
-    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b"))
+    """Text without padding or no-break spaces, and with accents composed, as most systems but macOS store them."""
+    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b").replace("\u00a0", " "))
 
 
 def folded(name: str) -> str:

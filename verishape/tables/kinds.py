@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from verishape.errors import InputError
+from verishape.errors import InputError, VerishapeWarning
 from verishape.tables.cells import Reader, Texts
 
 MANY_VALUES = 12  # more distinct numbers than this are hardly the names of categories
@@ -45,6 +46,15 @@ def typed_column(reader: Reader, column: int, *, categorical: bool) -> np.ndarra
     categories = _categories(reader, column, texts)
     _refuse_disguised(reader, column, texts, categories.names)
     _refuse_misspelt(reader, column, texts, set(categories.names))
+    if len(numbers):
+        grid, (row, word) = reader.grid, next(iter(strays.items()))
+        warnings.warn(
+            f"{grid.name}: column {grid.names[column]!r} mixes numbers with words such as {word[:80]!r} ({grid.unit} "
+            f"{grid.number(row)}), and is read as categories. Pass --missing for a word that marks a gap, or "
+            "--categorical to confirm.",
+            VerishapeWarning,
+            stacklevel=2,
+        )
     return categories
 
 
@@ -53,7 +63,7 @@ def not_a_number(reader: Reader, column: int, strays: dict[int, str], advice: st
     others = f" (nor are {len(strays) - 1:,} more cells of this column)" if len(strays) > 1 else ""
     fix = f"Correct it, or pass --missing {cell[:80]!r} if it marks a gap."
     if row == 0 and len(strays) == 1:
-        fix = "If this row holds units or more names, delete it. Otherwise correct the cell."
+        fix += " If this row holds units or more names, delete it."
     return reader.grid.error(row, column, f"{cell[:80]!r} is not a finite number{others}. {fix}{advice}")
 
 

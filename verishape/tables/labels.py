@@ -69,7 +69,7 @@ def typed_labels(texts: list[str]) -> list[Label]:
 
 def _labelled(reader: Reader, column: int, texts: Texts, indices: list[int]) -> np.ndarray:
     grid, by_row = reader.grid, np.array(indices)[texts.codes]
-    if lines := [grid.number(row) for row in np.flatnonzero(by_row < 0)]:
+    if lines := [grid.number(row) for row in np.flatnonzero(by_row < 0).tolist()]:
         note = f"left out {counted(len(lines), 'row')} with no {grid.names[column]!r}: {grid.unit} {listed(lines)}"
         warnings.warn(f"{grid.name}: {note}.", VerishapeWarning, stacklevel=2)
         grid.notes.append(note)

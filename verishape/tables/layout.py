@@ -1,5 +1,6 @@
 """Finding the table among a file's rows: its header, its title rows and its empty rows."""
 
+import math
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -9,6 +10,7 @@ import numpy as np
 
 from verishape.errors import InputError
 from verishape.tables.grid import JOINT, Cells, Grid, check_size, counted, folded, listed, position_name, tidy
+from verishape.tables.numbers import parse_number
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 HEAD_ROWS = 100
@@ -40,6 +42,22 @@ def lay_out(records: Iterable[Record], *, name: str, unit: str, header: bool | N
         if lines:
             grid.notes.append(f"skipped {counted(len(lines), f'{kind} row')}: {unit} {listed(lines)}")
     return grid
+
+
+def refuse_data_as_header(grid: Grid) -> None:
+    """Names that are numbers, or that come up again in their own columns, are more likely the first row of data."""
+    if grid.names == [str(index) for index in range(len(grid.names))]:  # as pandas saves unnamed columns
+        return
+    cells = [
+        name
+        for c, name in enumerate(grid.names)
+        if not math.isnan(parse_number(name.replace(",", "."))) or name in grid.cells(c)
+    ]
+    if 2 * len(cells) > len(grid.names):
+        raise InputError(
+            f"{grid.name}: the first row, {listed(grid.names, most=4)}, looks like data. Pass --no-header, or "
+            "--header if these are the columns' names."
+        )
 
 
 def _without_empty(records: Iterable[Record], empty: list[int]) -> Iterator[Record]:

@@ -41,7 +41,7 @@ def load_inputs(
     remembered = Remembered.of(model)
     options = remembered.added_to(options or ReadOptions())
     grid = _grid(model, data, options, target)
-    ids = grid.require_all(options.ids, "to keep as an id") or [grid.find(name) for name in remembered.ids]
+    ids = [*grid.require_all(options.ids, "to keep as an id")] if options.ids else [*map(grid.find, remembered.ids)]
     label = _label_column(grid, model, target)
     rows = _encode(Reader(grid, options, label=label), model, options, label)
     return rows, {grid.names[column]: grid.cells(column) for column in ids if column is not None}
@@ -129,7 +129,7 @@ def _feature_columns(grid: Grid, model: Model, options: ReadOptions, label: int 
     if None not in found and len(set(found)) == len(found):
         return [column for column in found if column is not None]
     unnamed = not grid.has_header or names == [f"x{index}" for index in range(len(names))]
-    spare = [name for index, name in enumerate(grid.names) if index not in found]
+    spare = [name for index, name in enumerate(grid.names) if index not in found and index != label]
     if unnamed and set(found) == {None}:
         skip = {label, *grid.require_all(options.drop + options.ids, "to leave out")}
         columns = [index for index in range(len(grid.names)) if index not in skip]

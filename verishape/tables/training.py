@@ -15,6 +15,7 @@ from verishape.tables.formats import read_grid
 from verishape.tables.grid import Grid, listed
 from verishape.tables.kinds import Categories, typed_column
 from verishape.tables.labels import training_labels
+from verishape.tables.layout import refuse_data_as_header
 from verishape.tables.options import NOTE, ReadOptions, Remembered
 from verishape.tables.suspects import is_identifier, leaks
 
@@ -35,6 +36,7 @@ class Table:
     digest: str | None  # SHA-256 of the file
     notes: tuple[str, ...]  # how the file was read
     remembered: Remembered
+    suspects: tuple[str, ...]  # features that look like identifiers or leak the label
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -43,7 +45,10 @@ class Table:
 def read_table(path: PathLike, options: ReadOptions | None = None, *, target: str | None = None) -> Table:
     """Read a table to train on, warning about columns that look like identifiers or leak the label."""
     options = options or ReadOptions()
-    grid = read_grid(path, options, header=options.header is not False, expected=[target] if target else [])
+    by_name = [target] if target and not target.isdigit() and target != "last" else []
+    grid = read_grid(path, options, header=options.header is not False, expected=by_name)
+    if options.header is None and not any(grid.find(name) is not None for name in by_name):
+        refuse_data_as_header(grid)
     label = None if target is None else grid.require(target, "for the label")
     ids = grid.require_all(options.ids, "to keep as an id")
     dropped = grid.require_all(options.drop, "to drop")
@@ -53,8 +58,9 @@ def read_table(path: PathLike, options: ReadOptions | None = None, *, target: st
     reader = Reader(grid, options, label=label)
     labels = None if label is None else training_labels(reader, label)
     columns = _features(reader, options, skip={label, *ids, *dropped})
-    if labels is not None:
-        _warn_of_leaks(grid, columns, labels)
+    suspects = _identifiers(grid, columns) + ([] if labels is None else _leaking(grid, columns, labels))
+    if categorical := [name for name, column in columns.items() if isinstance(column, Categories)]:
+        grid.notes.append(f"categories in {listed(categorical)}")
     if dropped:
         grid.notes.append(f"dropped {listed([grid.names[column] for column in dropped])}")
     assert grid.numbers is not None
@@ -68,6 +74,7 @@ def read_table(path: PathLike, options: ReadOptions | None = None, *, target: st
         digest=grid.digest,
         notes=(*grid.notes, *reader.notes()),
         remembered=Remembered(markers, tuple(grid.names[c] for c in ids), () if grid.has_header else tuple(grid.names)),
+        suspects=tuple(dict.fromkeys(suspects)),
     )
 
 
@@ -99,7 +106,10 @@ def _features(reader: Reader, options: ReadOptions, *, skip: set[int | None]) ->
         gaps = column.codes < 0 if isinstance(column, Categories) else np.isnan(column)
         if gaps.all():
             _leave_out(grid, name, "it holds no value")
-        elif index in categorical or _survives_as_identifier(grid, name, column):
+        elif isinstance(column, Categories) and index not in categorical and is_identifier(name, column):
+            # A model that knew these as categories would refuse every new row.
+            _leave_out(grid, name, "it looks like an identifier, with another text in nearly every row")
+        else:
             reader.record_gaps(index, gaps)
             columns[name] = column
     if not columns:
@@ -107,17 +117,14 @@ def _features(reader: Reader, options: ReadOptions, *, skip: set[int | None]) ->
     return columns
 
 
-def _survives_as_identifier(grid: Grid, name: str, column: np.ndarray | Categories) -> bool:
-    if not is_identifier(name, column):
-        return True
-    if isinstance(column, Categories):  # a model that knew these as categories would refuse every new row
-        _leave_out(grid, name, "it looks like an identifier, with another text in nearly every row")
-        return False
-    _warn(
-        f"{grid.name}: column {name!r} looks like an identifier, which says nothing about new rows. "
-        f"Leave it out with --drop {name!r}, or with --id {name!r} to keep it beside predictions."
-    )
-    return True
+def _identifiers(grid: Grid, columns: Columns) -> list[str]:
+    names = [name for name, cells in columns.items() if isinstance(cells, np.ndarray) and is_identifier(name, cells)]
+    for name in names:
+        _warn(
+            f"{grid.name}: column {name!r} looks like an identifier, which says nothing about new rows. "
+            f"Leave it out with --drop {name!r}, or with --id {name!r} to keep it beside predictions."
+        )
+    return names
 
 
 def _leave_out(grid: Grid, name: str, reason: str) -> None:
@@ -125,7 +132,7 @@ def _leave_out(grid: Grid, name: str, reason: str) -> None:
     _warn(f"{grid.name}: {grid.notes[-1]}.")
 
 
-def _warn_of_leaks(grid: Grid, columns: Columns, labels: np.ndarray) -> None:
+def _leaking(grid: Grid, columns: Columns, labels: np.ndarray) -> list[str]:
     first = labels == labels[0]
     rare = first if first.mean() < 0.5 else ~first
     if names := [name for name, column in columns.items() if leaks(column, rare)]:
@@ -133,6 +140,7 @@ def _warn_of_leaks(grid: Grid, columns: Columns, labels: np.ndarray) -> None:
             f"{grid.name}: {listed(names)} may leak the label, which {'each' if len(names) > 1 else 'it'} gives away "
             f"on its own. Leave out what is known only after the outcome, with --drop {','.join(names)!r}."
         )
+    return names
 
 
 def _warn(message: str) -> None:
