@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from verishape.adapters import import_model as import_model
+    from verishape.api import coverage as coverage
     from verishape.api import verify as verify
     from verishape.errors import InputError as InputError
     from verishape.errors import InternalError as InternalError
@@ -32,6 +33,7 @@ _HOMES = {
     "Model": "model",
     "load_model": "model",
     "import_model": "adapters",
+    "coverage": "api",
     "Spec": "spec",
     "Property": "spec",
     "load_spec": "spec",

@@ -5,6 +5,7 @@ from typing import Any
 
 from verishape import prove
 from verishape.adapters import as_model
+from verishape.explore.coverage import run_coverage
 from verishape.files import PathLike
 from verishape.prove.solving import Engine
 from verishape.result import Result
@@ -33,3 +34,22 @@ def verify(
     model = as_model(model)
     rows = None if data is None else load_rows(model, data, target=target)
     return prove.verify(model, spec, data=rows, timeout=timeout, engine=engine, jobs=jobs, only=only, proofs=proofs)
+
+
+def coverage(
+    model: Any,
+    spec: Spec | PathLike,
+    data: Any,
+    *,
+    holdout: Any = None,
+    target: str | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """Find where a model acts without data. The result's `coverage` holds the findings, and can plot them.
+
+    `data` is the training table, and `holdout` a second one whose rows are counted in the gaps.
+    `timeout` is for each property, and once more for all the empty regions together.
+    """
+    model = as_model(model)
+    other = None if holdout is None else load_rows(model, holdout, target=target)
+    return run_coverage(model, spec, load_rows(model, data, target=target), other=other, timeout=timeout)

@@ -1,0 +1,1 @@
+"""What the data and tests say of a model, beside what is proved of it."""

@@ -1,7 +1,8 @@
 """What both learners share as scikit-learn estimators."""
 
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -12,6 +13,9 @@ from verishape.errors import InputError
 from verishape.learn.columns import as_frame, encode_frame, encode_labels, features_of
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SMALLEST_POSITIVE = float(np.finfo(float).tiny)
 
@@ -34,6 +38,11 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         if (abstained := np.isinf(scores)).any():
             scores[abstained] = _below_every_score(self.model_)
         return scores if self._same_order() else -scores
+
+    def plot(self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None) -> "Figure":
+        """The fitted model's shapes or local models and their decision regions. `data` may be `(X, y)`."""
+        check_is_fitted(self, "model_")
+        return self.model_.plot(data=data, spec=spec, features=features)
 
     def _same_order(self) -> bool:
         """Whether `model_.classes` are in the order of `classes_`."""

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import math
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -17,6 +19,9 @@ from verishape.model.fast import Scorer
 from verishape.model.inputs import category_text, decode_point, encode
 from verishape.model.parts import Calibration, Derived, Expert, Feature, Label, Training
 from verishape.model.validation import validate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 256 * MEBIBYTE
@@ -66,6 +71,10 @@ class Model(Frozen, frozen=True, kw_only=True):
             raise InputError("this model has no calibration, so it gives scores but no probabilities.")
         second = (1 + np.tanh((self.calibration.slope * scores + self.calibration.offset) / 2)) / 2
         return np.column_stack([1 - second, second])
+
+    def plot(self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None) -> "Figure":
+        """The shapes or local models and their decision regions, or the one map of `features`."""
+        return import_module("verishape.explore.maps").plot_model(self, data=data, spec=spec, features=features)
 
     def save(self, path: PathLike) -> None:
         write_atomically(path, self.to_json())

@@ -1,16 +1,23 @@
 """Where data backs the model, and where none does. Every pair of counts is in the order of `Coverage.classes`."""
 
-from typing import Literal, Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from msgspec.structs import replace
 
+from verishape.errors import InputError
 from verishape.model import Label, Point, Where
 from verishape.model.conditions import Frozen
+from verishape.model.wording import label_text
 from verishape.result.verdicts import Verdict
 from verishape.spec.schema import Kind
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 SHOWN = 10  # how many entries of a ranked list a reader is shown
 Flag = Literal["proved, but no data", "proved, but the data disagrees"]
+TailSide = Literal["below", "above", "categories", "missing"]
 
 
 class Support(Frozen, frozen=True, kw_only=True):
@@ -60,7 +67,7 @@ class EmptyRegion(Frozen, frozen=True, kw_only=True):
             return "the decision changes inside"
         if not self.decisions:
             return "undecided"
-        only = repr(self.decisions[0])
+        only = label_text(self.decisions[0])
         return f"{only} throughout (proved)" if self.decided else f"{only} wherever tried (not proved)"
 
 
@@ -73,12 +80,18 @@ class Gap(EmptyRegion, frozen=True, kw_only=True):
     risky: bool  # surprising, and the decision may change inside or is not that of the nearest rows
     accepted: str | None = None  # the spec's reason
 
+    @property
+    def standing(self) -> str:
+        if self.accepted is not None:
+            return "accepted"
+        return "risky" if self.risky else "not risky" if self.surprising else "within chance"
+
 
 class Tail(EmptyRegion, frozen=True, kw_only=True):
     """Values of one feature that the domain allows beyond those of the data."""
 
     feature: str
-    side: Literal["below", "above", "categories", "missing"]
+    side: TailSide
     where: Where
 
 
@@ -143,6 +156,16 @@ class Coverage(Frozen, frozen=True, kw_only=True):
     def open_risks(self) -> tuple[Gap, ...]:
         """The risky gaps that the spec does not accept."""
         return tuple(gap for gap in self.gaps if gap.risky and gap.accepted is None)
+
+    def plot(self, *, features: Sequence[str] | None = None) -> "Figure":
+        """Maps of the first gaps, the counterexamples and the model's planes; or the one map of these features."""
+        if "_draw" not in vars(self):
+            raise InputError("a saved result holds no model or rows to draw. Plot the result of verishape.coverage().")
+        return vars(self)["_draw"](self, features)
+
+    def _keep_drawing(self, draw: Callable[[Self, Sequence[str] | None], Any]) -> None:
+        """Beside the record, so that it is never saved or compared."""
+        vars(self)["_draw"] = draw
 
     def without_rows(self) -> Self:
         """The same, less the inputs made from data rows and the numbers of rows."""

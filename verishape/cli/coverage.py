@@ -1,0 +1,61 @@
+"""`verishape coverage`: where a model acts without data."""
+
+import click
+
+from verishape.adapters import as_model
+from verishape.cli.options import json_option, read_rows, target_option, timeout_option
+from verishape.cli.progress import progress
+from verishape.cli.reading import reading_options
+from verishape.explore.coverage import run_coverage
+from verishape.files import refuse_overwriting
+from verishape.report.coverage_text import coverage_text
+from verishape.tables import ReadOptions
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("spec_path", metavar="SPEC")
+@click.option("--data", required=True, metavar="FILE", help="The table that the model was trained on.")
+@click.option(
+    "--holdout", metavar="FILE", help="A second table, such as test or production rows, to count in the gaps."
+)
+@click.option("--plot", metavar="FILE", help="Draw the maps, as .png, .svg or .pdf.")
+@click.option("--full", is_flag=True, help="List every gap, tail and shape, not only the first.")
+@json_option
+@timeout_option
+@target_option
+@reading_options
+def command(
+    model_path: str,
+    spec_path: str,
+    data: str,
+    holdout: str | None,
+    plot: str | None,
+    full: bool,
+    json_path: str | None,
+    timeout: float | None,
+    target: str | None,
+    reading: ReadOptions,
+) -> int:
+    """Find where MODEL acts without data, within the domain of SPEC.
+
+    Exit status 1 if SPEC has fail_on_risky_gaps and there is a risky gap that it does not accept.
+    """
+    for output in filter(None, (json_path, plot)):
+        refuse_overwriting(output, model_path, spec_path, data, holdout)
+    if plot:
+        from verishape.explore.maps.sheets import picture_format, save_figure
+
+        picture_format(plot)
+    model = as_model(model_path)
+    rows, other = (read_rows(model, path, target, reading) for path in (data, holdout))
+    assert rows is not None
+    with progress("Coverage") as report:
+        result = run_coverage(model, spec_path, rows, other=other, timeout=timeout, progress=report)
+    assert result.coverage
+    if json_path:
+        result.save(json_path)
+    if plot:
+        save_figure(result.coverage.plot(), plot)
+    click.echo(coverage_text(result.coverage, full=full))
+    return result.exit_status
