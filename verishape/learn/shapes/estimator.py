@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -13,10 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from verishape.errors import InputError, VerishapeWarning
 from verishape.learn.base import ModelClassifier
+from verishape.learn.enforcement import Enforcer
 from verishape.learn.shapes import DICTIONARIES
 from verishape.learn.shapes.composition import Deadline
 from verishape.learn.shapes.finishing import frozen, tidied
 from verishape.learn.shapes.learner import Learner, Settings
+from verishape.learn.shapes.obeying import Obedience
 from verishape.learn.shapes.own_shapes import own_shapes
 from verishape.learn.shapes.path import SizeStep, size_path
 from verishape.learn.shapes.sample import Sample
@@ -107,7 +110,11 @@ class ShapeClassifier(ModelClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "ShapeClassifier":
         data, learner = self._learner(X, y, sample_weight)
-        model, enforcement = frozen(learner, tidied(learner, learner.draft())), None
+        enforcer = None if self.spec is None else Enforcer(self.spec, data, progress=self._progress)
+        first = replace(learner, deadline=learner.deadline.share(0.4)) if enforcer else learner
+        model, enforcement = frozen(first, tidied(first, first.draft())), None
+        if enforcer:
+            model, enforcement = enforcer.run(model, Obedience(learner, enforcer, model).retrain)
         expert = model.experts[0]
         weights = [*(box.weight for box in expert.boxes), *(expert.kernels.weights if expert.kernels else ())]
         self.model_, self.budget_, self.enforcement_ = model, float(np.abs(weights).sum()), enforcement

@@ -24,7 +24,7 @@ class Generation:
 
     def run(self, start: Composition, *, thorough: bool = False) -> Composition:
         """The optimum if that has few enough shapes. Else the better of the optimum pruned and the start, refined."""
-        generated = self._generated(start, 1e-7 if thorough else 1e-3)
+        generated = self._generated(start, *((1e-7, 12) if thorough else (1e-3, 2)))
         if len(generated) <= self.task.limit:
             return generated
         options = [self._refined(self.pruned(composition)) for composition in (generated, start)]
@@ -42,10 +42,13 @@ class Generation:
             current = self._active(self.refit(current.keep(np.sort(np.argsort(worth)[1 + excess // 4 :]))))
         return current
 
-    def _generated(self, start: Composition, tolerance: float) -> Composition:
+    def _generated(self, start: Composition, tolerance: float, patience: int) -> Composition:
+        """Add shapes until none is worth its price, or the loss has stood still for `patience` rounds."""
         pool, duals = self._solved(start)
+        stalls = 0
         for _ in range(MAX_ROUNDS):
-            if self.task.deadline.passed() or len(self._active(pool)) > 2 * self.task.limit:
+            crowded = len(self._active(pool)) > 2 * self.task.limit
+            if crowded or stalls >= patience or (len(pool) and self.task.deadline.passed()):
                 break
             entering = self._priced(pool, duals, tolerance, wide=False) or self._priced(
                 pool, duals, tolerance, wide=True
@@ -53,6 +56,7 @@ class Generation:
             if not entering:
                 break
             larger, duals = self._solved(pool.plus(entering))
+            stalls = 0 if larger.value < pool.value - tolerance * self.task.costs.sum() else stalls + 1
             # Dropping idle shapes only after real progress rules out cycles.
             pool = self._active(larger) if larger.value < pool.value * (1 - 1e-3) else larger
         return self._active(self.refit(self._active(pool)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -23,6 +23,7 @@ WIDTHS = (2.0, 1.0, 0.5)
 LADDER_RATIO = 1.5
 WEAKEST_PENALTY, LARGEST_BUDGET = 0.02, 400.0
 UNVALIDATED_PENALTY, UNVALIDATED_BUDGET = 0.1, 16.0
+IGNORED = 1e-6  # as a share of a row's cost; not 0, so that the search always sees both classes
 VALIDATION_SHARE = 0.6  # of the time left
 
 
@@ -72,8 +73,11 @@ class Learner:
     progress: Callable[[str], None]
     demands: Demands = field(default_factory=Demands)
 
-    def draft(self) -> Draft:
-        sample, task, folds, trial = self.validated()
+    def draft(self, guards: Sequence[Where] = ()) -> Draft:
+        """The best shapes. Each of the spec's own boxes takes the place of one, and settles the rows within it."""
+        sample, task, folds, trial = self.validated
+        settled = atom_columns(self.blank, guards, sample.values).any(axis=0)
+        task = replace(task, limit=task.limit - len(guards), costs=task.costs * np.where(settled, IGNORED, 1))
         setting = trial.setting if trial else self._unvalidated()
         self.progress(f"choosing shapes on {len(sample.signs):,} distinct rows")
         pooled = [term for fit in (trial.fits if trial else ()) for term in zip(fit.shapes, fit.signs, strict=True)]
@@ -84,6 +88,7 @@ class Learner:
         held_out = folds.scored(trial.fits, sample.weights) if folds and trial else None
         return Draft(on_all_rows, whole, setting(whole), held_out)
 
+    @cached_property
     def validated(self) -> tuple[Sample, Task, Folds | None, Trial | None]:
         """The rows to search, and the best dictionary and setting. A class of very few rows allows no validation."""
         rng = np.random.default_rng(self.settings.seed)
@@ -107,7 +112,7 @@ class Learner:
         costs = sample.weights * np.take(self.settings.class_costs, sample.signs > 0)
         costs *= sample.weights.sum() / costs.sum()
         if self.demands.lost:
-            costs[self.demands.lost(sample)] *= 1e-6  # not 0, so that both classes stay in every fold
+            costs[self.demands.lost(sample)] *= IGNORED
         return Task(dictionary, sample.signs, costs, self.settings.limit, self.settings.signs, self.deadline)
 
     def _ladder(self, rows: float) -> Iterator[Setting]:

@@ -5,9 +5,14 @@ from typing import Any
 
 import msgspec
 
+from verishape.check.intervals import truth_over
+from verishape.check.space import Space
 from verishape.errors import InputError
+from verishape.learn.cells import cells_of, where_of
 from verishape.model import Model, Where
 from verishape.model.validation import validate_condition
+from verishape.spec import Spec, bind
+from verishape.spec.expressions import Reader
 
 
 def own_shapes(shapes: Sequence[Any], blank: Model) -> list[Where]:
@@ -23,10 +28,21 @@ def own_shapes(shapes: Sequence[Any], blank: Model) -> list[Where]:
 
 
 def _box(shape: Any, blank: Model) -> Where:
+    if isinstance(shape, str):
+        return _written_box(shape, blank)
     box = msgspec.convert(msgspec.to_builtins(shape, enc_hook=_plain), Where)
     for name, condition in box.items():
         validate_condition(name, condition, {feature.name: feature for feature in blank.features})
     return box
+
+
+def _written_box(text: str, blank: Model) -> Where:
+    formula, space = Reader(blank, {}, {}).formula(text), Space(bind(Spec(), blank), [])
+    space.domain = space.everything
+    cells = cells_of(formula, space, space.everything)
+    if len(cells) != 1 or not truth_over(formula, space, cells[0]):
+        raise InputError(f"{text!r} is not one box. Join conditions on single features with 'and'.")
+    return where_of(cells[0], space)
 
 
 def _plain(value: Any) -> Any:

@@ -25,7 +25,7 @@ class SizeStep:
 
 def size_path(learner: Learner) -> list[SizeStep]:
     """From one shape up to as many as validation finds use for. Each size starts from the next larger."""
-    sample, _, folds, trial = learner.validated()
+    sample, _, folds, trial = learner.validated
     if not (folds and trial):
         raise InputError(f"the path is measured on held-out rows, so each class needs at least {FOLDS} rows.")
     steps, fits, size = [], trial.fits, max(1, *map(len, trial.fits))

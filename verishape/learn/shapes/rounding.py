@@ -14,7 +14,8 @@ from verishape.learn.shapes.grid import shortest_between
 from verishape.model import Model, Where
 
 # By how much a rounding may raise the loss: a share of it, and an amount in which one row's loss is about 1.
-SHARE_OF_LOSS, AMOUNT_OF_LOSS = 2e-4, 0.02
+SHARE_OF_LOSS, AMOUNT_OF_LOSS = 5e-4, 0.02
+SHARE_OF_SPREAD = 0.03  # of the scores, by which rounding the weights may move them
 COARSEST_BITS, FINEST_BITS = 4, 20
 
 Loss = Callable[[np.ndarray], np.ndarray]
@@ -82,15 +83,17 @@ def on_a_grid(current: Composition, task: Task, loss: Loss, limits: Constraints)
     Sums of boxes are then exact in floating point, in any order, and no input has a score of 0.
     """
     design, costs, _ = current.design(task.labels, task.costs)
-    margins = current.weights @ design
-    total, errors = costs @ loss(margins), costs @ (margins < 0)
+    before = current.weights @ design
+    total, errors = costs @ loss(before), costs @ (before < 0)
+    leeway = SHARE_OF_SPREAD**2 * (costs @ before**2)
     top = math.ceil(math.log2(max(np.abs(current.weights).max(), 1e-3)))
     best = None
     for bits in range(COARSEST_BITS, FINEST_BITS + 1):
         if (weights := _nearest_within(current.weights, 2.0 ** (top - bits), limits)) is None:
             continue
         best, margins = weights, weights @ design
-        if costs @ loss(margins) <= total + _allowance(total) and costs @ (margins < 0) <= errors + _allowance(errors):
+        fits = costs @ loss(margins) <= total + _allowance(total) and costs @ (margins - before) ** 2 <= leeway
+        if fits and costs @ (margins < 0) <= errors + _allowance(errors):
             break
     if best is None:
         raise Infeasible
