@@ -9,7 +9,6 @@ from verishape.report.text import INDENT, Paint, counterexample_text
 from verishape.result import Counterexample
 from verishape.result.tests import TestResult, WithoutData
 
-
 _HEADS = {"falsified": ("falsified", "bad"), "not_falsified": ("survived", "good"), "not_run": ("not run", "warn")}
 
 
