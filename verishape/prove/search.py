@@ -22,6 +22,7 @@ FEW_FACTORS = 6  # up to here, multipliers cost more than they save
 FIRST_DEPTH, MORE_DEPTH = 12, 4  # a decision boundary can be split for ever, so depth is granted in rounds
 CLIMB_EVERY, CLIMB_MOVES = 16, 40
 REGION_NODES = 64  # for arithmetic in a spec, before Z3 is asked
+FINE, UNEVEN = 1.0, 4  # below this many kernel widths, no goal is split this many times finer than another
 SEEDS = 16
 MAX_MULTIPLIERS = 20_000_000
 
@@ -97,7 +98,7 @@ class Search:
                 return self._close(node, MissedGoal(index), goal.variables)
             if not goal.met_by(goal.range(cell)[0]):
                 goals.append(index)
-        if node is self.root:
+        if self._visited == 1:
             node.duals = {index: None for index in goals if index in self._relaxations}
         node.facts, node.goals = tuple(facts), tuple(index for index in goals if index not in node.duals)
         return False
@@ -107,7 +108,8 @@ class Search:
         for index, inherited in node.duals.items():
             relaxation = self._relaxations[index]
             if (dual := relaxation.tightened(node.cell, inherited)) is None:
-                node.goals += (index,)
+                self._bound_plainly_instead(node, index)
+                return True
             elif dual.bound < relaxation.need:
                 self._room -= len(dual.given)
                 self._complete = self._complete and self._room >= 0
@@ -168,6 +170,11 @@ class Search:
             return self._settle_arithmetic(node, zone)
         names = [name for index in false for name in self._fact_variables[index]]
         index = min(missed, key=missed.__getitem__) if missed else node.goals[node.depth % len(node.goals)]
+        if index in node.goals and len(node.goals) > 1:
+            # Else the search would follow one goal's boundary for ever, where another could close the cell.
+            widths = {other: splits.coarseness(picker, query.goals[other], cell) for other in node.goals}
+            coarsest = max(widths, key=widths.__getitem__)
+            index = coarsest if widths[index] < FINE and widths[coarsest] > UNEVEN * widths[index] else index
         goal = query.goals[index]
         if index in node.duals:  # it seemed to be met only because its values were rounded up
             self._bound_plainly_instead(node, index)
@@ -221,7 +228,6 @@ class Search:
         """Visit the node again, with this goal's exact range in place of its multipliers."""
         node.goals += (index,)
         node.duals = {other: dual for other, dual in node.duals.items() if other != index}
-        self._relaxations = {other: kept for other, kept in self._relaxations.items() if node.parent or other != index}
         self._stack.append(node)
 
     def _close(self, node: Node, proof: Step | tuple[Step, ...], variables: Iterable[str]) -> bool:

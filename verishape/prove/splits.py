@@ -93,6 +93,12 @@ def for_goal(picker: Picker, goal: Goal, cell: Cell) -> Split | None:
     return next(filter(None, (halved(picker, name, cell[name]) for name in goal.variables)), None)
 
 
+def coarseness(picker: Picker, goal: Goal, cell: Cell) -> float:
+    """How many of its kernels' widths the cell spans; infinite for boxes alone, which few splits decide."""
+    options = (option for smooth in goal.smooth if smooth for option in _along_axes(picker, smooth, cell))
+    return max((width for width, _ in options), default=math.inf)
+
+
 def for_boxes(boxes: FactorSum, cell: Cell) -> Split | None:
     """Split at the edge that the heaviest undecided factors share."""
     least, most = boxes.extremes(cell)

@@ -1,0 +1,97 @@
+"""A short soak. `python tests/soak.py 20000` is the long one."""
+
+from collections import Counter
+
+import pytest
+from prover_cases import Case, compare
+from soak import disagreements
+
+import verishape as vs
+from verishape.model import exact
+from verishape.prove import search
+from verishape.prove.boxes import loops, relaxation
+from verishape.spec import bind
+from verishape.spec.formulas import holds
+from verishape.spec.replay import refutes, speaks_of
+
+
+def soak(seeds, engine="auto"):
+    tally = Counter()
+    assert [line for seed in seeds for line in disagreements(seed, tally, engine)] == []
+    assert min(tally[verdict] for verdict in ("proved", "refuted", "vacuous")) > 0
+
+
+@pytest.mark.parametrize("first", [0, 100, 300])
+def test_the_search_agrees_with_enumeration(first):
+    soak(range(first, first + 80))
+
+
+def test_z3_agrees_with_enumeration():
+    soak(range(50), "smt")
+
+
+@pytest.mark.parametrize("few_factors", [0, 10**6])
+def test_either_bound_on_boxes_is_enough(monkeypatch, few_factors):
+    monkeypatch.setattr(search, "FEW_FACTORS", few_factors)
+    soak(range(1000, 1040))
+
+
+def test_overflowing_multipliers_give_way_to_exact_ranges(monkeypatch):
+    arrange = relaxation.Arrangement.__init__
+
+    def cramped(self, boxes):
+        arrange(self, boxes)
+        self.limit = 2**12
+
+    monkeypatch.setattr(relaxation.Arrangement, "__init__", cramped)
+    soak(range(1100, 1130))
+
+
+def test_compiled_loops_give_the_same_proofs_as_interpreted_ones(monkeypatch, tmp_path):
+    monkeypatch.setattr(search, "FEW_FACTORS", 0)
+    for seed in range(20):
+        case, written = Case.random(seed, kernels=0), []
+        for compiled in (False, True):
+            monkeypatch.setattr(loops.Loops, "_worth_compiling", lambda self, sweeps, answer=compiled: answer)
+            result = vs.verify(case.model, case.spec, proofs=tmp_path)
+            written.append(
+                (result.properties, {path.name: path.read_bytes() for path in (tmp_path / "proofs").iterdir()})
+            )
+        assert written[0] == written[1]
+
+
+def test_margins_and_failing_regions_hold_for_every_input():
+    margins = regions = 0
+    for seed in range(2000, 2080):
+        case = Case.random(seed)
+        bound, inputs = bind(case.spec, case.model), case.inputs()
+        for claim, entry in zip(bound.claims, vs.verify(case.model, case.spec).properties, strict=True):
+            if entry.margin:
+                margins += 1
+                for score in (exact.score(case.model, point) for point in inputs if holds(claim.region, point)):
+                    assert compare(score, entry.margin) >= 0 or compare(score, -entry.margin) <= 0
+            if entry.counterexample and (boxes := entry.counterexample.regions):
+                regions += 1
+                inside = [
+                    [p for p in inputs if all(side.holds(p[name]) for name, side in box.items())] for box in boxes
+                ]
+                pairs = [[p] for p in inside[0]] if len(boxes) == 1 else [[p, q] for p in inside[0] for q in inside[1]]
+                alike = [pair for pair in pairs if all(pair[0][n] == pair[-1][n] or n in claim.varied for n in pair[0])]
+                assert all(refutes(bound, claim, points) for points in alike[:40])
+    assert margins > 5
+    assert regions > 50
+
+
+def test_no_claim_that_rests_within_the_native_rounding_is_proved():
+    undecided = 0
+    for seed in range(3000, 3060):
+        case = Case.random(seed, kernels=0, rounding=0.25)
+        bound, inputs = bind(case.spec, case.model), case.inputs()
+        for claim, entry in zip(bound.claims, vs.verify(case.model, case.spec).properties, strict=True):
+            undecided += entry.verdict == "unknown"
+            if entry.verdict == "proved":
+                assert case.verdicts()[claim.id] == "proved"
+            if entry.verdict == "proved" and claim.prop.kind == "class":
+                for score in (exact.score(case.model, point) for point in inputs if speaks_of(bound, claim, [point])):
+                    assert compare(score, 0.25) >= 0 or compare(score, -0.25) <= 0
+    assert undecided > 0

@@ -1,0 +1,51 @@
+"""The prover against enumeration, on as many seeded random models as there is time for.
+
+python tests/soak.py 20000 [--first SEED] [--engine smt]
+"""
+
+import argparse
+import sys
+import tempfile
+from collections import Counter
+
+from prover_cases import Case
+
+import verishape as vs
+from verishape.check import check_folder
+
+
+def disagreements(seed, tally, engine="auto"):
+    """Each verdict that is not the true one, and each certificate that the checker rejects."""
+    case = Case.random(seed)
+    truth = case.verdicts()
+    with tempfile.TemporaryDirectory() as folder:
+        result = vs.verify(case.model, case.spec, engine=engine, timeout=20, proofs=folder)
+        checked = {entry.id: entry for entry in check_folder(folder)}
+    for entry in result.properties:
+        tally[str(entry.verdict)] += 1
+        if entry.verdict != truth[entry.id]:
+            yield f"seed {seed}, {entry.id}: {entry.verdict} ({entry.reason}), but it is {truth[entry.id]}"
+        if checked[entry.id].stands == (entry.evidence == "solver"):
+            yield f"seed {seed}, {entry.id}: {entry.evidence}, but {checked[entry.id].detail}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", type=int)
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--engine", default="auto")
+    arguments, tally = parser.parse_args(), Counter()
+    for seed in range(arguments.first, arguments.first + arguments.models):
+        try:
+            lines = list(disagreements(seed, tally, arguments.engine))
+        except vs.InternalError as error:
+            lines = [f"seed {seed}: {error!r}"]
+        for line in lines:
+            tally["disagreements"] += 1
+            print(line, flush=True)
+    print(dict(tally))
+    return int(tally["disagreements"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
