@@ -38,9 +38,9 @@ def _details(test: TestResult) -> Iterator[str]:
     if test.without_data:
         yield _without_data(test.without_data, test.inputs)
     if differs := test.disagreement:
-        example = counterexample_text(Counterexample(points=(differs.point,), predictions=(differs.copy,)))
+        point = counterexample_text(Counterexample(points=(differs.point,), predictions=(differs.copy,)))
         yield f"The copy, {test.tested}, differs from the model on {counted(differs.inputs, 'input')}."
-        yield f"  For one: {example.removeprefix('Counterexample: ')}, where the model says {label_text(differs.model)}"
+        yield f"  For one: {point.removeprefix('Counterexample: ')}, where the model says {label_text(differs.model)}"
     if test.outcome == "falsified" and (waiver := test.waiver):
         yield f"Waiver, {'expired after' if waiver.expired else 'until'} {waiver.expires}: {waiver.reason}"
     elif test.gate == "advisory":

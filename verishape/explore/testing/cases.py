@@ -63,6 +63,10 @@ class Cases:
         """Which values of a case shrinking must leave alone."""
         return np.zeros(case.shape, bool)
 
+    def plain(self, case: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        """The values that the others shrink towards."""
+        return usual
+
 
 class Pairs(Cases):
     """Two inputs of a region that differ, and only in the named features."""
@@ -167,6 +171,9 @@ class Neighbours(Cases):
         settled = np.ones(case.shape, bool)
         settled[1, self.columns] = False
         return settled
+
+    def plain(self, case: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        return case[0]
 
     def _reach(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values, whole = rows[:, self.columns], self.region.whole[self.columns]

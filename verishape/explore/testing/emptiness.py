@@ -11,6 +11,7 @@ from verishape.result.tests import Given, WithoutData
 BEYOND_RANGE, IN_GAP, FAR_FROM_ROWS, SUPPORTED = range(4)
 SAMPLE = 1000  # rows whose distances to their nearest set the scale
 USUAL_SHARE = 0.99
+BLOCK = 1000
 
 
 class Emptiness:
@@ -34,13 +35,12 @@ class Emptiness:
 
     def places(self, inputs: np.ndarray) -> np.ndarray:
         places = np.where(self._beyond_range(inputs[:, self._columns]), BEYOND_RANGE, SUPPORTED)
-        undecided = np.flatnonzero(places == SUPPORTED)
+        within = np.flatnonzero(places == SUPPORTED)
+        by_column = np.asfortranarray(inputs[within])
         for gap in self._gaps:
-            inside = self._model.inside(gap, inputs[undecided])
-            places[undecided[inside]], undecided = IN_GAP, undecided[~inside]
-        if len(undecided) and self._columns:
-            distances = self._distances(self._embedded(inputs[undecided][:, self._columns]), 0)
-            places[undecided[distances > self._usual_distance]] = FAR_FROM_ROWS
+            places[within[self._model.inside(gap, by_column)]] = IN_GAP
+        if len(rest := np.flatnonzero(places == SUPPORTED)) and self._columns:
+            places[rest[self._far(self._embedded(inputs[rest][:, self._columns]))]] = FAR_FROM_ROWS
         return places
 
     def _beyond_range(self, values: np.ndarray) -> np.ndarray:
@@ -64,22 +64,31 @@ class Emptiness:
                 axes.append(np.isnan(column))
         return np.column_stack(axes).astype(np.float32)
 
+    def _far(self, points: np.ndarray) -> np.ndarray:
+        """The indices of the points that no row is near. Most find one among the first few rows, and drop out."""
+        far = np.arange(len(points))
+        for start in range(0, len(self._points), BLOCK):
+            far = far[_distances(points[far], self._points[start : start + BLOCK]) > self._usual_distance]
+        return far
+
     @cached_property
     def _points(self) -> np.ndarray:
-        return np.unique(self._embedded(self._rows), axis=0)
+        """The distinct rows, shuffled."""
+        distinct = {row.tobytes(): index for index, row in enumerate(np.ascontiguousarray(self._rows))}
+        return self._embedded(self._rows[np.random.default_rng(0).permutation(list(distinct.values()))])
 
     @cached_property
     def _usual_distance(self) -> float:
-        sample = np.random.default_rng(0).permutation(len(self._points))[:SAMPLE]
-        return float(np.quantile(self._distances(self._points[sample], 1), USUAL_SHARE))
+        return float(np.quantile(_distances(self._points[:SAMPLE], self._points, second=True), USUAL_SHARE))
 
-    def _distances(self, points: np.ndarray, skipped: int) -> np.ndarray:
-        """To the nearest distinct row, or to the one after it."""
-        halves, nearest = np.square(self._points).sum(axis=1) / 2, np.empty(len(points), int)
-        step = max(1, 2**21 // len(halves))
-        for start in range(0, len(points), step):
-            closeness = points[start : start + step] @ self._points.T - halves
-            if skipped:
-                closeness[np.arange(len(closeness)), closeness.argmax(axis=1)] = -np.inf
-            nearest[start : start + step] = closeness.argmax(axis=1)
-        return np.linalg.norm(points - self._points[nearest], axis=1)
+
+def _distances(points: np.ndarray, rows: np.ndarray, *, second: bool = False) -> np.ndarray:
+    """From each point to the nearest row, or to the second nearest."""
+    halves, nearest = np.square(rows).sum(axis=1) / 2, np.empty(len(points), int)
+    step = max(16, 2**19 // len(rows))
+    for start in range(0, len(points), step):
+        closeness = points[start : start + step] @ rows.T - halves
+        if second:
+            closeness[np.arange(len(closeness)), closeness.argmax(axis=1)] = -np.inf
+        nearest[start : start + step] = closeness.argmax(axis=1)
+    return np.linalg.norm(points - rows[nearest], axis=1)

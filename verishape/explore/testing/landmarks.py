@@ -56,7 +56,7 @@ class Landmarks:
             goals = centers[rng.integers(len(centers), size=len(among))] + spread * _widths(kernels)
             direct_first = sorted(enumerate(kernels.inputs), key=lambda item: item[1] not in self.bound.domain)
             for index, name in direct_first:
-                rows[among] = self._with_input(rows[among], name, goals[:, index], rng)
+                rows[among] = self._with_input(rows[among], name, goals[:, index], kernels, rng)
 
     def across_faces(self, rows: np.ndarray, rng: np.random.Generator, columns: np.ndarray | None = None) -> np.ndarray:
         """Pairs made from some of these rows: just inside a box, and just outside it in one of these columns."""
@@ -90,13 +90,15 @@ class Landmarks:
                 faces[index] = np.resize(pairs, (SPOTS, 2))
         return faces
 
-    def _with_input(self, rows: np.ndarray, name: str, goals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _with_input(
+        self, rows: np.ndarray, name: str, goals: np.ndarray, kernels: Kernels, rng: np.random.Generator
+    ) -> np.ndarray:
         model = self.model
         if name in self.bound.domain:
             rows[:, model.column(name)] = goals
         elif tanh := next(derived.tanh for derived in model.derived if derived.name == name):
             levers = [source for source, weight in tanh.weights.items() if weight and source in self.bound.domain]
-            if levers:
+            if levers := [source for source in levers if source not in kernels.inputs] or levers:
                 inputs, lever = model.scorer.inputs(rows), levers[rng.integers(len(levers))]
                 with np.errstate(all="ignore"):
                     total = tanh.bias + sum(weight * inputs[source][0] for source, weight in tanh.weights.items())

@@ -1,24 +1,31 @@
 """The inputs that meet the domain, `assume` and a formula, and how to move any row in among them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from verishape.explore.testing.arithmetic import OPPOSITE, coarsened, solve
+from verishape.explore.regions import box_formula
+from verishape.explore.testing.arithmetic import OPPOSITE, coarsened, solve, solve_together
 from verishape.explore.testing.landmarks import Landmarks
 from verishape.explore.testing.values import Values
 from verishape.model import Where
+from verishape.prove.questions import Questions
 from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not, all_of, any_of, features_in
 
 ROUNDS = 6
-THOROUGH_ROUNDS = 60
+THOROUGH_ROUNDS = 30
+SOLVER_SECONDS = 5.0
 
 
 @dataclass
 class _Relation:
     compare: Compare
     wanted: bool
+
+    @property
+    def goal(self) -> Compare:
+        return self.compare if self.wanted else replace(self.compare, op=OPPOSITE[self.compare.op])
 
 
 @dataclass
@@ -84,8 +91,9 @@ class Region:
         return rows
 
     def solved(self) -> np.ndarray:
-        """One input, or none."""
-        return np.empty((0, len(self.allowed)))
+        """One input from the solver, or none, for a region that mending cannot reach."""
+        point = Questions(self.bound).find_input(self.formula, timeout=SOLVER_SECONDS).point
+        return np.empty((0, len(self.allowed))) if point is None else self.model.encode(point)
 
     def _fit(self, rows: np.ndarray, movable: np.ndarray, rng: np.random.Generator) -> None:
         for column in np.flatnonzero(~self.allows(rows).all(axis=0) & movable).tolist():
@@ -106,7 +114,7 @@ class Region:
         for options in demands.choices:
             met[met] = self._any_met(options, rows[met])
         for relation in demands.relations:
-            met[met] = self.bound.meeting(relation.compare, rows[met]) == relation.wanted
+            met[met] = ~self._breaking(relation, rows[met])
         return met
 
     def _any_met(self, options: list[_Demands], rows: np.ndarray) -> np.ndarray:
@@ -125,9 +133,8 @@ class Region:
             picks = rng.integers(len(options), size=len(broken))
             for pick in np.unique(picks):
                 rows[broken[picks == pick]] = self._mend(options[pick], rows[broken[picks == pick]], movable, rng)
-        for relation in demands.relations:
-            if len(broken := np.flatnonzero(self.bound.meeting(relation.compare, rows) != relation.wanted)):
-                rows[broken] = self._solve(relation, rows[broken], movable, rng)
+        if demands.relations:
+            self._mend_relations(demands.relations, rows, movable, rng)
         if sum(relation.compare.op == "==" for relation in demands.relations) > 1:
             # Equations that were solved in turn hold only nearly; on a grid they may hold exactly.
             among = (rng.random((len(rows), 1)) < 0.2) & movable & np.isin(np.arange(len(movable)), self.named)
@@ -135,26 +142,49 @@ class Region:
             self._fit(rows, movable, rng)
         return rows
 
-    def _solve(
-        self, relation: _Relation, rows: np.ndarray, movable: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        compare, names = relation.compare, features_in(relation.compare)
-        columns = [self.model.column(name) for name in names]
-        scales = np.where(movable & (self.low < self.high), self.scales, 0.0)[columns]
-        if scales.any():
-            goal = compare if relation.wanted else Compare(OPPOSITE[compare.op], compare.left, compare.right)
-            solved = solve(goal, names, rows[:, columns], scales, rng)
-            for index in np.flatnonzero(scales):
-                values, window = self.allowed[columns[index]].present, tuple(self.windows[columns[index]])
-                # Where Newton's method had no slope to follow, start afresh.
-                fresh = values.sample(len(rows), window, rng)
-                nearest = values.nearest(np.nan_to_num(solved[:, index]))
-                rows[:, columns[index]] = np.where(np.isfinite(solved[:, index]), nearest, fresh)
-        return rows
+    def _mend_relations(
+        self, relations: list[_Relation], rows: np.ndarray, movable: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        scales = np.where(movable & (self.low < self.high), self.scales, 0.0)
+        mended = np.zeros((len(rows), len(relations)), bool)
+        for index, relation in enumerate(relations):
+            mended[:, index] = self._breaking(relation, rows)
+            at, names = np.flatnonzero(mended[:, index]), features_in(relation.compare)
+            columns = [self.model.column(name) for name in names]
+            if len(at) and scales[columns].any():
+                solved = solve(relation.goal, names, rows[at][:, columns], scales[columns], rng)
+                self._take(rows, at, columns, solved, scales, rng)
+        if len(relations) > 1:
+            broken = np.column_stack([self._breaking(relation, rows) for relation in relations])
+            goals = [relation.goal for relation in relations]
+            at, names = np.flatnonzero(broken.any(axis=1)), features_in(all_of(goals))
+            columns = [self.model.column(name) for name in names]
+            if len(at) and scales[columns].any():
+                solved = solve_together(goals, (mended | broken)[at], names, rows[at][:, columns], scales[columns], rng)
+                self._take(rows, at, columns, solved, scales, rng)
+
+    def _breaking(self, relation: _Relation, rows: np.ndarray) -> np.ndarray:
+        return self.bound.meeting(relation.compare, rows) != relation.wanted
+
+    def _take(
+        self,
+        rows: np.ndarray,
+        at: np.ndarray,
+        columns: list[int],
+        solved: np.ndarray,
+        scales: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        """Put the nearest allowed values in these rows. Where Newton's method had no slope to follow, start afresh."""
+        for column, wanted in zip(columns, solved.T, strict=True):
+            if scales[column]:
+                values = self.allowed[column].present
+                fresh = values.sample(len(at), tuple(self.windows[column]), rng)
+                rows[at, column] = np.where(np.isfinite(wanted), values.nearest(np.nan_to_num(wanted)), fresh)
 
 
 def in_any(boxes: Iterable[Where]) -> Formula:
-    return any_of(all_of(Holds(name, side) for name, side in box.items()) for box in boxes)
+    return any_of(map(box_formula, boxes))
 
 
 def _read(region: Region, formula: Formula, wanted: bool, allowed: dict[int, Values]) -> _Demands:

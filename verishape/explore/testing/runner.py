@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from verishape.errors import InputError, InternalError
+from verishape.explore.gaps import find_gaps
 from verishape.explore.testing.emptiness import Emptiness
 from verishape.explore.testing.judge import Judge
 from verishape.explore.testing.landmarks import Landmarks
@@ -17,17 +18,18 @@ from verishape.explore.testing.search import Finding, Search
 from verishape.explore.testing.subject import Function, Subject, name_of
 from verishape.files import PathLike
 from verishape.model import Model, Rows, Where
-from verishape.model.explain import explain_rows
+from verishape.prove import verify
+from verishape.prove.counterexamples import replayed
 from verishape.result import Counterexample, Inputs, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.result.tests import TestResult
 from verishape.spec import BoundSpec, Spec, bind
 from verishape.spec.cautions import spec_warnings
-from verishape.spec.replay import refutes
 from verishape.spec.statement import statement
 
 MAX_INPUTS = 5000
 GAPS_TRIED = 30
+PROVER_SECONDS = 2.0  # for each falsified property that is held against the prover
 
 
 def run_tests(
@@ -48,7 +50,8 @@ def run_tests(
     started, bound = time.perf_counter(), bind(spec, model)
     claims, predict = bound.select(only), getattr(predict, "predict", predict)
     _check_arguments(predict, score, seed, max_inputs)
-    gaps = gaps or ()
+    if gaps is None:
+        gaps = [] if data is None else [hole.where for hole in find_gaps(bound, data)]
     emptiness = None if data is None else Emptiness(model, data.values, gaps)
     tests, seconds = [], {}
     with np.errstate(all="ignore"):
@@ -123,20 +126,24 @@ def _recorded(
 
 def _counterexample(judge: Judge, case: np.ndarray) -> Counterexample:
     subject, points = judge.subject, judge.points(case)
-    if not subject.is_copy and not refutes(judge.bound, judge.claim, points):
-        raise InternalError(f"predict falsifies {judge.claim.id} at {list(points)}, but the exact meaning does not.")
+    if not subject.is_copy:
+        return replayed(judge.bound, judge.claim, points, None)
     scores = subject.scores(case).tolist() if subject.has_scores else []
     return Counterexample(
         points=points,
         predictions=tuple(judge.model.classes[side] for side in subject.sides(case)),
         scores=tuple(score if math.isfinite(score) else None for score in scores),
-        causes=() if subject.is_copy else tuple(entry.line() for entry in explain_rows(judge.model, case)),
     )
 
 
 def _hold_against_proofs(bound: BoundSpec, data: Rows | None, tests: list[TestResult], verified: Result | None) -> None:
+    """What the model's own `predict` falsifies, the prover must not prove."""
     falsified = {test.id: test for test in tests if test.outcome == "falsified"}
-    for entry in (verified.properties if verified else None) or ():
+    if not falsified:
+        return
+    if verified is None:
+        verified = verify(bound.model, bound.spec, data=data, only=list(falsified), timeout=PROVER_SECONDS)
+    for entry in verified.properties or ():
         if entry.id in falsified and entry.verdict in (Verdict.PROVED, Verdict.VACUOUS):
             found = falsified[entry.id].counterexample
             raise InternalError(

@@ -1,8 +1,6 @@
 """The search for a failure of one claim, which ends in a Hypothesis test that shrinks it."""
 
-import math
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
@@ -89,7 +87,8 @@ class Search:
         if not (total := len(rows)):
             return Finding("not_run", reason="no data row lies in its region")
         source = Neighbours(self._landmarks, rows[bound.admitted(rows)], prop.radius)
-        outside, spare = total - len(source.rows), total - rows_needed(prop.min_share, total)
+        outside = total - len(source.rows)
+        spare = int((np.arange(total) / total >= prop.min_share).sum())  # rows that may fail
         broken = self._broken_rows(source, max(1, spare + 1 - outside))
         reason = f"{len(broken):,} of {total:,} rows were found to have a neighbour of the other class"
         reason += f", and {outside:,} lie outside the domain" if outside else ""
@@ -124,10 +123,6 @@ class Search:
 
     def _number(self) -> int:
         return int(self._rng.integers(2**63))
-
-
-def rows_needed(share: float, total: int) -> int:
-    return math.ceil(Fraction(repr(share)) * total)
 
 
 def _differs(subject: Subject, rows: np.ndarray) -> np.ndarray:

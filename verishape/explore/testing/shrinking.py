@@ -13,6 +13,7 @@ from verishape.explore.testing.cases import Cases, differing
 MAX_GROUPS = 48  # features beyond this many shrink together with others
 BATCH = 12
 ROUNDINGS = [Context(digits, way) for digits in (1, 2, 3, 4, 6, 9, 12) for way in (ROUND_FLOOR, ROUND_CEILING)]
+TOP = len(ROUNDINGS) + 1
 # Hypothesis favours small integers, and those in the source of whichever modules are loaded. Far from both, it draws
 # evenly, and the same in every program.
 FAR = 3**38
@@ -30,7 +31,7 @@ class Shrinker:
         telling = source.wishes.columns
         rest = np.setdiff1d(np.arange(len(self._region.allowed)), telling)
         self._groups = [*([rest] if len(rest) else []), *np.array_split(telling, min(len(telling), MAX_GROUPS))]
-        self._rungs = _below(4 * len(ROUNDINGS) + 10 * len(self._groups))  # most are high enough to change nothing
+        self._rungs = _below(4 * TOP + 10 * len(self._groups))  # most are high enough to change nothing
 
     def anywhere(self) -> st.SearchStrategy[np.ndarray]:
         @lru_cache(maxsize=64)
@@ -56,25 +57,30 @@ class Shrinker:
 
     @np.errstate(all="ignore")
     def _lowered(self, case: np.ndarray, rungs: np.ndarray) -> np.ndarray:
-        lowered, settled = case.copy(), self._source.settled(case)
-        for point, column in np.argwhere((rungs <= len(ROUNDINGS)) & ~settled):
-            value, rung = case[point, column], rungs[point, column]
-            if rung == 0:
-                lowered[point, column] = case[0, column] if settled[0, column] else self._plain[column]
-            elif self._region.model.features[column].categories is None:
-                lowered[point, column] = _rounded(value, ROUNDINGS[rung - 1])
-        lowered = np.where(self._region.allows(lowered), lowered, case)
-        if self._source.fits(lowered[None])[0]:
-            return lowered
-        # Keep as much as leaves the case what it is meant to be: drop each change that spoils the ones before it.
-        changed = np.flatnonzero(differing(np.stack([case, lowered], axis=1)).any(axis=0))
-        while len(changed):
-            taken = np.zeros((len(changed) + 1, 1, case.shape[1]), bool)
-            taken[1:, 0, changed] = np.tri(len(changed), dtype=bool)
-            steps = np.where(taken, lowered, case)
-            good = int(np.append(self._source.fits(steps[1:]), False).argmin())
-            case, changed = steps[good], changed[good + 1 :]
-        return case
+        """The case on these rungs. A value that would spoil the case there goes up to the first rung that does not."""
+        rungs = np.where(self._source.settled(case), TOP, rungs)
+        columns = np.flatnonzero((rungs < TOP).any(axis=0))
+        lowered = case.copy()
+        for column in columns.tolist():
+            lowered[:, column] = self._on_rungs(case, column, rungs[:, column])
+        while len(columns) and not self._source.fits(lowered[None])[0]:
+            taken = np.zeros((len(columns), 1, case.shape[1]), bool)
+            taken[:, 0, columns] = np.tri(len(columns), dtype=bool)
+            place = self._source.fits(np.where(taken, lowered, case)).argmin()
+            column, columns = columns[place], columns[place + 1 :]
+            trials = np.repeat(np.where(taken[place], lowered, case)[None], TOP + 1, axis=0)
+            trials[:, :, column] = [self._on_rungs(case, column, rungs[:, column].clip(low)) for low in range(TOP + 1)]
+            case = trials[self._source.fits(trials).argmax()]
+            lowered[:, column] = case[:, column]
+        return lowered
+
+    def _on_rungs(self, case: np.ndarray, column: int, rungs: np.ndarray) -> list[float]:
+        numeric = self._region.model.features[column].categories is None
+        plain = self._source.plain(case, self._plain)[column]
+        return [
+            plain if rung == 0 else _rounded(value, ROUNDINGS[rung - 1]) if numeric and rung < TOP else value
+            for value, rung in zip(case[:, column], rungs, strict=True)
+        ]
 
     @cached_property
     def _plain(self) -> np.ndarray:
