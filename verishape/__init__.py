@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from verishape.adapters import import_model as import_model
     from verishape.api import coverage as coverage
+    from verishape.api import run_tests as run_tests
     from verishape.api import verify as verify
+    from verishape.assertions import assert_passes as assert_passes
+    from verishape.auditing import audit as audit
     from verishape.errors import InputError as InputError
     from verishape.errors import InternalError as InternalError
     from verishape.errors import VerishapeWarning as VerishapeWarning
@@ -41,6 +44,9 @@ _HOMES = {
     "Verdict": "result",
     "load_result": "result",
     "verify": "api",
+    "audit": "auditing",
+    "run_tests": "api",
+    "assert_passes": "assertions",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,6 @@
 """The public functions, which take models and tables in whatever form users have them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from verishape import prove
@@ -53,3 +53,30 @@ def coverage(
     model = as_model(model)
     other = None if holdout is None else load_rows(model, holdout, target=target)
     return run_coverage(model, spec, load_rows(model, data, target=target), other=other, timeout=timeout)
+
+
+def run_tests(
+    model: Any,
+    spec: Spec | PathLike,
+    data: Any = None,
+    *,
+    predict: Any = None,
+    score: Callable[[Any], Any] | None = None,
+    seed: int = 0,
+    max_inputs: int | None = None,
+    only: Iterable[str] | None = None,
+    target: str | None = None,
+) -> Result:
+    """Try to falsify each property with a seeded, shrinking test. The result's `tests` holds the outcomes.
+
+    `predict`, a function of a table or an object with such a method, is a copy to test in place of the model's own.
+    `score` gives that copy's scores. With `data`, each test counts its inputs that fall where there is none.
+    """
+    from verishape.explore import testing
+
+    model = as_model(model)
+    rows = None if data is None else load_rows(model, data, target=target)
+    budget = testing.MAX_INPUTS if max_inputs is None else max_inputs
+    return testing.run_tests(
+        model, spec, data=rows, predict=predict, score=score, seed=seed, max_inputs=budget, only=only
+    )
