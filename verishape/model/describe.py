@@ -8,10 +8,12 @@ from verishape.model.conditions import Condition, quoted_name
 from verishape.model.model import Model
 from verishape.model.parts import Derived, Expert, Kernels
 from verishape.model.set_terms import set_terms, shapes_needed
+from verishape.model.sketch import own_features, sketch
 from verishape.model.wording import Units, counted, expert_name, is_flag, label_text, printable, rule_text, vetoes
 
 SHAPE_LIMIT = 60  # an expert with more is summarised
 SUMMARY_LENGTH = 10
+MOST_SKETCHES = 30
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ def _summary(model: Model) -> tuple[str, ...]:
 def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescription:
     expert, off = model.experts[index], vetoes(model.experts[index])
     listed = [number for number in range(len(expert.boxes)) if full or number not in off]
-    lines = _kernel_lines(model, expert.kernels, units) if expert.kernels else _rule_lines(model, expert)
+    lines = _sketch_lines(model, expert, units) if expert.kernels else _rule_lines(model, expert)
+    if expert.kernels and (full or not lines):
+        lines += _kernel_lines(model, expert.kernels, units)
     if off:
         lines.append(f"Off where {_either([rule_text(model, expert.boxes[i].where, units) for i in sorted(off)])}.")
     shown = listed
@@ -132,7 +136,7 @@ def _title(model: Model, index: int) -> str:
     content = " and ".join(parts) or f"the constant {expert.intercept:g}"
     if len(model.experts) == 1:
         return f"The score: {content}"
-    read = sorted(model.features_of(expert), key=model.column)
+    read = sorted(own_features(model, expert), key=model.column)
     return f"{expert_name(model, index).capitalize()}: {content}" + (f" on {_listed(read)}" if read else "")
 
 
@@ -150,6 +154,14 @@ def _rule_lines(model: Model, expert: Expert) -> list[str]:
     if (composed := set_terms(expert, strict=model.strict)) is None:
         return ["Add the intercept and the weight of each shape that holds."]
     return [f"{label_text(model.classes[1])} for {composed}."]
+
+
+def _sketch_lines(model: Model, expert: Expert, units: Units) -> list[str]:
+    if len(model.experts) > MOST_SKETCHES or (found := sketch(model, expert)) is None:
+        return []
+    first, *others = (rule_text(model, where, units) for where in found.boxes)
+    lines = [f"{label_text(model.classes[1])} roughly where {first}", *(f"or {rule}" for rule in others)]
+    return [*lines, f"(read off a grid and not proved; this is {found.share:.0%} of the region in which it fires)."]
 
 
 def _kernel_lines(model: Model, kernels: Kernels, units: Units) -> list[str]:

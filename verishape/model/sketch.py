@@ -1,0 +1,104 @@
+"""Where a kernel expert fires, as a few boxes read off a grid. It is for people to read, and proves nothing."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from verishape.model.conditions import Condition, Where
+from verishape.model.model import Model
+from verishape.model.parts import Expert, Feature, Seen
+from verishape.model.wording import vetoes
+
+MOST_BOXES, SEEDS = 4, 12
+LEAST_SHARE = 0.04  # of the grid points at which the expert fires, for a further box
+MOST_FEATURES, MOST_POINTS, MOST_STEPS, MOST_KERNELS = 4, 20_000, 60, 500
+Choice = list[list[int]]  # for each feature, some of its grid's places
+
+
+class Sketch(NamedTuple):
+    boxes: list[Where]
+    share: float  # of the grid points at which the expert fires, those in the boxes
+
+
+def sketch(model: Model, expert: Expert) -> Sketch | None:
+    """None for an expert with shapes of its own or too many features, or where the data's range is not known."""
+    kernels, seen = expert.kernels, model.training.features if model.training else {}
+    if not kernels or len(kernels.weights) > MOST_KERNELS or len(vetoes(expert)) < len(expert.boxes):
+        return None
+    features = [model.feature(name) for name in sorted(own_features(model, expert), key=model.column)]
+    if not 0 < len(features) <= MOST_FEATURES:
+        return None
+    steps = min(MOST_STEPS, int(MOST_POINTS ** (1 / len(features)) / 2))
+    grids = [_grid(feature, seen.get(feature.name, Seen()), steps) for feature in features]
+    if not 0 < math.prod(map(len, grids)) <= 4 * MOST_POINTS:
+        return None
+    fires = _fires(model, expert, features, grids)
+    if not fires.any():
+        return None
+    left, boxes = fires.copy(), list[Where]()
+    while left.any() and len(boxes) < MOST_BOXES:
+        places = np.argwhere(left)
+        seeds = places[np.linspace(0, len(places) - 1, SEEDS).astype(int)].tolist()
+        best = max((_grown(seed, fires, features) for seed in seeds), key=lambda c: left[np.ix_(*c)].sum())
+        if boxes and left[np.ix_(*best)].sum() < LEAST_SHARE * fires.sum():
+            break
+        left[np.ix_(*best)] = False
+        sides = zip(features, grids, best, strict=True)
+        boxes.append({feature.name: _condition(feature, grid[sorted(chosen)]) for feature, grid, chosen in sides})
+    return Sketch(boxes, float(1 - left.sum() / fires.sum()))
+
+
+def own_features(model: Model, expert: Expert) -> frozenset[str]:
+    """The features that an expert reads, but for those that only switch it off."""
+    off = vetoes(expert)
+    boxes = tuple(box for index, box in enumerate(expert.boxes) if index not in off)
+    return model.features_of(Expert(expert.intercept, boxes, expert.kernels))
+
+
+def _grid(feature: Feature, seen: Seen, steps: int) -> np.ndarray:
+    """Encoded values: each category, or round numbers across the training range."""
+    if feature.categories is not None:
+        return np.array([*range(len(feature.categories)), *([math.nan] if seen.missing else [])], float)
+    if seen.min is None or seen.max is None or not 1e-100 < (rough := (seen.max - seen.min) / steps) < 1e100:
+        return np.array([])
+    digits = -math.floor(math.log10(rough))
+    step = max(next(k * 10.0**-digits for k in (1, 2, 5, 10) if k * 10.0**-digits >= rough), seen.integer)
+    inner = (math.floor(seen.min / step) + np.arange(1, steps + 1)) * step
+    values = [round(value, digits) for value in inner.tolist()]
+    return np.unique([seen.min, *(value for value in values if seen.min < value < seen.max), seen.max])
+
+
+def _fires(model: Model, expert: Expert, features: list[Feature], grids: list[np.ndarray]) -> np.ndarray:
+    names = {feature.name for feature in features}
+    boxes = tuple(box for box in expert.boxes if names.issuperset(box.where))
+    alone = Model(
+        features=tuple(features),
+        classes=model.classes,
+        derived=tuple(derived for derived in model.derived if names >= model.sources(derived.name)),
+        experts=(Expert(expert.intercept, boxes, expert.kernels),),
+    )
+    rows = np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1)
+    return alone.scorer.expert_scores(rows.reshape(-1, len(grids)))[0].reshape(rows.shape[:-1]) > 0
+
+
+def _grown(seed: list[int], fires: np.ndarray, features: list[Feature]) -> Choice:
+    """From one point, add a slice along each feature in turn, for as long as the expert fires throughout."""
+    choice, grew = [[place] for place in seed], True
+    while grew:
+        grew = False
+        for axis, (feature, chosen) in enumerate(zip(features, choice, strict=True)):
+            count = fires.shape[axis]
+            for place in range(count) if feature.categories else (min(chosen) - 1, max(chosen) + 1):
+                added = np.ix_(*choice[:axis], [place], *choice[axis + 1 :])
+                if 0 <= place < count and place not in chosen and fires[added].all():
+                    chosen.append(place)
+                    grew = True
+    return choice
+
+
+def _condition(feature: Feature, values: np.ndarray) -> Condition:
+    if feature.categories is None:
+        return Condition(ge=float(values[0]), le=float(values[-1]))
+    names = tuple(feature.categories[int(code)] for code in values[~np.isnan(values)])
+    return Condition(one_of=names, or_missing=len(names) < len(values)) if names else Condition(is_missing=True)
