@@ -55,7 +55,7 @@ class Axis:
     def input_values(self, rows: np.ndarray) -> np.ndarray:
         """The kernel inputs of these rows, one column for each."""
         values = self.values[rows, None]
-        return (values == np.arange(len(self.derived))).astype(float) if self.groups else values
+        return (values == np.arange(len(self.derived))).astype(float) if self.unordered else values
 
 
 Projection = tuple[Axis, ...]

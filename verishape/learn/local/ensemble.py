@@ -1,5 +1,6 @@
 """Algorithm 1: add the local model that separates most of the remaining rows, until none is worth adding."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,8 @@ from verishape.model import Derived, Expert, Model
 GAMMAS = 0.25, 1.0, 4.0, 16.0  # for features in units of their spread
 ROWS_FOR_GAMMA = 0, 100, 400, 4000  # the preferred rows that it takes to hold each width in place
 FINALISTS = 3  # projections on which the narrower kernels are tried too
-NARROWER_MUST_GAIN = 1.1
+MUST_GAIN, MUST_GAIN_ON_FEW_ROWS = 1.1, 3.0  # times what the next wider kernel gains
+PER_AXIS = 1.03  # likewise, times what a projection with one axis fewer gains
 # A boundary that rests on n preferred rows misses a few n-ths of new ones, so it must gain this many n-ths.
 MODEL_PRICE, FACE_PRICE = 6, 3
 LEAST_PRICE, MOST_PRICE = 0.003, 0.1  # as shares of the other class
@@ -72,8 +74,12 @@ class Builder:
         if self.settings.gamma is not None:
             return [self.settings.gamma]
         unit = 1.0 if self.settings.svm.scale else float(np.mean(spreads(projection) ** 2))
+        return [gamma / unit for gamma in GAMMAS]
+
+    def _handicap(self, step: int) -> float:
+        """Narrow kernels fit chance patterns, and more so with few preferred rows."""
         rows = np.sum(self.data.labels == 0)
-        return [gamma / unit for gamma, needed in zip(GAMMAS, ROWS_FOR_GAMMA, strict=True) if rows >= needed]
+        return math.prod(MUST_GAIN if rows >= n else MUST_GAIN_ON_FEW_ROWS for n in ROWS_FOR_GAMMA[1 : step + 1])
 
     def _share(self, rows: np.ndarray) -> float:
         return float(self.data.weights @ rows / (self.data.weights @ self.data.labels))
@@ -107,7 +113,14 @@ class Builder:
         for (indices, step), fit in zip(jobs, found, strict=True):
             if fit is not None:
                 gain = float(self.data.weights[fit.rows].sum())
-                trials.append(Trial(indices, fit.expert, gain, gain / NARROWER_MUST_GAIN**step - fit.price))
+                trials.append(
+                    Trial(
+                        indices,
+                        fit.expert,
+                        gain,
+                        gain / self._handicap(step) / PER_AXIS ** (len(indices) - 1) - fit.price,
+                    )
+                )
         return trials
 
     def _job(self, projection: Projection, step: int, remaining: np.ndarray) -> object:
@@ -123,15 +136,15 @@ class Builder:
         """Check the expert as it will be stored, rounding and all, and say which rows it fires for."""
         preferred = self.data.values[self.data.labels == 0]
         if expert.kernels:
-            scores, errors = self._alone(expert).scorer.expert_scores(preferred)
+            scores, errors = self.alone(expert).scorer.expert_scores(preferred)
             excess = float((scores + 2 * errors).max()) + self.settings.svm.margin
             if excess >= 0:
                 expert = Expert(round(expert.intercept - excess - 1e-6, 6), expert.boxes, expert.kernels)
-        fires = self._alone(expert).fires(self.data.values)
+        fires = self.alone(expert).fires(self.data.values)
         if fires[self.data.labels == 0].any():
             raise InternalError("a local model fires for a preferred training row.")
         return expert, fires
 
-    def _alone(self, expert: Expert) -> Model:
+    def alone(self, expert: Expert) -> Model:
         data = self.data
         return Model(features=data.features, classes=data.classes, derived=self.derived([expert]), experts=(expert,))

@@ -1,6 +1,7 @@
 """The local ensemble as a scikit-learn estimator."""
 
 import warnings
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -11,12 +12,14 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils._param_validation import Interval, InvalidParameterError, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from verishape.errors import InputError, VerishapeWarning, suggestion
+from verishape.errors import InputError, InternalError, VerishapeWarning, suggestion
 from verishape.learn.base import ModelClassifier
 from verishape.learn.columns import encode_labels
+from verishape.learn.enforcement import Enforcer
 from verishape.learn.error_bound import ErrorBound
 from verishape.learn.local.axes import Axis, feature_axes
 from verishape.learn.local.blocking import blockage_text, conflicts, outliers
+from verishape.learn.local.enforcing import Enforcing
 from verishape.learn.local.ensemble import Builder, Settings
 from verishape.learn.local.pairs import pair_axes
 from verishape.learn.local.screening import Screen
@@ -123,13 +126,18 @@ class LocalEnsembleClassifier(ModelClassifier):
         self._check_parameters()
         data = self._preferred_first(self._training_set(X, y, sample_weight))
         merged, seed = data.merged(), check_random_state(self.random_state).randint(2**31)
+        enforcer = None if self.spec is None else Enforcer(self.spec, data, preferred=True, progress=self._progress)
         with warnings.catch_warnings(), Parallel(self.n_jobs, prefer="threads") as parallel:
             warnings.simplefilter("ignore", ConvergenceWarning)  # the threshold makes any SVM safe
-            builder = self._builder(merged, feature_axes(merged), seed, parallel)
+            builder_on = partial(self._builder, merged, seed=seed, parallel=parallel)
+            builder = builder_on(feature_axes(merged))
             experts = builder.experts(merged.labels == 1)
-            model = data.model(experts or [Expert(-1.0)], derived=builder.derived(experts))
+            model, enforcement = data.model(experts or [Expert(-1.0)], derived=builder.derived(experts)), None
             found = conflicts(data), outliers(builder, (merged.labels == 1) & ~model.fires(merged.values))
-            enforcement = None
+            if enforcer:
+                model, enforcement = Enforcing(enforcer, data, merged, builder_on).run(model)
+        if model.fires(data.values[data.labels == 0]).any():
+            raise InternalError("the local ensemble misclassifies a preferred training row.")
         self.model_, self.enforcement_ = model, enforcement
         self.blocking_ = tuple(blockage for blockage in found if blockage)
         self._warn(data)
@@ -163,7 +171,7 @@ class LocalEnsembleClassifier(ModelClassifier):
             raise InputError(f"the preferred class {self.preferred_class!r} is not one of the labels. {hint}")
         return data.swapped() if index else data
 
-    def _builder(self, data: TrainingSet, axes: list[Axis], seed: int, parallel: Parallel) -> Builder:
+    def _builder(self, data: TrainingSet, axes: list[Axis], *, seed: int, parallel: Parallel) -> Builder:
         random = np.random.default_rng(seed)
         axes = axes + pair_axes(data, axes, self.pair_features, random)
         screen = Screen(
