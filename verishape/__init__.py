@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from verishape.adapters import import_model as import_model
     from verishape.api import coverage as coverage
+    from verishape.api import diff as diff
     from verishape.api import run_tests as run_tests
     from verishape.api import verify as verify
     from verishape.assertions import assert_passes as assert_passes
@@ -44,6 +45,7 @@ _HOMES = {
     "Verdict": "result",
     "load_result": "result",
     "verify": "api",
+    "diff": "api",
     "audit": "auditing",
     "run_tests": "api",
     "assert_passes": "assertions",

@@ -104,7 +104,7 @@ def test_junit_keeps_to_its_schema_and_adds_up():
     assert (suite.tests, suite.failures, suite.errors, suite.skipped) == (len(CASES), 2, 2, 2)
     failure = next(case for case in suite if case.name == "refuted").result[0]
     assert failure.message == "refuted is refuted: It stops when heavy"
-    assert 'load = 7, kind = b gets "ok"' in failure.text
+    assert 'load = 7, kind = "b" -> "ok"' in failure.text
 
 
 def test_sarif_points_at_the_specs_lines():

@@ -17,7 +17,7 @@ def edges(model):
 def test_each_shape_depends_on_the_features_that_it_reads():
     model = model_of("abcd", Expert(0.0, (Box(2.0, {"a": POSITIVE, "b": POSITIVE}), Box(-1.0, {"c": POSITIVE}))))
     assert edges(model) == {("a", "S1 (+2)"), ("b", "S1 (+2)"), ("c", "S2 (-1)")}
-    ((_, caption),) = dependency_figures(model)
+    ((_, caption),) = dependency_figures(model, ("blue", "red"))
     assert "2 sets" in caption
 
 
@@ -38,10 +38,10 @@ def test_a_large_model_is_drawn_as_its_heaviest_groups():
     names = [f"x{index}" for index in range(12)]
     pairs = list(itertools.combinations(names, 2))
     boxes = [Box(float(weight), dict.fromkeys(pair, POSITIVE)) for weight, pair in enumerate(pairs * 2, 1)]
-    ((figure, caption),) = dependency_figures(model_of(names, Expert(0.0, tuple(boxes))))
+    ((figure, caption),) = dependency_figures(model_of(names, Expert(0.0, tuple(boxes))), ("blue", "red"))
     assert f"Only {TERMS_DRAWN} of the {len(pairs)}" in caption
     assert "group 1: 2 shapes" in [label.get_text() for label in figure.axes[0].texts]
 
 
 def test_a_constant_model_has_no_picture():
-    assert list(dependency_figures(model_of("a", Expert(1.0, (Box(1.0, {}),))))) == []
+    assert list(dependency_figures(model_of("a", Expert(1.0, (Box(1.0, {}),))), ("blue", "red"))) == []

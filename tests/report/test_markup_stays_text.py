@@ -85,6 +85,6 @@ def test_in_the_pdf():
 
 
 def test_in_the_picture():
-    ((figure, _),) = dependency_figures(record(text=" $\\nonsense$")[1].model)
+    ((figure, _),) = dependency_figures(record(text=" $\\nonsense$")[1].model, ("blue", "red"))
     figure.draw_without_rendering()  # which raises if a name is read as a formula
     assert "load $\\nonsense$" in [label.get_text() for label in figure.axes[0].texts]

@@ -11,7 +11,7 @@ from verishape.model.wording import printable
 Tone = Literal["bad", "warn", "neutral", "good"]
 TONES: tuple[Tone, ...] = ("bad", "warn", "neutral", "good")  # most pressing first
 MAX_TEXT = 3_000
-NARROW_COLUMN, NARROW_COLUMNS = 26, 62  # in characters: one column that need not wrap, and all of them together
+NARROW_COLUMN, NARROW_COLUMNS = 28, 62  # in characters: one column that need not wrap, and all of them together
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -186,12 +186,18 @@ def table(head: Sequence[str], rows: Iterable[Sequence[Words]]) -> Table:
     shares, used = [0.0] * len(head), 0
     for index in sorted(range(len(head)), key=lengths.__getitem__):
         used += lengths[index]
-        if lengths[index] > NARROW_COLUMN or used > NARROW_COLUMNS:
+        if (lengths[index] > NARROW_COLUMN or used > NARROW_COLUMNS) and not _short_figures(
+            head[index], lengths[index]
+        ):
             shares[index] = round(min(lengths[index], 150) ** 0.6, 1)
     columns = (
         Column(title, given.startswith(">"), share) for title, given, share in zip(titles, head, shares, strict=True)
     )
     return Table(tuple(columns), cells)
+
+
+def _short_figures(title: str, length: int) -> bool:
+    return title.startswith(">") and length <= NARROW_COLUMN
 
 
 def shortened(blocks: Iterable[Block], limit: int) -> tuple[Block, ...]:

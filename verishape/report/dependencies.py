@@ -17,7 +17,7 @@ from verishape.model.wording import counted, expert_name, label_text, printable
 
 TERMS_DRAWN, FEATURES_DRAWN = 30, 45
 LONGEST_LABEL = 44
-RAISES, LOWERS, EITHER, INK = "#d55e00", "#0072b2", "#7b8794", "#1c2430"
+EITHER, INK = "#7b8794", "#1c2430"
 FEATURE, DERIVED, TERM = 0.0, 0.5, 1.0  # where each layer stands
 
 
@@ -25,7 +25,7 @@ class Term(NamedTuple):
     name: str
     inputs: tuple[str, ...]
     weight: float  # how far it can move the score, beside the other terms
-    colour: str
+    side: int | None  # the class toward which it moves the score, if only one
 
 
 def dependency_graph(model: Model) -> nx.DiGraph:
@@ -33,7 +33,7 @@ def dependency_graph(model: Model) -> nx.DiGraph:
     graph = nx.DiGraph()
     tanhs = {derived.name for derived in model.derived if derived.tanh}
     for term in _terms(model):
-        graph.add_node((TERM, term.name), weight=term.weight, colour=term.colour)
+        graph.add_node((TERM, term.name), weight=term.weight, side=term.side)
         for name in term.inputs:
             sources = [(FEATURE, source) for source in sorted(model.sources(name), key=model.column)]
             reader = (DERIVED, name) if name in tanhs else (TERM, term.name)
@@ -49,37 +49,39 @@ def _terms(model: Model) -> Iterator[Term]:
             kernel_inputs = expert.kernels.inputs if expert.kernels else ()
             through = {source for name in kernel_inputs for source in model.sources(name)}
             direct = sorted(model.features_of(expert) - through, key=model.column)
-            yield Term(expert_name(model, index), (*kernel_inputs, *direct), 1.0, RAISES)
+            yield Term(expert_name(model, index), (*kernel_inputs, *direct), 1.0, 1)
         return
     for expert in model.experts:
         if len(expert.boxes) <= TERMS_DRAWN:
             for number, box in enumerate(expert.boxes, 1):
-                colour = RAISES if box.weight > 0 else LOWERS
-                yield Term(f"S{number} ({box.weight:+.3g})", tuple(box.where), abs(box.weight), colour)
+                yield Term(f"S{number} ({box.weight:+.3g})", tuple(box.where), abs(box.weight), int(box.weight > 0))
         else:
             groups = defaultdict(list)
             for box in expert.boxes:
                 groups[tuple(sorted(box.where, key=model.column))].append(abs(box.weight))
             for number, (names, weights) in enumerate(sorted(groups.items(), key=lambda group: -sum(group[1])), 1):
-                yield Term(f"group {number}: {counted(len(weights), 'shape')}", names, sum(weights), EITHER)
+                yield Term(f"group {number}: {counted(len(weights), 'shape')}", names, sum(weights), None)
         if kernels := expert.kernels:
             weight = max(map(abs, kernels.weights), default=0.0)
-            yield Term(counted(len(kernels.weights), "kernel"), kernels.inputs, weight, EITHER)
+            yield Term(counted(len(kernels.weights), "kernel"), kernels.inputs, weight, None)
 
 
-def dependency_figures(model: Model) -> Iterator[tuple[Figure, str]]:
-    """The picture with its caption, unless the model reads no feature."""
+def dependency_figures(model: Model, colours: tuple[str, str]) -> Iterator[tuple[Figure, str]]:
+    """The picture with its caption, unless the model reads no feature. `colours` are those of the classes."""
     whole = dependency_graph(model)
     whole.remove_nodes_from(list(nx.isolates(whole)))
     graph = _heaviest(whole)
     if not graph:
         return
+    for _, term in graph.nodes(data=True):
+        if "side" in term:
+            term["colour"] = EITHER if term["side"] is None else colours[term["side"]]
     layers = _ordered(graph)
     rows = max(map(len, layers.values()))
-    figure = Figure(figsize=(9, 0.9 + 0.24 * max(rows, 4)), layout="constrained")
+    figure = Figure(figsize=(9, 0.9 + 0.21 * max(rows, 4)), layout="constrained")
     _draw(figure.add_subplot(), graph, layers)
     first, second = (_label(label_text(label)) for label in model.classes)
-    meanings = {RAISES: f"toward {second}", LOWERS: f"toward {first}", EITHER: "either way"}
+    meanings = {colours[0]: f"toward {first}", colours[1]: f"toward {second}", EITHER: "either way"}
     used = {colour for _, colour in graph.nodes(data="colour")}
     keys = [
         Line2D([], [], color=colour, linewidth=2, label=text) for colour, text in meanings.items() if colour in used

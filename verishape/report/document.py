@@ -50,7 +50,8 @@ def audit_document(
         _section("provenance", "Provenance", provenance_blocks(result, model)),
     ]
     identity = f"model {result.inputs.model[:SHORT_DIGEST]} \u00b7 spec {result.inputs.spec[:SHORT_DIGEST]}"
-    tables = [f"{table.name} ({counted(table.rows, 'row')})" for table in audit.tables]
+    nouns = {"data": "data row", "holdout": "held-out row"}
+    tables = [counted(table.rows, nouns[table.role]) for table in audit.tables]
     return Document(
         title=tidy(audit.title or f"Audit of the model of {model.target or 'two classes'}"),
         subtitle=tidy(" \u00b7 ".join([result.run.date[:10], identity, *tables])),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from verishape.model.wording import label_text, printable
 from verishape.report.findings import Requirement, gap_text, sentence
 from verishape.report.sections.counterexamples import point_text
+from verishape.report.text import counterexample_text
 from verishape.result import Counterexample
 from verishape.result.coverage import SHOWN, Coverage
 
@@ -16,7 +17,7 @@ def requirement_lines(requirement: Requirement) -> list[str]:
     lines += [f"Claim: {entry.claim}"] if entry.text else []
     lines += [sentence(entry.reason)] if entry.reason else []
     if example := requirement.counterexample:
-        lines += [f"Counterexample: {counterexample_line(example)}", *(f"Cause: {cause}" for cause in example.causes)]
+        lines += counterexample_text(example).splitlines()
     lines += [f"Waiver: {entry.waiver.reason}"] if entry.waiver else []
     return [printable(" ".join(line.split())) for line in lines]
 

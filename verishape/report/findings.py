@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from verishape.model.wording import counted
 from verishape.report.blocks import TONES, Span, Tone
 from verishape.result import Counterexample, PropertyResult, Result, Verdict
+from verishape.result.audit import HeldOutRate
 from verishape.result.coverage import Coverage, Gap, Support
 from verishape.result.gate import FAILED, PASSED, UNDECIDED
 from verishape.result.tests import TestResult
@@ -50,6 +51,7 @@ class Requirement:
     entry: PropertyResult
     test: TestResult | None
     support: Support | None
+    held_out: HeldOutRate | None = None
 
     @property
     def gate(self) -> Gate:
@@ -99,12 +101,17 @@ class Finding:
     def is_verdict(self) -> bool:
         return self.label in list(Verdict)
 
+    @property
+    def is_about_data(self) -> bool:
+        return self.label in ("no data", "data disagrees", "held-out rows", "risky gap")
+
 
 def requirements(result: Result) -> list[Requirement]:
     tests = {test.id: test for test in result.tests or ()}
     support = {entry.id: entry for entry in result.coverage.support} if result.coverage else {}
+    rates = {rate.id: rate for table in (result.audit.tables if result.audit else ()) for rate in table.rates}
     return [
-        Requirement(f"requirement-{number}", entry, tests.get(entry.id), support.get(entry.id))
+        Requirement(f"requirement-{number}", entry, tests.get(entry.id), support.get(entry.id), rates.get(entry.id))
         for number, entry in enumerate(result.properties or (), 1)
     ]
 
@@ -192,6 +199,9 @@ def _of_backing(requirement: Requirement) -> Iterator[Finding]:
         rows = f"{support.contradicting:,} of the {counted(support.rows, 'row')} in its region contradict it"
         detail = rows if support.contradicting else support.note or "the labels disagree"
         yield Finding("warn", "data disagrees", entry.id, sentence(f"Proved of the model, but {detail}"), anchor)
+    if (rate := requirement.held_out) and entry.verdict.passes and not rate.verdict.passes:
+        text = sentence(f"Met on the data, but {rate.verdict} on the held-out rows: {rate.reason}")
+        yield Finding("warn", "held-out rows", entry.id, text, anchor)
     for text in entry.warnings:
         yield Finding("warn", "caution", entry.id, sentence(text), anchor)
     if entry.verdict.passes and entry.evidence == "solver":

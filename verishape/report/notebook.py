@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from verishape.report.blocks import Block, Card, Cards, Span, facts, heading, line, shortened, strong
+from verishape.report.blocks import Block, Card, Cards, Command, Span, facts, heading, line, shortened, strong
+from verishape.report.diff_text import diff_text
 from verishape.report.findings import GATE_TONES, attention, requirements
 from verishape.report.html import fragment
 from verishape.report.sections.counterexamples import counterexample_blocks
@@ -20,6 +21,9 @@ def result_html(result: Result) -> str:
 
 
 def _blocks(result: Result) -> Iterator[Block]:
+    if result.diff:
+        yield Command(diff_text(result))
+        return
     yield banner(result)
     if result.properties:
         yield overview(result)

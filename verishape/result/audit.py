@@ -4,6 +4,7 @@ from typing import Literal
 
 from verishape.model import Label
 from verishape.model.conditions import Frozen
+from verishape.result.verdicts import Verdict
 
 
 class Estimate(Frozen, frozen=True, kw_only=True):
@@ -32,14 +33,24 @@ class Performance(Frozen, frozen=True, kw_only=True):
     auc: Estimate | None = None
 
 
+class HeldOutRate(Frozen, frozen=True, kw_only=True):
+    """What a `rate` property's verdict would be on the held-out rows. The gate does not depend on it."""
+
+    id: str
+    verdict: Verdict
+    reason: str
+
+
 class AuditedTable(Frozen, frozen=True, kw_only=True):
     role: Literal["data", "holdout"]
     name: str
     digest: str | None = None  # SHA-256 of its file
+    values_digest: str | None = None  # if it has no file: SHA-256 of its values as the model sees them
     rows: int
     reading: tuple[str, ...] = ()  # how the file was read
     performance: Performance | None = None  # if it has labels
     repeated_rows: int = 0  # of a holdout: those equal to a data row in every feature
+    rates: tuple[HeldOutRate, ...] = ()  # of a holdout
 
 
 class GivenFile(Frozen, frozen=True, kw_only=True):

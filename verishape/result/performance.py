@@ -38,12 +38,12 @@ def measure(model: Model, rows: Rows) -> Performance | None:
 
 def repeated_rows(rows: Rows, among: Rows) -> int:
     """How many of the rows equal one of the others in every feature."""
-    known = {row.tobytes() for row in _comparable(among)}
-    return sum(row.tobytes() in known for row in _comparable(rows))
+    known = {row.tobytes() for row in comparable(among)}
+    return sum(row.tobytes() in known for row in comparable(rows))
 
 
-def _comparable(rows: Rows) -> np.ndarray:
-    """With one bit pattern for each value: NaN has many, and zero two."""
+def comparable(rows: Rows) -> np.ndarray:
+    """The values, with one bit pattern for each: NaN has many, and zero two."""
     return np.where(np.isnan(rows.values), np.inf, rows.values + 0.0)
 
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from verishape.model import Point, Value, number_text, where_text
+from verishape.model import Point, Value, Where, number_text, where_text
 from verishape.model.wording import label_text
-from verishape.report.blocks import Block, Words, bullets, code, paragraph, quiet, strong, table
+from verishape.report.blocks import Block, Span, Words, bullets, code, paragraph, quiet, strong, table
 from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow
 
-FEATURES_IN_TABLE = 14
+FEATURES_IN_TABLE = 10
 NEAR_ROWS_SHOWN = 2
 
 
@@ -26,10 +26,10 @@ def counterexample_blocks(example: Counterexample, claim: str, units: Mapping[st
     if not points:
         return
     varied = {name for name in points[0] if points[0][name] != points[-1].get(name)}
-    shown = _telling(list(points[0]), varied, claim, " ".join(example.causes))
+    shown = _telling(list(points[0]), varied, claim, example)
     rows: list[Sequence[Words]] = [
         [
-            [name, quiet(f" ({units[name]})")] if name in units else name,
+            [name, quiet(f" ({units[name]})")] if name in units and not _names_its_unit(name, units[name]) else name,
             *((strong if name in varied else str)(value_text(point.get(name))) for point in points),
             *(quiet(value_text(row.point.get(name))) for row in near),
         ]
@@ -42,20 +42,31 @@ def counterexample_blocks(example: Counterexample, claim: str, units: Mapping[st
     if example.causes:
         yield paragraph("What brings it about:")
         yield bullets(example.causes)
-    match [code(where_text(region)) for region in example.regions]:
-        case [region]:
-            yield paragraph("It is proved to fail for every input with ", region, ".")
-        case [first, second]:
-            yield paragraph("It is proved to fail for every such pair from ", first, " to ", second, ".")
+    if example.regions:
+        yield paragraph(*_region(example.regions[0], example.regions[-1]))
 
 
-def _telling(names: list[str], varied: set[str], claim: str, causes: str) -> list[str]:
-    """Of many features, those that differ, then those that the claim names, then those of the causes."""
+def _region(first: Where, last: Where) -> list[str | Span]:
+    shared = {name: side for name, side in first.items() if last.get(name) == side}
+    scope: list[str | Span] = ["wherever ", code(where_text(shared)), "."] if shared else ["throughout the domain."]
+    if first == last:
+        return ["It is proved to fail ", *scope]
+    start, end = (where_text({name: end[name] for name in end if name not in shared}) for end in (first, last))
+    return ["It is proved to fail from ", code(start), " to ", code(end), ", ", *scope]
+
+
+def _telling(names: list[str], varied: set[str], claim: str, example: Counterexample) -> list[str]:
+    """Of many features, those that differ, then those that the claim names, then those that the failure needs."""
     if len(names) <= FEATURES_IN_TABLE:
         return names
-    ranks = {name: (name in varied, _mentions(claim, name), _mentions(causes, name)) for name in names}
+    needed = " ".join([*example.causes, *map(where_text, example.regions)])
+    ranks = {name: (name in varied, _mentions(claim, name), _mentions(needed, name)) for name in names}
     ranked = sorted(names, key=ranks.__getitem__, reverse=True)[:FEATURES_IN_TABLE]
     return [name for name in names if name in ranked and any(ranks[name])]
+
+
+def _names_its_unit(name: str, unit: str) -> bool:
+    return re.search(rf"[\W_]{re.escape(unit)}\W*$", name) is not None
 
 
 def _mentions(text: str, name: str) -> bool:

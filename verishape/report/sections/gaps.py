@@ -6,7 +6,7 @@ from verishape.model.wording import counted
 from verishape.report.blocks import Block, Span, Words, bullets, code, heading, paragraph, quiet, table
 from verishape.report.findings import sentence
 from verishape.report.sections.requirements import labelled
-from verishape.result.coverage import SHOWN, Coverage, EmptyRegion, Gap
+from verishape.result.coverage import SHOWN, Combination, Coverage, EmptyRegion, Gap
 
 
 def gap_blocks(coverage: Coverage) -> Iterator[Block]:
@@ -15,7 +15,7 @@ def gap_blocks(coverage: Coverage) -> Iterator[Block]:
         f"A proof says what the model does, not whether any data backs it. The data has {counted(coverage.rows, 'row')}"
         f"{labels}. A gap is a box of at most three conditions, allowed by the domain and the assumptions, that holds "
         "none of them. It is risky if chance does not explain it and the model's decision may change inside it, or "
-        "is not that of the nearest rows."
+        "is not that of the nearest rows. As a sample of what is at stake, those rows are moved into each empty region."
     )
     yield heading("Gaps")
     yield from _gaps(coverage)
@@ -28,11 +28,13 @@ def gap_blocks(coverage: Coverage) -> Iterator[Block]:
 
 def margin_blocks(coverage: Coverage) -> Iterator[Block]:
     """Whatever else rests on few rows or none."""
-    second = [">Second table"] * (coverage.other is not None)
+    second = [">Held-out rows"] * (coverage.other is not None)
     if coverage.tails:
         yield heading("Beyond the data")
         yield paragraph("The domain allows these values, and no row has them.")
-        yield table(["Where", "The model there", *second], [_region(tail) for tail in coverage.tails[:SHOWN]])
+        yield table(
+            ["Where", "The model there", *second], [_region(tail, tail.text) for tail in coverage.tails[:SHOWN]]
+        )
         yield from _rest(len(coverage.tails))
     if coverage.outside:
         yield heading("Rows outside the domain")
@@ -51,7 +53,8 @@ def margin_blocks(coverage: Coverage) -> Iterator[Block]:
         yield from _rest(len(coverage.thin_parts))
     if coverage.combinations:
         yield heading("Combinations of shapes that no row visits")
-        yield table(["Where", "The model there", *second], [_region(each) for each in coverage.combinations[:SHOWN]])
+        combinations = [_region(each, _shape_names(each)) for each in coverage.combinations[:SHOWN]]
+        yield table(["Where", "The model there", *second], combinations)
         yield from _rest(len(coverage.combinations))
 
 
@@ -63,11 +66,11 @@ def _gaps(coverage: Coverage) -> Iterator[Block]:
     yield paragraph(f"Found: {len(coverage.gaps):,}. Risky and not accepted: {len(coverage.open_risks):,}. {rule}")
     shown = [(n, gap) for n, gap in enumerate(coverage.gaps, 1) if n <= SHOWN or (gap.risky and coverage.gated)]
     rows: list[Sequence[Words]] = [
-        [str(number), _standing(gap, coverage.gated), f"{gap.expected_rows:,.0f}", *_region(gap)]
+        [str(number), _standing(gap, coverage.gated), f"{gap.expected_rows:,.0f}", *_region(gap, gap.text)]
         for number, gap in shown
     ]
-    second = [">Second table"] * (coverage.other is not None)
-    yield table([">Gap", "", ">Rows expected", "Where", "The model there", *second], rows)
+    second = [">Held-out rows"] * (coverage.other is not None)
+    yield table([">Gap", "", ">Expected rows", "Where", "The model there", *second], rows)
     yield from _rest(len(coverage.gaps), len(shown))
     if accepted := [f"Gap {n}: {gap.accepted}" for n, gap in enumerate(coverage.gaps, 1) if gap.accepted]:
         yield paragraph("The spec accepts these:")
@@ -76,14 +79,18 @@ def _gaps(coverage: Coverage) -> Iterator[Block]:
 
 def _standing(gap: Gap, gated: bool) -> Span:
     if gap.accepted is not None:
-        return Span("accepted", "neutral")
-    if gap.risky:
-        return Span("risky", "bad" if gated else "warn")
-    return quiet("surprising" if gap.surprising else "may be chance")
+        return Span(gap.standing, "neutral")
+    return Span(gap.standing, "bad" if gated else "warn") if gap.risky else quiet(gap.standing)
 
 
-def _region(region: EmptyRegion) -> list[Words]:
-    cells: list[Words] = [code(region.text), sentence(region.behaviour)]
+def _shape_names(combination: Combination) -> str:
+    return " and ".join([*combination.inside, *(f"not {name}" for name in combination.outside)])
+
+
+def _region(region: EmptyRegion, where: str) -> list[Words]:
+    trial = region.trial
+    moved = f" Moving rows in changes {trial.changed_share:.0%} of their decisions." if trial else ""
+    cells: list[Words] = [code(where), [sentence(region.behaviour), quiet(moved)]]
     if region.other_rows is not None:
         cells.append(f"{region.other_rows:,}" + (f" ({region.other_errors:,} wrong)" if region.other_errors else ""))
     return cells

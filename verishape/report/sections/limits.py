@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from verishape.model import Feature, number_text
 from verishape.report.blocks import Block, Span, Words, bullets, code, heading, paragraph, quiet, strong, table
 from verishape.report.findings import requirements, sentence, term
+from verishape.report.sections.requirements import COUNTED_KINDS
 from verishape.result import Result, Verdict
 from verishape.spec import BoundSpec, Limits
 
@@ -43,7 +44,7 @@ def _unchecked(result: Result, bound: BoundSpec) -> Iterator[str]:
         "Neither proved nor refuted": [entry.id for entry in entries if entry.verdict == Verdict.UNKNOWN],
         "Speaking of no input": [entry.id for entry in entries if entry.verdict == Verdict.VACUOUS],
         "Resting on the solver, with no certificate": [entry.id for entry in entries if entry.evidence == "solver"],
-        "Not tested": [test.id for test in result.tests or () if test.outcome == "not_run"],
+        "Not tested": [t.id for t in result.tests or () if t.outcome == "not_run" and t.kind not in COUNTED_KINDS],
     }
     yield from (f"{lead}: {', '.join(ids)}." for lead, ids in named.items() if ids)
     if result.coverage:

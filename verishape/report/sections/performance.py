@@ -44,7 +44,7 @@ def performance_blocks(audit: Audit) -> Iterator[Block]:
 
 def _tables(performance: Performance) -> Iterator[Block]:
     overall = [estimate_words(performance.accuracy), estimate_words(performance.balanced_accuracy)]
-    yield table(["Accuracy", "Balanced accuracy", "AUC"], [[*overall, estimate_words(performance.auc, ".3f")]])
+    yield table([">Accuracy", ">Balanced accuracy", ">AUC"], [[*overall, estimate_words(performance.auc, ".3f")]])
     rows: list[list[Words]] = [
         [
             strong(label_text(each.label)),

@@ -7,6 +7,7 @@ from verishape.model.wording import counted
 from verishape.report.blocks import Block, Command, Span, Words, code, facts, heading, paragraph, table, tidy
 from verishape.report.findings import VERDICT_TONES, sentence
 from verishape.result import Result, Verdict
+from verishape.spec.schema import DATA_KINDS
 
 _MEANINGS = {
     Verdict.PROVED: "True of every input that the domain, the assumptions and the claim allow, and there is one.",
@@ -24,8 +25,8 @@ def digests(result: Result) -> Block:
     ]
     rows += [[f"{file.role.capitalize()}, as given", file.name, code(file.digest)] for file in result.run.given_files]
     for each in result.audit.tables if result.audit else ():
-        digest = code(each.digest) if each.digest else "none: it was not read from a file"
-        rows.append(["Held-out data" if each.role == "holdout" else "Data", each.name, digest])
+        role, name = "Held-out data" if each.role == "holdout" else "Data", each.name if each.digest else "(in memory)"
+        rows.append([role, name, code(each.digest or each.values_digest or "")])
     return table(["Input", "File", "SHA-256"], rows)
 
 
@@ -58,6 +59,8 @@ def _rows_note(result: Result, model: Model) -> str:
     if not (result.audit and result.audit.rows_withheld):
         return "This report and the audit's files show values of data rows. The option --no-rows leaves them out."
     note = "Left out of every file, with the inputs made from them. Counts, ranges and the edges of gaps remain."
+    if any(entry.kind in DATA_KINDS for entry in result.properties or ()):
+        note += " Without the rows, verishape check cannot confirm the verdicts that are about them."
     if any(expert.kernels for expert in model.experts):
         note += " The centres of the kernels in model.json may be values of training rows."
     return note

@@ -10,6 +10,7 @@ from verishape.report.blocks import (
     Cards,
     Span,
     Table,
+    Tone,
     Words,
     bullets,
     code,
@@ -29,11 +30,12 @@ from verishape.result.verdicts import Count, Evidence, Gate
 
 Parts = Iterator[Block | str | Span]
 OPEN_REGIONS_SHOWN = 5
+COUNTED_KINDS = ("covered", "rate")  # which have no inputs to test
 _EVIDENCE: dict[Evidence, str] = {
     "certificate": "A proof certificate, which verishape check re-checks without a solver.",
     "solver": "The solver's answer. There is no certificate, so verishape check cannot re-check it.",
     "counterexample": "A counterexample, replayed through the model's predict.",
-    "data": "Counts in the data. They are no proof about other inputs.",
+    "data": "Counts in the data, which flatter a model trained on it. They are no proof about other inputs.",
     "none": "None.",
 }
 _EFFECTS: dict[Gate, str] = {
@@ -47,7 +49,7 @@ _EFFECTS: dict[Gate, str] = {
 
 def overview(result: Result) -> Table:
     """A line for each requirement."""
-    head = ["ID", "Requirement", "Verdict", "Evidence", *[">Rows in region"] * (result.coverage is not None)]
+    head = ["ID", "Requirement", "Verdict", "Evidence", *[">Data rows"] * (result.coverage is not None)]
     rows: list[list[Words]] = [
         [
             strong(each.entry.id, link=each.anchor),
@@ -66,7 +68,7 @@ def cards(result: Result, chosen: Sequence[Requirement], units: Mapping[str, str
 
 
 def _card(result: Result, requirement: Requirement, units: Mapping[str, str]) -> Card:
-    entry, test, support = requirement.entry, requirement.test, requirement.support
+    entry, test, support, rate = requirement.entry, requirement.test, requirement.support, requirement.held_out
     withheld = result.audit is not None and result.audit.rows_withheld
     classes = result.coverage.classes if result.coverage else ()
     details = facts(
@@ -79,7 +81,8 @@ def _card(result: Result, requirement: Requirement, units: Mapping[str, str]) ->
             ("Counterexample", _counterexample(requirement, units, withheld)),
             ("Still open", _open_regions(entry)),
             ("Data support", support_parts(support, classes) if support else []),
-            ("Test", test_parts(test) if test else []),
+            ("Held-out rows", [sentence(f"There it would be {rate.verdict}: {rate.reason}")] if rate else []),
+            ("Test", test_parts(test) if test and entry.kind not in COUNTED_KINDS else []),
             ("Caution", map(sentence, entry.warnings)),
         ]
     )
@@ -91,30 +94,29 @@ def _verdict(requirement: Requirement) -> Parts:
     entry = requirement.entry
     margin = f"The score stays at least {entry.margin!r} from 0." if entry.margin else ""
     severity = "Its severity is warning." if entry.severity == "warning" and requirement.gate != "advisory" else ""
-    lead = sentence(f"{entry.verdict}: {entry.reason}" if entry.reason else entry.verdict)
+    lead = sentence(entry.verdict.capitalize() + (f": {entry.reason}" if entry.reason else ""))
     yield " ".join(filter(None, [lead, margin, _EFFECTS[requirement.gate], severity]))
 
 
 def _waiver(entry: PropertyResult) -> Parts:
     if waiver := entry.waiver:
-        yield paragraph(Span(term(waiver), "bad" if waiver.expired else "warn"), f" {waiver.reason}")
+        tone: Tone = "neutral" if entry.verdict.passes else "bad" if waiver.expired else "warn"
+        yield paragraph(
+            Span(term(waiver), tone), f" {waiver.reason}", quiet(" It is not needed." * entry.verdict.passes)
+        )
 
 
 def _evidence(entry: PropertyResult) -> Parts:
     opinions = {"agrees": " A second solver, cvc5, agrees.", "undecided": " A second solver, cvc5, could not decide."}
     yield _EVIDENCE[entry.evidence] + opinions.get(entry.second_opinion or "", "")
-    if rows := entry.robustness:
-        counts = (rows.total, rows.certified, rows.refuted, rows.unknown, rows.outside)
-        head = [">Rows", ">Proved stable", ">Refuted", ">Unknown", ">Outside the domain", ">Share stable"]
-        yield table(head, [[*(f"{count:,}" for count in counts), f"{rows.share:.2%}"]])
-    if any(count.hits is not None for count in entry.counts):
+    if len(entry.counts) > 1:
         yield table(["Group", ">Rows", ">Given the class", ">Share", ">Bounds"], map(_count_row, entry.counts))
 
 
 def _count_row(count: Count) -> list[str]:
     share = f"{(count.hits or 0) / count.rows:.2%}" if count.rows else ""
     bounds = "" if count.low is None or count.high is None else f"{count.low:.2%} to {count.high:.2%}"
-    return [count.group or "all", f"{count.rows:,}", f"{count.hits or 0:,}", share, bounds]
+    return [count.group or "", f"{count.rows:,}", f"{count.hits or 0:,}", share, bounds]
 
 
 def _counterexample(requirement: Requirement, units: Mapping[str, str], withheld: bool) -> Parts:
@@ -149,21 +151,21 @@ def support_parts(support: Support, classes: Sequence[Label]) -> Parts:
         said.append(f"Rows whose label contradicts it: {support.contradicting:,}{first}.")
     said += [sentence(support.note)] if support.note else []
     said += [f"Further rows outside the domain: {support.outside:,}."] if support.outside else []
-    said += [] if support.other_rows is None else [f"Rows of the second table: {support.other_rows:,}."]
+    said += [] if support.other_rows is None else [f"Held-out rows in it: {support.other_rows:,}."]
     text = " ".join(said)
     yield paragraph(Span(support.flag, "warn"), " ", text) if support.flag else text
 
 
 def test_parts(test: TestResult) -> Parts:
     outcomes = {
-        "falsified": f"Falsified, in {counted(test.inputs, 'test input')}.",
+        "falsified": f"Falsified within {counted(test.inputs, 'test input')}.",
         "not_falsified": f"Not falsified by {counted(test.inputs, 'test input')}, which alone proves nothing.",
         "not_run": "Not run.",
     }
     said = [outcomes[test.outcome], *([sentence(test.reason)] if test.reason else [])]
     if (empty := test.without_data) and empty.inputs:
         given = ", ".join(f"{each.inputs:,} got {label_text(each.label)}" for each in empty.given if each.inputs)
-        said.append(f"{empty.inputs:,} fell where there is no data: {given}.")
+        said.append(f"Of the test inputs, {empty.inputs:,} fell where there is no data: {given}.")
     if test.disagreement:
         said.append(f"{test.tested} and the model disagree on {counted(test.disagreement.inputs, 'input')}.")
     yield " ".join(said)

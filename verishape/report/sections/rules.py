@@ -27,7 +27,10 @@ def _expert(expert: ExpertDescription) -> Iterator[Block]:
     if expert.lines:
         yield bullets(expert.lines) if len(expert.lines) > 1 else paragraph(expert.lines[0])
     if expert.shapes:
-        rows: list[list[Words]] = [[f"S{s.number}", f"{s.weight:+.6g}", code(s.text)] for s in expert.shapes]
+        weights = [abs(shape.weight) for shape in expert.shapes]
+        style = "+.4f" if min(weights) >= 0.01 and max(weights) < 1e6 else "+.4g"  # aligned, if they allow it
+        rows: list[list[Words]] = [[f"S{s.number}", f"{s.weight:{style}}", code(s.text)] for s in expert.shapes]
         if expert.shapes_left_out:
             rows.append(["", "", quiet(f"and {counted(expert.shapes_left_out, 'lighter shape')}")])
-        yield table(["Shape", ">Weight", "Where"], [*rows, ["", f"{expert.intercept:+.6g}", "always (the intercept)"]])
+        rows.append(["", f"{expert.intercept:{style}}", "always (the intercept)"])
+        yield table(["Shape", ">Weight", "Where"], rows)

@@ -73,9 +73,10 @@
   if it.wide { drawn; caption } else { grid(columns: (62%, 1fr), gutter: 1.2em, drawn, pad(top: 1.6em, caption)) }
 })
 
-#let lay-out(blocks) = for it in blocks {
+#let lay-out(blocks) = for (index, it) in blocks.enumerate() {
+  let leads-in = index + 1 < blocks.len() and blocks.at(index + 1).kind in ("table", "bullets", "command")
   if it.kind == "heading" { heading(level: 2, outlined: false, bookmarked: true, words(it.line)) }
-  if it.kind == "paragraph" { par(words(it.line)) }
+  if it.kind == "paragraph" { block(sticky: leads-in, par(words(it.line))) }
   if it.kind == "bullets" { list(..it.lines.map(words), spacing: 0.7em, tight: false) }
   if it.kind == "command" { block(width: 100%, fill: wash, radius: 2pt, inset: 7pt, mono(breakable(it.text))) }
   if it.kind == "table" { rows(it) }
@@ -87,9 +88,10 @@
   }
   if it.kind == "cards" {
     for card in it.cards {
-      block(
-        width: 100%, above: 1.1em, inset: 9pt, stroke: (left: 2.5pt + tone(card.tone), rest: 0.5pt + rule),
-        [#block(sticky: true, text(size: 11.5pt, words(card.title))) #label(card.anchor) #lay-out(card.blocks)],
+      let body = [#block(sticky: true, text(size: 11.5pt, words(card.title))) #label(card.anchor) #lay-out(card.blocks)]
+      let frame = (left: 2.5pt + tone(card.tone), rest: 0.5pt + rule)
+      context block(
+        width: 100%, above: 1.1em, inset: 9pt, stroke: frame, breakable: measure(body, width: 163mm).height > 13cm, body,
       )
     }
   }

@@ -1,0 +1,93 @@
+"""What someone else needs to repeat an audit, with no path of this machine in it."""
+
+import dataclasses
+import hashlib
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from verishape.model import Rows, number_text
+from verishape.prove.solving import Engine
+from verishape.result import Run
+from verishape.result.audit import GivenFile
+from verishape.result.performance import comparable
+from verishape.spec import BoundSpec, Spec
+from verishape.tables import ReadOptions
+
+LIBRARIES = ("z3-solver", "python-flint", "hypothesis", "numpy", "scipy")  # those that the evidence rests on
+TAB = "\t"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Every choice that can change what an audit writes."""
+
+    target: str | None = None
+    pdf: bool = False
+    keep_rows: bool = True
+    seed: int = 0
+    only: tuple[str, ...] | None = None
+    timeout: float | None = None
+    engine: Engine = "auto"
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    def command(self, data: Rows | None, holdout: Rows | None) -> str:
+        """To be run in the audit's folder."""
+        words = ["verishape", "audit", "model.json", "spec.toml"]
+        for role, rows in (("data", data), ("holdout", holdout)):
+            words += [] if rows is None else [f"--{role}", rows.name if rows.digest else f"{role}.csv"]
+        return shlex.join([*words, *self._flags(), *self._reading_flags(), "-o", "repeated"])
+
+    def _flags(self) -> Iterator[str]:
+        given = {
+            "target": self.target,
+            "timeout": None if self.timeout is None else number_text(self.timeout),
+            "engine": None if self.engine == "auto" else self.engine,
+            "seed": self.seed or None,
+        }
+        yield from (f"--{name}={value}" for name, value in given.items() if value is not None)
+        yield from (f"--only={name}" for name in self.only or ())
+        yield from ["--pdf"] * self.pdf + ["--no-rows"] * (not self.keep_rows)
+
+    def _reading_flags(self) -> Iterator[str]:
+        for name, value in dataclasses.asdict(self.reading).items():
+            flag = "--id" if name == "ids" else f"--{name.replace('_', '-')}"
+            if isinstance(value, bool):
+                yield flag if value else f"--no-{name}"
+            elif isinstance(value, tuple):
+                yield from (f"{flag}={entry}" for entry in value)
+            elif value is not None:
+                yield f"{flag}={'tab' if value == TAB else value}"
+
+
+def versions(run: Run) -> dict[str, str]:
+    return run.versions | {name: metadata.version(name) for name in LIBRARIES}
+
+
+def values_digest(rows: Rows) -> str:
+    """For a table with no file: of its encoded values row by row, then its labels, all as little-endian doubles."""
+    labels = np.empty(0) if rows.labels is None else rows.labels
+    return hashlib.sha256(np.concatenate([comparable(rows).ravel(), labels]).astype("<f8").tobytes()).hexdigest()
+
+
+def repository_path(spec: Spec) -> str | None:
+    """Where the spec lies below the root of its Git repository, or else below the working folder."""
+    if spec.source is None or not (path := Path(spec.source).resolve()).is_file():
+        return None
+    root = next((folder for folder in path.parents if (folder / ".git").exists()), Path.cwd())
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+
+
+def given_files(bound: BoundSpec, model_file: Path | None) -> tuple[GivenFile, ...]:
+    spec_file = Path(bound.spec.source) if bound.spec.source else None
+    return (*_given("model", model_file, bound.model.digest), *_given("spec", spec_file, bound.spec.digest))
+
+
+def _given(role: Literal["model", "spec"], path: Path | None, saved: str) -> Iterator[GivenFile]:
+    if path and path.is_file() and (digest := hashlib.sha256(path.read_bytes()).hexdigest()) != saved:
+        yield GivenFile(role=role, name=path.name, digest=digest)

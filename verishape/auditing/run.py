@@ -1,0 +1,170 @@
+"""The steps of an audit, in order."""
+
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from verishape.adapters import as_model
+from verishape.auditing.folder import check_destination, publish
+from verishape.auditing.pictures import pictures
+from verishape.auditing.provenance import Settings, given_files, repository_path, values_digest, versions
+from verishape.auditing.withholding import without_rows
+from verishape.check.counts import tally
+from verishape.errors import InputError
+from verishape.explore.coverage import find_coverage
+from verishape.explore.testing import run_tests
+from verishape.files import PathLike
+from verishape.model import Model, Rows
+from verishape.prove import verify
+from verishape.prove.solving import Engine
+from verishape.report.document import audit_document
+from verishape.report.files import report_files
+from verishape.report.pdf import require_typst
+from verishape.result import Result
+from verishape.result.audit import Audit, AuditedTable, HeldOutRate
+from verishape.result.performance import measure, repeated_rows
+from verishape.spec import BoundSpec, Spec, bind
+from verishape.tables import load_rows
+
+Progress = Callable[[str], None]
+
+
+def audit(
+    model: Any,
+    spec: Spec | PathLike,
+    data: Any = None,
+    *,
+    output: PathLike,
+    holdout: Any = None,
+    target: str | None = None,
+    pdf: bool = False,
+    keep_rows: bool = True,
+    seed: int = 0,
+    only: Iterable[str] | None = None,
+    timeout: float | None = None,
+    engine: Engine = "auto",
+    jobs: int = 1,
+) -> Result:
+    """Verify, map and test a model against a spec, and write the proofs and every report to the folder `output`.
+
+    `data` is the table that the model was trained on, and `holdout` one that it has not seen: each a path, a data
+    frame or an `(X, y)` pair. The folder is written whether or not the gate passes, and `result.passed` says which.
+    `keep_rows=False` leaves the tables' rows out of every file and of the result.
+    """
+    bound = bind(spec, as_model(model))
+    rows, held = (None if each is None else load_rows(bound.model, each, target=target) for each in (data, holdout))
+    ids = None if only is None else tuple(claim.id for claim in bound.select(only))
+    settings = Settings(
+        target=target, pdf=pdf, keep_rows=keep_rows, seed=seed, only=ids, timeout=timeout, engine=engine
+    )
+    return write_audit(bound, rows, held, output, settings, model_source=model, jobs=jobs)
+
+
+def write_audit(
+    bound: BoundSpec,
+    data: Rows | None,
+    holdout: Rows | None,
+    output: PathLike,
+    settings: Settings,
+    *,
+    model_source: object = None,
+    jobs: int = 1,
+    progress: Progress = lambda _: None,
+) -> Result:
+    model_file = Path(model_source) if isinstance(model_source, str | Path) else None
+    _check_request(bound, data, settings)
+    check_destination(output, model_file, bound.spec.source)
+    with tempfile.TemporaryDirectory(prefix="verishape-") as scratch:
+        proofs = Path(scratch, "proofs")
+        result = _investigate(bound, data, holdout, settings, proofs, jobs, progress)
+        run = replace(
+            result.run,
+            versions=versions(result.run),
+            command=settings.command(data, holdout),
+            spec_file=repository_path(bound.spec),
+            given_files=given_files(bound, model_file),
+        )
+        result = replace(result, audit=_audit_record(bound, data, holdout, settings), run=run)
+        result = result if settings.keep_rows else without_rows(result)
+        progress("drawing")
+        of_model, maps = pictures(bound, data, holdout, result, show_rows=settings.keep_rows)
+        document = audit_document(result, bound, model_pictures=of_model, maps=maps)
+        publish(output, proofs, report_files(result, bound.spec, document, with_pdf=settings.pdf))
+    return result
+
+
+def _check_request(bound: BoundSpec, data: Rows | None, settings: Settings) -> None:
+    """Whatever can be refused is refused before the long work."""
+    if settings.pdf:
+        require_typst()
+    if data is None and bound.spec.document.coverage.fail_on_risky_gaps:
+        raise InputError("the spec lets risky gaps in the data fail the gate, so the audit needs data. Give --data.")
+
+
+def _investigate(
+    bound: BoundSpec,
+    data: Rows | None,
+    holdout: Rows | None,
+    settings: Settings,
+    proofs: Path,
+    jobs: int,
+    progress: Progress,
+) -> Result:
+    def stage(name: str) -> Progress:
+        progress(name)
+        return lambda line: progress(f"{name}: {line}")
+
+    model, spec, timeout = bound.model, bound.spec, settings.timeout
+    verified = verify(
+        model,
+        spec,
+        data=data,
+        timeout=timeout,
+        engine=settings.engine,
+        jobs=jobs,
+        only=settings.only,
+        proofs=proofs,
+        keep_rows=settings.keep_rows,
+        progress=stage("proving"),
+    )
+    coverage, verdicts = None, verified.properties or ()
+    if data is not None:
+        coverage = find_coverage(
+            bound, data, properties=verdicts, other=holdout, timeout=timeout, progress=stage("looking for gaps")
+        )
+    tested = run_tests(
+        model,
+        spec,
+        data=data,
+        gaps=[gap.where for gap in coverage.gaps] if coverage else None,
+        verified=verified,
+        seed=settings.seed,
+        only=settings.only,
+        progress=stage("testing"),
+    )
+    return replace(verified, coverage=coverage, tests=tested.tests)
+
+
+def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, settings: Settings) -> Audit:
+    tables = [] if data is None else [_table(bound.model, "data", data)]
+    if holdout is not None:
+        repeated = 0 if data is None else repeated_rows(holdout, among=data)
+        tallies = {c.id: tally(bound, c, holdout) for c in bound.select(settings.only) if c.prop.kind == "rate"}
+        rates = tuple(HeldOutRate(id=name, verdict=each.verdict, reason=each.reason) for name, each in tallies.items())
+        tables.append(replace(_table(bound.model, "holdout", holdout), repeated_rows=repeated, rates=rates))
+    return Audit(title=bound.spec.document.title, tables=tuple(tables), rows_withheld=not settings.keep_rows)
+
+
+def _table(model: Model, role: Literal["data", "holdout"], rows: Rows) -> AuditedTable:
+    return AuditedTable(
+        role=role,
+        name=rows.name if rows.digest else role,
+        digest=rows.digest,
+        values_digest=None if rows.digest else values_digest(rows),
+        rows=len(rows),
+        reading=rows.notes,
+        performance=measure(model, rows),
+    )

@@ -1,0 +1,65 @@
+"""`verishape audit`: proofs, coverage and tests, with every report."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from verishape.adapters import as_model
+from verishape.auditing.provenance import Settings
+from verishape.auditing.run import write_audit
+from verishape.cli import options
+from verishape.cli.progress import progress
+from verishape.cli.reading import reading_options
+from verishape.model.wording import printable
+from verishape.report.findings import attention
+from verishape.report.text import result_text
+from verishape.spec import bind
+
+FINDINGS_SHOWN = 8
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("spec", metavar="SPEC")
+@click.option("--data", metavar="FILE", help="The table behind the model: for support, gaps and maps.")
+@click.option("--holdout", metavar="FILE", help="Rows that the model has not seen: for its performance.")
+@click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write.")
+@click.option("--pdf", is_flag=True, help="Write report.pdf too, with a sign-off block. Needs the 'pdf' extra.")
+@click.option("--no-rows", "keep_rows", flag_value=False, default=True, help="Leave data rows out of every file.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The tests' seed.  [default: 0]")
+@options.only_option
+@options.timeout_option
+@options.engine_option
+@options.jobs_option
+@options.dask_option
+@options.target_option
+@reading_options
+def command(
+    model_path: str,
+    spec: str,
+    data: str | None,
+    holdout: str | None,
+    output: str,
+    only: tuple[str, ...],
+    jobs: int | None,
+    dask: str | None,
+    **flags: Any,
+) -> int:
+    """Verify, map and test MODEL against SPEC, and write the proofs and reports, whether or not the gate passes.
+
+    Exit status: 0 the gate passes; 1 it fails; 3 something is unknown or vacuous.
+    """
+    settings, bound = Settings(only=only or None, **flags), bind(spec, as_model(model_path))
+    rows, held = (options.read_rows(bound.model, path, settings.target, settings.reading) for path in (data, holdout))
+    with options.workers(jobs, dask) as count, progress("Auditing") as say:
+        result = write_audit(bound, rows, held, output, settings, model_source=model_path, jobs=count, progress=say)
+    verdicts, _, outcome = result_text(result, options.paint).rpartition("\n")
+    # The text above has the verdicts and their cautions, but nothing of the data behind them.
+    findings = [each for each in attention(result) if each.is_about_data]
+    lines = [
+        f"{options.paint(each.label, each.tone)}: {printable(f'{each.subject}: {each.text}')}" for each in findings
+    ]
+    parts = [verdicts.strip(), "\n".join(lines[:FINDINGS_SHOWN]), f"{outcome}\nReport: {Path(output, 'report.html')}"]
+    click.echo("\n\n".join(filter(None, parts)))
+    return result.exit_status
