@@ -17,7 +17,7 @@ from sklearn import ensemble, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
 
 import verishape as vs
-from verishape.adapters import importing
+from verishape.adapters import importing, native_files
 from verishape.adapters.rounding import SINGLE, sum_error
 from verishape.adapters.trees import Split
 from verishape.adapters.values import float32_cuts, up_to
@@ -121,7 +121,8 @@ def test_an_svc_far_from_the_origin_stays_within_its_bound():
 
 
 @pytest.mark.filterwarnings("ignore:training stopped early")
-def test_xgboost_after_early_stopping(tmp_path):
+def test_xgboost_after_early_stopping(tmp_path, monkeypatch):
+    monkeypatch.setattr(native_files, "_answer_apart", native_files._answer)
     X, y = table()
     native = small_xgboost(n_estimators=60, learning_rate=1, early_stopping_rounds=4)
     native.fit(X[:300], y[:300], eval_set=[(X[300:], y[300:])], verbose=False).save_model(tmp_path / "model.json")

@@ -78,6 +78,15 @@ def test_it_finds_the_tables_ranges_and_patterns(tmp_path):
     assert bind(spec, model_of(read_table(tmp_path / "table.csv", ReadOptions(drop="id"), target="state"))).claims
 
 
+@pytest.mark.parametrize("learner", [("shapes",), ("local", "--preferred", "failure")])
+def test_it_runs_as_it_is_on_a_trained_model(learner, tmp_path):
+    init(tmp_path, TABLES["machines"])
+    data, model, spec = (str(tmp_path / name) for name in ("table.csv", "model.json", "spec.toml"))
+    CliRunner().invoke(main, ["train", data, "--target", "state", "--drop", "id", "-o", model, "--model", *learner])
+    result = CliRunner().invoke(main, ["verify", model, spec])
+    assert result.exit_code in (0, 1) and "EXAMPLE-2" in result.output and "warning" not in result.output
+
+
 def test_an_edited_spec_is_replaced_only_on_request(tmp_path):
     (tmp_path / "spec.toml").write_text("# mine")
     refused = init(tmp_path, TABLES["tiny"])

@@ -44,6 +44,8 @@ def read_forest(forest: Any, hints: Hints) -> Native:
             trees += [_tree(member, second), _tree(member, -first)]
     count, step = len(members), grid_step(shares)
     exact = count == 1 or count < math.ldexp(step, DOUBLE - 8)  # with digits to spare for dividing by the count
+    # Each class has its own sum, of at most `count`, made in whatever order the threads finish.
+    error = 0.0 if exact else (2 * count + 16) * half_ulp(count, DOUBLE)
 
     def lead(data: Any) -> np.ndarray:
         first, second = forest.predict_proba(data).T
@@ -55,8 +57,8 @@ def read_forest(forest: Any, hints: Hints) -> Native:
         classes=classes,
         trees=trees,
         strict=True,
-        # Each class has its own sum, of at most `count`, made in whatever order the threads finish.
-        rounding=0.0 if exact else (2 * count + 16) * half_ulp(count, DOUBLE),
+        intercept=0.0 - error,  # so that a tie of inexact shares, such as thirds, goes to the first class too
+        rounding=2 * error,
         run=runner(forest, lead),
     )
 
