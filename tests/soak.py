@@ -12,6 +12,8 @@ from prover_cases import Case
 
 import verishape as vs
 from verishape.check import check_folder
+from verishape.prove import solving
+from verishape.prove.solving import PLAIN_STEPS
 
 
 def disagreements(seed, tally, engine="auto"):
@@ -36,6 +38,7 @@ def main():
     parser.add_argument("--engine", default="auto")
     arguments, tally = parser.parse_args(), Counter()
     for seed in range(arguments.first, arguments.first + arguments.models):
+        solving.PLAIN_STEPS = PLAIN_STEPS if seed % 2 else 0  # or models this small would seldom need multipliers
         try:
             lines = list(disagreements(seed, tally, arguments.engine))
         except vs.InternalError as error:

@@ -80,3 +80,20 @@ def run_tests(
     return testing.run_tests(
         model, spec, data=rows, predict=predict, score=score, seed=seed, max_inputs=budget, only=only
     )
+
+
+def diff(
+    old: Any,
+    new: Any,
+    spec: Spec | PathLike,
+    data: Any = None,
+    *,
+    target: str | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """Prove that two models decide alike in a spec's domain, or find where they do not: see the result's `diff`."""
+    from verishape.explore.comparing import aligned, compare
+
+    old, new = as_model(old), as_model(new)
+    rows = None if data is None else load_rows(aligned(old, new)[0], data, target=target)
+    return compare(old, new, spec, data=rows, timeout=timeout)

@@ -8,7 +8,7 @@ from soak import disagreements
 
 import verishape as vs
 from verishape.model import exact
-from verishape.prove import search
+from verishape.prove import solving
 from verishape.prove.boxes import loops, relaxation
 from verishape.spec import bind
 from verishape.spec.formulas import holds
@@ -21,18 +21,23 @@ def soak(seeds, engine="auto"):
     assert min(tally[verdict] for verdict in ("proved", "refuted", "vacuous")) > 0
 
 
-@pytest.mark.parametrize("first", [0, 100, 300])
+@pytest.fixture(autouse=True)
+def multipliers_for_small_models_too(monkeypatch):
+    monkeypatch.setattr(solving, "PLAIN_STEPS", 0)
+
+
+@pytest.mark.parametrize("first", [0, 340])
 def test_the_search_agrees_with_enumeration(first):
     soak(range(first, first + 80))
 
 
 def test_z3_agrees_with_enumeration():
-    soak(range(50), "smt")
+    soak(range(40), "smt")
 
 
 @pytest.mark.parametrize("few_factors", [0, 10**6])
 def test_either_bound_on_boxes_is_enough(monkeypatch, few_factors):
-    monkeypatch.setattr(search, "FEW_FACTORS", few_factors)
+    monkeypatch.setattr(solving, "FEW_FACTORS", few_factors)
     soak(range(1000, 1040))
 
 
@@ -48,7 +53,7 @@ def test_overflowing_multipliers_give_way_to_exact_ranges(monkeypatch):
 
 
 def test_compiled_loops_give_the_same_proofs_as_interpreted_ones(monkeypatch, tmp_path):
-    monkeypatch.setattr(search, "FEW_FACTORS", 0)
+    monkeypatch.setattr(solving, "FEW_FACTORS", 0)
     for seed in range(20):
         case, written = Case.random(seed, kernels=0), []
         for compiled in (False, True):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 from typing import Any, TypeVar
 
 from verishape.check import factors
@@ -35,7 +36,7 @@ class Translator:
         self._built: dict[tuple[Any, ...], Any] = {}
 
     def region(self, formula: Formula, varied: tuple[str, ...] = ()) -> Query:
-        return Query.of(self.space, all_of([self.bound.assume, formula]), varied)
+        return Query.of(self.space, self.bound.assume, formula, varied)
 
     def subjects(self, claim: Claim) -> list[Query]:
         """Queries for what the claim speaks of. If none has an answer, it is vacuous."""
@@ -85,15 +86,17 @@ class Translator:
             return [query.meeting([self._quiet(score, certain, margin) for score in scores])]
         return [query.meeting([self._fires(score, certain, margin)]) for score in scores]
 
-    def disagreements(self, query: Query, firing: Model, quiet: Model, *, certain: bool = False) -> list[Query]:
-        """Queries for an input to which one model gives its `classes[1]`, and the other its `classes[0]`."""
-        lower, queries = self.scores(quiet, query.inputs[0]), []
-        for top in self.scores(firing, query.inputs[0]):
-            goals = [self._fires(top, certain), *(self._quiet(score, certain) for score in lower)]
-            # These follow from the others, and let what the two models share cancel.
-            offset, strict = _allowance(firing, certain) + _allowance(quiet, certain), firing.strict or not quiet.strict
-            alike = [score for score in lower if score.expert.kernels == top.expert.kernels]
-            queries.append(query.meeting([*(self._goal(top, score, offset, strict) for score in alike), *goals]))
+    def disagreements(self, query: Query, *decisions: tuple[Model, int], certain: bool = False) -> list[Query]:
+        """Queries for an input to which each model gives the class with that index."""
+        inputs = query.inputs[0]
+        lower = [score for model, side in decisions if not side for score in self.scores(model, inputs)]
+        queries = []
+        for tops in product(*(self.scores(model, inputs) for model, side in decisions if side)):
+            # That one score exceeds the other follows from the rest, and lets what the two models share cancel.
+            alike = [(top, low) for top in tops for low in lower if top.expert.kernels == low.expert.kernels]
+            goals = [self._exceeds(top, low, certain) for top, low in alike]
+            goals += [*(self._fires(top, certain) for top in tops), *(self._quiet(low, certain) for low in lower)]
+            queries.append(query.meeting(goals))
         return queries
 
     def neighbourhood(self, claim: Claim, row: Point) -> Query:
@@ -138,6 +141,10 @@ class Translator:
         if margin > score.model.rounding:
             return self._goal(None, score, Fraction(margin), True)
         return self._goal(None, score, _allowance(score.model, certain), not score.model.strict)
+
+    def _exceeds(self, firing: Score, quiet: Score, certain: bool) -> Goal:
+        offset = _allowance(firing.model, certain) + _allowance(quiet.model, certain)
+        return self._goal(firing, quiet, offset, firing.model.strict or not quiet.model.strict)
 
     def _goal(
         self,

@@ -36,15 +36,18 @@ class Query:
     inputs: tuple[dict[str, str], ...]  # for each input, the variable that stands for each feature
     order: tuple[str, str] | None = None  # the first of these variables is below the second
     goals: tuple[Goal, ...] = ()
+    assumed: frozenset[Formula] = frozenset()  # the facts that come from `assume`, and so hold of every input
 
     @classmethod
-    def of(cls, space: Space, region: Formula, varied: tuple[str, ...] = ()) -> "Query":
+    def of(cls, space: Space, assume: Formula, region: Formula, varied: tuple[str, ...] = ()) -> "Query":
         """For an input in the region or, given `varied`, for two that differ in nothing else."""
         first = {name: name for name in space.domain}
         inputs = (first, first | {name: space.twin(name) for name in varied}) if varied else (first,)
         root = {variable: space.domain[name] for names in inputs for name, variable in names.items()}
-        query = cls(space, root, (), inputs)
-        return query.within(all_of(_rewritten(region, names.__getitem__, False) for names in inputs))
+        known, asked = (
+            all_of(_rewritten(part, names.__getitem__, False) for names in inputs) for part in (assume, region)
+        )
+        return cls(space, root, (), inputs, assumed=frozenset(conjuncts(known))).within(all_of([known, asked]))
 
     def within(self, formula: Formula) -> "Query":
         root, facts = dict(self.root), list(self.facts)
@@ -78,12 +81,12 @@ class Query:
         return in_region and all(goal.met_at(cell) for goal in self.goals)
 
     def answered_throughout(self, cell: Cell) -> bool:
-        """Whether every point in this cell is plainly an answer."""
+        """Whether every input, or pair, in this cell is plainly an answer."""
         if any(span.is_empty or span.meet(self.root[name]) != span for name, span in cell.items()):
             return False
         if self.order and not cell[self.order[0]].high < cell[self.order[1]].low:
             return False
-        in_region = all(truth_over(fact, self.space, cell) for fact in self.facts)
+        in_region = all(truth_over(fact, self.space, cell) for fact in self.facts if fact not in self.assumed)
         return in_region and all(goal.met_by(goal.range(cell)[0]) for goal in self.goals)
 
     def points(self, cell: Cell) -> tuple[Point, ...]:

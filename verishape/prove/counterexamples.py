@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verishape.check.spans import Cell
+from verishape.check.spans import Cell, Span
 from verishape.errors import InternalError
 from verishape.model import Model, Point, Rows, decode_point
 from verishape.model.explain import Explanation, explain_rows
@@ -26,23 +26,31 @@ def present(
 ) -> Counterexample:
     """`found` answers a query for certain violations."""
     query = found.query
-    region = grown(query, found.cell, picker, deadline)
-    points = query.points(round_point(region, picker) if region else found.cell)
+    region = grown(found, picker, deadline)
+    points = query.points(round_point(found, region, picker) if region else found.cell)
     regions = tuple(where_of(query.space, region, names) for names in query.inputs) if region else ()
     return replayed(bound, claim, points, data, regions=regions)
 
 
-def round_point(cell: Cell, picker: Picker) -> Cell:
-    """The roundest numbers in the inner half of each span, which keep clear of its ends if they can."""
-    point = {}
-    for name, span in cell.items():
-        point[name] = picker.middle(name, span)
-        if span.has_values and span.codes is None:
-            low, high = picker.focus(name, span)
-            inner = roundest(low * 0.75 + high * 0.25, low * 0.25 + high * 0.75)
-            values = [value for value in (inner, roundest(low, high)) if not span.only(value).is_empty]
-            point[name] = span.only(min(values, key=lambda value: max(len(repr(value)), 6))) if values else point[name]
+def round_point(found: Found, region: Cell, picker: Picker) -> Cell:
+    """An answer with round numbers, from a box of answers around the one that was found."""
+    query, point = found.query, found.cell
+    rounder = {name: _round_value(name, span, picker) for name, span in region.items()}
+    if query.answered_by(rounder):
+        return rounder
+    for name, value in rounder.items():  # `assume` ties some of them together
+        point = point | {name: value} if query.answered_by(point | {name: value}) else point
     return point
+
+
+def _round_value(name: str, span: Span, picker: Picker) -> Span:
+    """From the inner half of the span, unless one nearer to an end is much shorter."""
+    if not span.has_values or span.codes is not None:
+        return picker.middle(name, span)
+    low, high = picker.focus(name, span)
+    inner = roundest(low * 0.75 + high * 0.25, low * 0.25 + high * 0.75)
+    values = [value for value in (inner, roundest(low, high)) if not span.only(value).is_empty]
+    return span.only(min(values, key=lambda value: max(len(repr(value)), 6))) if values else picker.middle(name, span)
 
 
 def replayed(

@@ -1,7 +1,7 @@
 """Cells as boxes for users: grown around an answer, or gathered from what a search left open."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 from verishape.check.factors import set_bits
@@ -11,6 +11,7 @@ from verishape.check.spans import Cell, Span
 from verishape.model import Condition, Where
 from verishape.model.conditions import LARGEST
 from verishape.prove import clock
+from verishape.prove.outcomes import Found
 from verishape.prove.picks import Picker, roundest
 from verishape.spec.formulas import features_in
 
@@ -18,55 +19,77 @@ SHARES = (1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 1.0)  # of a variable's w
 MAX_OPEN_REGIONS = 8
 
 
-def grown(query: Query, point: Cell, picker: Picker, deadline: float) -> Cell | None:
-    """A box of answers around this one; None if not even the point is plainly one."""
-    if not query.answered_throughout(point):
-        return None
-    read = {name for goal in query.goals for name in goal.variables}.union(
-        query.order or (), *map(features_in, query.facts)
-    )
-    smooth = {name for goal in query.goals for part in goal.smooth if part for name in part.required}
-    cell = {name: span if name in read else query.root[name] for name, span in point.items()}
+def grown(found: Found, picker: Picker, deadline: float, fits: Callable[[Cell], bool] | None = None) -> Cell | None:
+    """A box of answers around this one; None if not even the point is plainly one.
 
-    def widen(name: str, span: Span) -> bool:
-        fits = clock.now() < deadline and query.answered_throughout(cell | {name: span})
-        cell[name] = span if fits else cell[name]
-        return fits
+    `fits` may show that a box holds nothing but answers, where plain bounds do not.
+    """
+    query = found.query
 
-    names = [name for name in query.root if name in read]
-    for name in [name for name in names if name not in smooth]:  # boxes are flat in a piece, so this costs nothing
-        piece = query.space.pieces(name, cell[name]).bit_length() - 1
-        widen(name, query.space.piece(name, piece, query.root[name]))
-    names = [name for name in names if not widen(name, query.root[name])]
-    sides = [(name, _wider(name, side, query, cell, picker, name in smooth)) for name in names for side in (-1, 1)]
-    while sides:  # a step at a time for each side, so that the first does not take all the slack
-        sides = [(name, steps) for name, steps in sides if (span := next(steps, None)) and widen(name, span)]
-    for name in names:
-        for code in set_bits((query.root[name].codes or 0) & ~(cell[name].codes or 0)):
-            codes = (cell[name].codes or 0) | 1 << code
-            widen(name, query.root[name].clipped(-LARGEST, LARGEST, cell[name].missing, codes))
-    return cell
+    def holds(cell: Cell) -> bool:
+        return clock.now() < deadline and (query.answered_throughout(cell) or (fits is not None and fits(cell)))
+
+    return _Growth(query, found.cell, picker, holds).run() if query.answered_throughout(found.cell) else None
 
 
-def _wider(name: str, side: int, query: Query, cell: Cell, picker: Picker, smooth: bool) -> Iterator[Span]:
-    """Ever wider spans, each from what the cell has by then."""
-    root, start = query.root[name], cell[name]
-    if not start.has_values or start.codes is not None:
-        return
-    edge, (first, last) = start.high if side > 0 else start.low, picker.window(name)
-    cuts = query.space.cuts[query.space.feature(name)]
-    if side > 0:
-        ends = [cut for cut in cuts if cut > edge]
-    else:
-        ends = [end for cut in reversed(cuts) if (end := math.nextafter(cut, math.inf)) < edge]
-    ends = [ends[2**power - 1] for power in range(len(ends).bit_length())]
-    if smooth or name in (query.order or ()) or any(name in features_in(fact) for fact in query.facts):
-        moves = [side * share * (last - first) for share in SHARES if smooth or share > 1e-3]
-        ends += [roundest(*sorted((edge + move / 2, edge + move))) for move in moves if abs(edge + move) <= LARGEST]
-    for end in sorted({*ends, side * LARGEST}, reverse=side < 0):
-        low, high = (cell[name].low, end) if side > 0 else (end, cell[name].high)
-        if (span := root.clipped(low, high, False)) != cell[name]:
-            yield span
+class _Growth:
+    def __init__(self, query: Query, point: Cell, picker: Picker, holds: Callable[[Cell], bool]) -> None:
+        self._query, self._picker, self._holds = query, picker, holds
+        facts = [fact for fact in query.facts if fact not in query.assumed]
+        kernels = (name for goal in query.goals for part in goal.smooth if part for name in part.required)
+        self._gradual = set(kernels).union(*map(features_in, facts))  # the others change only from piece to piece
+        read = self._gradual.union(query.order or (), *(goal.variables for goal in query.goals))
+        self._names = [name for name in query.root if name in read]
+        self._cell = {name: span if name in read else query.root[name] for name, span in point.items()}
+
+    def run(self) -> Cell:
+        space, root, cell = self._query.space, self._query.root, self._cell
+        for name in self._names:
+            if name not in self._gradual:
+                self._widen(name, space.piece(name, space.pieces(name, cell[name]).bit_length() - 1, root[name]))
+        names = [name for name in self._names if not self._widen(name, root[name])]
+        numeric = [name for name in names if cell[name].has_values and cell[name].codes is None]
+        sides = [self._push(name, side) for name in numeric for side in (-1, 1)]
+        while sides:  # a step at a time for each side, so that the first does not take all the slack
+            sides = [side for side in sides if next(side, None)]
+        for name in names:
+            for code in set_bits((root[name].codes or 0) & ~(cell[name].codes or 0)):
+                codes = (cell[name].codes or 0) | 1 << code
+                self._widen(name, root[name].clipped(-LARGEST, LARGEST, cell[name].missing, codes))
+        return cell
+
+    def _widen(self, name: str, span: Span) -> bool:
+        if span != self._cell[name] and self._holds(self._cell | {name: span}):
+            self._cell[name] = span
+        return span == self._cell[name]
+
+    def _push(self, name: str, side: int) -> Iterator[bool]:
+        """Move one side out: all the way if it will go, else in doubling steps, and then in halving ones."""
+
+        def move(end: float) -> bool:
+            low, high = (self._cell[name].low, end) if side > 0 else (end, self._cell[name].high)
+            return self._widen(name, self._query.root[name].clipped(low, high, False))
+
+        if move(side * LARGEST):
+            return
+        ends = self._ends(name, side)
+        reached, blocked, step = -1, len(ends), 1
+        while reached + 1 < blocked:
+            yield True
+            index = min(reached + step, (reached + blocked) // 2)
+            reached, blocked = (index, blocked) if move(ends[index]) else (reached, index)
+            step *= 2
+
+    def _ends(self, name: str, side: int) -> list[float]:
+        """Where the side might stop, nearest first."""
+        space, span, root = self._query.space, self._cell[name], self._query.root[name]
+        edge, limit = (span.high, root.high) if side > 0 else (span.low, root.low)
+        ends = {cut if side > 0 else math.nextafter(cut, math.inf) for cut in space.cuts[space.feature(name)]}
+        if name in self._gradual:
+            first, last = self._picker.window(name)
+            moves = (side * share * (last - first) for share in SHARES)
+            ends |= {roundest(*sorted((edge + move / 2, edge + move))) for move in moves if abs(edge + move) < LARGEST}
+        return sorted((end for end in ends if side * edge < side * end < side * limit), reverse=side < 0)
 
 
 def where_of(space: Space, cell: Cell, names: dict[str, str]) -> Where:

@@ -18,7 +18,6 @@ from verishape.prove.picks import Picker
 from verishape.prove.tree import Node
 from verishape.spec.formulas import features_in, holds
 
-FEW_FACTORS = 6  # up to here, multipliers cost more than they save
 FIRST_DEPTH, MORE_DEPTH = 12, 4  # a decision boundary can be split for ever, so depth is granted in rounds
 CLIMB_EVERY, CLIMB_MOVES = 16, 40
 REGION_NODES = 64  # for arithmetic in a spec, before Z3 is asked
@@ -28,16 +27,27 @@ MAX_MULTIPLIERS = 20_000_000
 
 
 class Search:
-    """`oracle` decides a query that has facts alone. Without one, such a query is bisected."""
+    """`oracle` decides a query that has facts alone. Without one, such a query is bisected.
 
-    def __init__(self, query: Query, picker: Picker, *, oracle: Callable[[Query], Outcome] | None, keep: bool) -> None:
+    A goal on boxes alone is bounded by multipliers if it has more than `few` factors.
+    """
+
+    def __init__(
+        self,
+        query: Query,
+        picker: Picker,
+        *,
+        oracle: Callable[[Query], Outcome] | None = None,
+        keep: bool = False,
+        few: int = 0,
+    ) -> None:
         self.query, self.picker, self._oracle = query, picker, oracle
         self._room = MAX_MULTIPLIERS if keep else 0
         self._complete = True
         self._relaxations = {
             index: Relaxation(goal)
             for index, goal in enumerate(query.goals)
-            if len(goal.boxes.factors) > FEW_FACTORS and goal.variables and not any(goal.smooth)
+            if len(goal.boxes.factors) > few and goal.variables and not any(goal.smooth)
         }
         self._fact_variables = [features_in(fact) for fact in query.facts]
         self.root = Node(query.root, tuple(range(len(query.facts))), tuple(range(len(query.goals))), {})
@@ -200,7 +210,7 @@ class Search:
             self._branch(node, splits.widest(self.picker, names, cell), endless=True)
             return None
         region = replace(query, root=zone, goals=())
-        outcome = run_for(Search(region, self.picker, oracle=None, keep=False).steps(), REGION_NODES)
+        outcome = run_for(Search(region, self.picker).steps(), REGION_NODES)
         outcome = outcome if isinstance(outcome, Found | Closed) else self._oracle(region)
         if isinstance(outcome, Closed) and not narrower:
             self._close(node, tuple(outcome.proof), names)

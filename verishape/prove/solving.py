@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from verishape.check.queries import Query
@@ -17,6 +18,7 @@ from verishape.spec.formulas import Compare, walk
 
 Engine = Literal["auto", "smt"]
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.
+FEW_FACTORS, SOME_FACTORS, PLAIN_STEPS = 6, 28, 400
 HEAD_START, STEPS_PER_ROUND = 500, 20  # of the search, where the solver may do better
 SEARCH_SHARE = 0.6  # of the time, before the solver gets its chance at any other query
 
@@ -82,8 +84,7 @@ class _Attempt:
     def _mixed_steps(self) -> Generator[None, None, Outcome]:
         """The search, which leaves a certificate, with the solver beside it if it seems to be making no headway."""
         query, effort = self._query, self._effort
-        self._search = Search(query, effort.picker, oracle=self._ask_solver, keep=effort.keep)
-        search, solver = self._search.steps(), self._solver_steps(query)
+        search, solver = self._search_steps(), self._solver_steps(query)
         smooths = [smooth for goal in query.goals for smooth in goal.smooth if smooth]
         arithmetic = any(isinstance(part, Compare) for fact in query.facts for part in walk(fact))
         may_help = bool(query.facts) or any(smooth.arguments for smooth in smooths)
@@ -98,6 +99,19 @@ class _Attempt:
                 may_help = other is None
             yield
         return outcome
+
+    def _search_steps(self) -> Generator[None, None, Outcome]:
+        """A few dozen boxes are mostly decided by plain bounds, sooner than their multipliers could be found."""
+        start = partial(Search, self._query, self._effort.picker, oracle=self._ask_solver, keep=self._effort.keep)
+        if any(FEW_FACTORS < len(goal.boxes.factors) <= SOME_FACTORS for goal in self._query.goals):
+            self._search = start(few=SOME_FACTORS)
+            steps = self._search.steps()
+            for _ in range(PLAIN_STEPS):
+                if outcome := run_for(steps, 1):
+                    return outcome
+                yield
+        self._search = start(few=FEW_FACTORS)
+        return (yield from self._search.steps())
 
     def _solver_steps(self, query: Query) -> Generator[None, None, Outcome]:
         effort = self._effort

@@ -14,6 +14,7 @@ from verishape.model import Rows
 from verishape.model.conditions import Frozen
 from verishape.result.audit import Audit, GivenFile
 from verishape.result.coverage import Coverage
+from verishape.result.diff import Diff
 from verishape.result.gate import Gate, exit_status
 from verishape.result.tests import TestResult
 from verishape.result.verdicts import PropertyResult, Verdict
@@ -68,6 +69,7 @@ class Result(Frozen, frozen=True, kw_only=True):
     tests: tuple[TestResult, ...] | None = None
     coverage: Coverage | None = None
     audit: Audit | None = None
+    diff: Diff | None = None
     run: Run
 
     def __getitem__(self, id: str) -> PropertyResult:
@@ -82,6 +84,8 @@ class Result(Frozen, frozen=True, kw_only=True):
         gates: list[Gate] = [entry.gate for entry in (*(self.properties or ()), *(self.tests or ()))]
         if self.coverage and self.coverage.fails_gate:
             gates.append("failed")
+        if self.diff and not self.diff.verdict.passes:
+            gates.append("failed" if self.diff.verdict == Verdict.REFUTED else "undecided")
         return exit_status([*gates, "undecided"] if self.properties == () else gates)
 
     @property

@@ -17,14 +17,15 @@ from verishape.explore.maps.sheets import plain
 from verishape.model import Point, Where
 
 BLUE, ORANGE, PALE_BLUE, PALE_ORANGE = "#0b4f8a", "#c24a00", "#b3d3ec", "#fbc98e"
-GREY, PURPLE = "#c9c9c9", "#7a1f7a"
-SHARES = LinearSegmentedColormap.from_list("shares", [PALE_BLUE, "#fbfaf7", PALE_ORANGE])
+WHITE, GREY, PURPLE = "#f8f7f3", "#c9c9c9", "#7a1f7a"
 MOST_ROWS = 50_000
 MOST_TICKS = 45
-Style = Literal["gap", "spec", "shape"]
+RARE, TURNS = 0.12, 12
+Style = Literal["gap", "spec", "shape", "change"]
 STYLES: dict[Style, dict[str, Any]] = {
     "gap": {"edgecolor": "black", "linewidth": 1.3, "label": "gap (no rows)"},
     "spec": {"edgecolor": PURPLE, "linewidth": 1.5, "linestyle": "--", "label": "a property's region"},
+    "change": {"edgecolor": "black", "linewidth": 1.3, "label": "the region"},
     "shape": {"edgecolor": "0.25", "linewidth": 0.8, "linestyle": ":", "label": "shape"},
 }
 
@@ -51,39 +52,40 @@ class Canvas:
 
     def decisions(self, shares: np.ndarray, *, alone: bool = False) -> None:
         """Colour each cell by its share of `classes[1]`, as given by the model or by one local model `alone`."""
-        first, second = self._plane.model.classes
-        meanings = ["silent", "fires"] if alone else [f"predicted {first}", f"predicted {second}"]
-        shares, (cool, warm) = (shares, meanings) if self._warm else (1 - shares, meanings[::-1])
+        classes, colours = self._plane.model.classes, [PALE_BLUE, PALE_ORANGE][:: 1 if self._warm else -1]
+        legend = [(colour, f"predicted {label}") for colour, label in zip(colours, classes, strict=True)]
+        if alone:
+            legend = [(WHITE, "silent"), (colours[1], f"fires: {classes[1]}")]
         if not ((shares > 0) & (shares < 1)).any():
-            self.fill(shares, [(PALE_BLUE, cool), (PALE_ORANGE, warm)])
+            self.fill(shares, legend)
             return
-        mesh = self._cells(shares, SHARES, 0, 1)
-        bar = self._axes.figure.colorbar(mesh, ax=self._axes, format=PercentFormatter(1), aspect=35, pad=0.0)
-        bar.set_label(
-            plain(f"share on which it {'fires' if self._warm else 'is silent'}" if alone else f"share {warm}", 60),
-            fontsize=7.5,
-            labelpad=0,
-        )
+        ramp = LinearSegmentedColormap.from_list("", [WHITE, colours[1]] if alone else [PALE_BLUE, WHITE, PALE_ORANGE])
+        mesh = self._cells(shares if alone or self._warm else 1 - shares, ramp, 0, 1)
+        bar = self._axes.figure.colorbar(mesh, ax=self._axes, format=PercentFormatter(1), aspect=35, pad=0.015)
+        meaning = "share on which it fires" if alone else f"share {legend[self._warm][1]}"
+        bar.set_label(plain(meaning, 60), fontsize=7.5, labelpad=0)
         bar.ax.tick_params(labelsize=7)
 
     def rows(self, values: np.ndarray, labels: np.ndarray | None) -> None:
-        """The rarer label lies on top."""
-        x, y = self._places(values[:: 1 + len(values) // MOST_ROWS])
+        """A rare label lies on top. Others are drawn in turns, so that a crowd shows its true mixture."""
+        drawn = np.random.default_rng(0).permutation(len(values))[:MOST_ROWS]
+        x, y = self._places(values[drawn])
         size = float(np.clip(280 / np.sqrt(1 + len(x)), 1.2, 16))
         if labels is None:
-            self._dots(x, y, "row", size, color="0.2", marker="o")
+            self._dots(x, y, "row", size, 0, color="0.2", marker="o")
             return
-        labels = labels[:: 1 + len(values) // MOST_ROWS]
+        labels = labels[drawn]
         y = y if self._plane.y.name is not None else (y + labels) / 2
-        for side in np.argsort(-np.bincount(labels, minlength=2), kind="stable"):
-            own, name = labels == side, f"row labelled {self._plane.model.classes[side]}"
-            warm = int(side == self._warm)
-            larger = (1.4 if warm else 1) * (2.5 if size < 8 and 8 * own.sum() < len(own) else 1)
-            self._dots(x[own], y[own], name, size * larger, color=(BLUE, ORANGE)[warm], marker="o^"[warm])
+        for side, label in enumerate(self._plane.model.classes):
+            own, warm = labels == side, int(side == self._warm)
+            rare = own.sum() < RARE * len(own)
+            larger = (1.4 if warm else 1) * (2.5 if rare and size < 8 else 1)
+            style = {"color": (BLUE, ORANGE)[warm], "marker": "o^"[warm]}
+            self._dots(x[own], y[own], f"row labelled {label}", size * larger, int(rare), **style)
 
     def visitors(self, values: np.ndarray, meaning: str) -> None:
         if len(values):
-            x, y = self._places(values[:: 1 + len(values) // MOST_ROWS])
+            x, y = self._places(values[:MOST_ROWS])
             self._axes.scatter(x, y, 20, "black", marker="x", linewidths=0.9, zorder=6, label=plain(meaning, 32))
 
     def box(self, where: Where, style: Style, tag: str | None = None) -> None:
@@ -97,7 +99,9 @@ class Canvas:
                 self._axes.add_patch(Rectangle(*shape, fill=False, hatch="///", linewidth=0, alpha=0.22, zorder=2))
         if pieces and tag:
             (left, right), (bottom, top) = max(pieces, key=lambda piece: np.ptp(piece[0]) * np.ptp(piece[1]))
-            self._tag((left + right) / 2, (bottom + top) / 2, tag, style)
+            corner = right if right < x.limits[1] else left, top if top < y.limits[1] else bottom
+            # Shapes overlap too much for a name in the middle to tell them apart.
+            self._tag(*(corner if style == "shape" else ((left + right) / 2, (bottom + top) / 2)), tag, style)
 
     def region(self, cells: np.ndarray, style: Style, tag: str) -> None:
         """Outline any set of cells."""
@@ -120,9 +124,10 @@ class Canvas:
             else [0.5] * len(values)
             for axis in (self._plane.x, self._plane.y)
         )
-        style: dict[str, Any] = {"markersize": 13, "markerfacecolor": "yellow", "markeredgewidth": 0.9, "linewidth": 1}
+        style: dict[str, Any] = {"markerfacecolor": "yellow", "markeredgewidth": 0.9, "linewidth": 1}
         self._tags += [(a, b) for a, b in self._axes.transLimits.transform(np.column_stack([x, y]))]
-        self._axes.plot(x, y, "*-k", zorder=8, clip_on=False, label=plain(meaning, 32), **style)
+        self._axes.plot(x, y, "*-k", markersize=13, zorder=8, clip_on=False, **style)
+        self._axes.plot([], [], "*k", markersize=9, label=plain(meaning, 32), **style)
 
     def _cells(self, values: np.ndarray, colours: Any, low: float, high: float) -> Any:
         plane = self._plane
@@ -135,14 +140,15 @@ class Canvas:
         )
 
     def _key(self, colour: str, meaning: str) -> None:
-        self._axes.fill([], [], color=colour, label=plain(meaning, 32))
+        self._axes.fill([], [], facecolor=colour, edgecolor="0.6", linewidth=0.4, label=plain(meaning, 32))
 
-    def _dots(self, x: np.ndarray, y: np.ndarray, meaning: str, size: float, **style: Any) -> None:
-        if len(x):
-            self._axes.scatter(
-                x, y, size, linewidths=0, alpha=min(0.85, 0.3 + size / 12), zorder=3, rasterized=True, **style
-            )
-            self._axes.scatter([], [], 22, linewidths=0, label=plain(meaning, 32), **style)
+    def _dots(self, x: np.ndarray, y: np.ndarray, meaning: str, size: float, layer: int, **style: Any) -> None:
+        if not len(x):
+            return
+        self._axes.scatter([], [], 22, linewidths=0, label=plain(meaning, 32), **style)
+        style |= {"linewidths": 0, "alpha": min(0.85, 0.3 + size / 12), "rasterized": True}
+        for turn in range(turns := min(TURNS, 1 + len(x) // 500)):
+            self._axes.scatter(x[turn::turns], y[turn::turns], size, zorder=3 + (layer + turn / turns) / 4, **style)
 
     def _places(self, values: np.ndarray) -> list[np.ndarray]:
         """Rows that share a category, a whole number or a missing value are spread over its cell."""
@@ -155,9 +161,13 @@ class Canvas:
 
     def _tag(self, x: float, y: float, text: str, style: Style) -> None:
         """Inside the frame, and clear of earlier tags where there is room."""
-        x, y = np.clip(self._axes.transLimits.transform((x, y)), 0.04, 0.96)
+        margin = np.array([0.02 + 0.009 * min(len(text), 18), 0.04])
+        x, y = np.clip(self._axes.transLimits.transform((x, y)), margin, 1 - margin)
         heights = [y + step * 0.06 for step in (0, 1, -1, 2, -2, 3, -3) if 0.02 < y + step * 0.06 < 0.98]
-        y = next((h for h in heights if all(abs(x - a) > 0.1 or abs(h - b) > 0.055 for a, b in self._tags)), y)
+        y = next(
+            (h for h in heights if all(abs(x - a) > 0.04 + 2 * margin[0] or abs(h - b) > 0.055 for a, b in self._tags)),
+            y,
+        )
         self._tags.append((x, y))
         colour = STYLES[style]["edgecolor"]
         frame = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "alpha": 0.9}

@@ -10,7 +10,7 @@ from verishape.prove import clock
 from verishape.prove.boxes import descent
 from verishape.prove.boxes.layout import Layout
 
-INTERPRETED_WORK = 400_000  # table entries and pieces visited: about as long as loading Numba takes
+INTERPRETED_WORK = 4_000_000  # table entries and pieces visited: about as long as loading Numba takes
 _interpreted = 0
 
 

@@ -1,0 +1,59 @@
+"""`verishape diff`: what changes from one model to another."""
+
+import click
+
+from verishape.adapters import as_model
+from verishape.cli import options
+from verishape.cli.progress import progress
+from verishape.cli.reading import reading_options
+from verishape.explore.comparing import aligned, compare
+from verishape.files import refuse_overwriting, write_atomically
+from verishape.report.diff_text import diff_markdown, diff_text
+from verishape.tables import ReadOptions
+
+
+@click.command()
+@click.argument("old_path", metavar="OLD")
+@click.argument("new_path", metavar="NEW")
+@click.argument("spec", metavar="SPEC")
+@click.option("--data", metavar="FILE", help="Rows to count in each region.")
+@click.option("--markdown", metavar="FILE", help="Write a summary for a pull request.")
+@click.option("--plot", metavar="FILE", help="Draw the first regions, as .png, .svg or .pdf.")
+@options.json_option
+@options.timeout_option
+@options.target_option
+@reading_options
+def command(
+    old_path: str,
+    new_path: str,
+    spec: str,
+    data: str | None,
+    markdown: str | None,
+    plot: str | None,
+    json_path: str | None,
+    timeout: float | None,
+    target: str | None,
+    reading: ReadOptions,
+) -> int:
+    """Prove that OLD and NEW decide alike in SPEC's domain, or find where they do not.
+
+    Exit status: 0 if they decide alike; 1 if a decision changes; 3 if that is undecided.
+    """
+    for output in filter(None, (markdown, plot, json_path)):
+        refuse_overwriting(output, old_path, new_path, spec, data)
+    if plot:
+        from verishape.explore.maps import sheets
+
+        sheets.picture_format(plot)
+    old, new = as_model(old_path), as_model(new_path)
+    rows = options.read_rows(aligned(old, new)[0], data, target, reading)
+    with progress("Comparing") as say:
+        result = compare(old, new, spec, data=rows, timeout=timeout, progress=say)
+    click.echo(diff_text(result))
+    if json_path:
+        result.save(json_path)
+    if markdown:
+        write_atomically(markdown, diff_markdown(result))
+    if plot and result.diff:
+        sheets.save_figure(result.diff.plot(), plot)
+    return result.exit_status
