@@ -21,6 +21,7 @@ from verishape.adapters import importing, native_files
 from verishape.adapters.rounding import SINGLE, sum_error
 from verishape.adapters.trees import Split
 from verishape.adapters.values import float32_cuts, up_to
+from verishape.tables import load_rows
 
 STUMPS = {
     "tree": tree.DecisionTreeClassifier(),
@@ -215,9 +216,25 @@ def test_text_and_boolean_columns_and_text_labels(case):
     X, y = table(categories=True)
     X = X.assign(colour=X["colour"].astype("str"), flag=X["flag"] > 0)
     native = fitted(case)[0]
-    extra = {"categorical_features": ["colour", "site"]} if case == "histogram" else {}
+    extra = {"categorical_features": ["colour", "site", "flag"]} if case == "histogram" else {}
     native = type(native)(**native.get_params() | extra).fit(X, np.array(["bad", "good"])[y])
-    assert (vs.import_model(native).predict(X) == native.predict(X)).all()
+    model = vs.import_model(native)
+    assert (model.predict(X) == native.predict(X)).all()
+    np.testing.assert_array_equal(load_rows(model, X).values, model.encode(X))
+
+
+@pytest.mark.parametrize("base_score", [1e-7, 0.3, 1 - 1e-7])
+def test_xgboost_base_scores(base_score):
+    X, y = table()
+    native = small_xgboost(base_score=base_score).fit(X, y)
+    assert agrees(native, vs.import_model(native), X)
+
+
+def test_lightgbm_on_a_frame_whose_names_are_numbers():
+    X, y = table(categories=True)
+    X = X.drop(columns="flag").set_axis(range(5, 10), axis=1)
+    native = small_lightgbm().fit(X, y)
+    assert agrees(native, vs.import_model(native), X)
 
 
 @pytest.mark.parametrize("mistake", ["threshold", "missing", "tie", "intercept"])

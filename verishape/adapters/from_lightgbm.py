@@ -1,6 +1,5 @@
 """LightGBM's classifiers, boosters and text files."""
 
-import json
 import re
 import warnings
 from collections.abc import Sequence
@@ -123,8 +122,8 @@ def _seen(info: str) -> list[Any]:
 
 def _declared_categorical(text: str, ranges: list[str]) -> set[int]:
     listed = re.search(r"(?m)^\[categorical_feature: ([\d,]+)\]$", text)
-    constant = {column for column in json.loads(f"[{listed[1] if listed else ''}]") if ranges[column] == "none"}
-    return constant | {column for column, info in enumerate(ranges) if info != "none" and not info.startswith("[")}
+    asked = listed[1].split(",") if listed else []
+    return {c for c, info in enumerate(ranges) if (str(c) in asked if info == "none" else not info.startswith("["))}
 
 
 def _place_categories(

@@ -17,6 +17,7 @@ from verishape.errors import InputError, VerishapeWarning
 LOGISTIC_OBJECTIVES = ("binary:logistic", "reg:logistic")
 LEAST_MARGIN = 3 * 2.0**-25  # up to here, the logistic function rounds to 0.5 in float32, which is class 0
 DEAD_ZONE = 2.0**-22  # the same with room for an exp that is off by a unit
+LEAST_BASE = np.float32(1e-6)  # XGBoost keeps a base probability this far from 0 and 1
 INDEX_TYPES = {9: "int8", 10: "uint8", 11: "int16", 12: "uint16", 13: "int32", 14: "uint32", 15: "int64", 16: "uint64"}
 
 
@@ -171,8 +172,7 @@ def _intercept_and_rounding(
     settings: dict[str, str], trees: list[Tree], dart_scales: list[float], logistic: bool
 ) -> tuple[float, float]:
     base = np.float32(settings["base_score"].strip("[]"))
-    if logistic and not 0 < base < 1:
-        raise InputError(f"a base_score of {base} is not a probability, so XGBoost's scores are not finite.")
+    base = np.clip(base, LEAST_BASE, 1 - LEAST_BASE) if logistic else base
     margin = float(np.float32(-math.log(np.float32(1) / base - np.float32(1))) if logistic else base) + 0.0
     leaves = [leaf_weights(tree) for tree in trees]
     error = 8 * half_ulp(abs(margin), SINGLE) if logistic and margin else 0.0  # XGBoost's own logarithm

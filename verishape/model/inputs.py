@@ -120,6 +120,8 @@ def _number(feature: Feature, row: int, value: Any) -> float:
 def _codes(feature: Feature, column: np.ndarray) -> np.ndarray:
     categories = feature.categories or ()
     known: dict[str | None, float] = {None: math.nan} | {name: code for code, name in enumerate(categories)}
+    # Some libraries store a Boolean column's categories as numbers.
+    known = {truth: known[bit] for truth, bit in (("False", "0"), ("True", "1")) if bit in known} | known
     texts = [value if type(value) is str else category_text(value) for value in column.tolist()]
     try:
         return np.array([known[text] for text in texts], float)

@@ -194,4 +194,4 @@ def _value(text: str) -> object:
     number = parse_number(text)
     if abs(number) < 2**53:
         return number
-    return text.lower() if text.lower() in TRUTHS else tidy(text)
+    return TRUTHS.get(text.lower(), tidy(text))
