@@ -15,7 +15,7 @@ from verishape.prove.outcomes import Found
 from verishape.prove.picks import Picker, roundest
 from verishape.spec.formulas import features_in
 
-SHARES = (1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 1.0)  # of a variable's window, by which a side may move out
+SHARES = (1e-5, 1e-3, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0)  # of a variable's window, by which a side may move out
 MAX_OPEN_REGIONS = 8
 
 
@@ -78,7 +78,7 @@ class _Growth:
             yield True
             index = min(reached + step, (reached + blocked) // 2)
             reached, blocked = (index, blocked) if move(ends[index]) else (reached, index)
-            step *= 2
+            step *= 1 if name in self._gradual and len(ends) < 4 * len(SHARES) else 2
 
     def _ends(self, name: str, side: int) -> list[float]:
         """Where the side might stop, nearest first."""

@@ -12,8 +12,9 @@ VALUES_SHOWN = 12
 Paint = Callable[[str, str], str]  # a text and its tone
 
 
-def result_text(result: Result, paint: Paint = lambda text, tone: text) -> str:
+def result_text(result: Result, paint: Paint = lambda text, tone: text, *, brief: bool = False) -> str:
     blocks = [_requirement_text(requirement, paint) for requirement in requirements(result)]
+    blocks = [block.partition("\n")[0] for block in blocks] if brief else blocks
     blocks += [f"{paint('warning', 'warn')}: {printable(warning)}" for warning in result.warnings]
     title, tone = headline(result)
     return "\n".join([*blocks, "", f"{paint(title, tone)}. {synopsis(result)}"]).lstrip("\n")
