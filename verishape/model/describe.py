@@ -4,12 +4,23 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from verishape.model.conditions import Condition, quoted_name
+from verishape.model.conditions import Condition, Where, quoted_name
 from verishape.model.model import Model
 from verishape.model.parts import Derived, Expert, Kernels
 from verishape.model.set_terms import set_terms, shapes_needed
-from verishape.model.sketch import own_features, sketch
-from verishape.model.wording import Units, counted, expert_name, is_flag, label_text, printable, rule_text, vetoes
+from verishape.model.sketch import sketch
+from verishape.model.wording import (
+    Units,
+    counted,
+    expert_name,
+    is_flag,
+    label_text,
+    own_features,
+    printable,
+    rule_text,
+    vetoes,
+    without_vetoes,
+)
 
 SHAPE_LIMIT = 60  # an expert with more is summarised
 SUMMARY_LENGTH = 10
@@ -52,12 +63,14 @@ def describe(model: Model, *, units: Units | None = None, full: bool = False) ->
 def description(model: Model, *, units: Units | None = None, full: bool = False) -> Description:
     """The pieces that `describe` prints."""
     experts = tuple(_expert(model, index, units or {}, full) for index in range(len(model.experts)))
-    return Description(_summary(model), experts, tuple(map(printable, _notes(model))))
+    return Description(
+        _summary(model), experts, tuple(map(printable, _range_notes(model, units or {}) + _notes(model)))
+    )
 
 
 def size_text(model: Model) -> str:
     """What a model is made of, such as "3 local models of 70 kernels and 2 shapes"."""
-    shapes = sum(len(expert.boxes) - len(vetoes(expert)) for expert in model.experts)
+    shapes = sum(len(without_vetoes(model, expert).boxes) for expert in model.experts)
     kernels = sum(len(expert.kernels.weights) for expert in model.experts if expert.kernels)
     parts = [counted(count, noun) for count, noun in ((kernels, "kernel"), (shapes, "shape")) if count]
     content = " and ".join(parts) or "a constant"
@@ -93,13 +106,16 @@ def _summary(model: Model) -> tuple[str, ...]:
 
 
 def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescription:
-    expert, off = model.experts[index], vetoes(model.experts[index])
+    expert, off = model.experts[index], vetoes(model.experts[index], model)
     listed = [number for number in range(len(expert.boxes)) if full or number not in off]
-    lines = _sketch_lines(model, expert, units) if expert.kernels else _rule_lines(model, expert)
+    if expert.kernels:
+        lines = _sketch_lines(model, expert, units)
+    else:  # the other shapes keep their numbers only if the vetoes come last
+        last = min(off, default=0) == len(expert.boxes) - len(off)
+        lines = _rule_lines(model, without_vetoes(model, expert) if last else expert)
     if expert.kernels and (full or not lines):
         lines += _kernel_lines(model, expert.kernels, units)
-    if off:
-        lines.append(f"Off where {_either([rule_text(model, expert.boxes[i].where, units) for i in sorted(off)])}.")
+    lines += _veto_lines(model, [expert.boxes[i].where for i in sorted(off)], units)
     shown = listed
     if len(listed) > SHAPE_LIMIT and not full:
         shown = sorted(listed, key=lambda number: -abs(expert.boxes[number].weight))[:SUMMARY_LENGTH]
@@ -116,6 +132,30 @@ def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescrip
     )
 
 
+def _veto_lines(model: Model, regions: list[Where], units: Units) -> list[str]:
+    ranges = {name: tails for name, tails in _tails(model).items() if all(tail in regions for tail in tails)}
+    others = [rule_text(model, where, units) for where in regions if not any(where in t for t in ranges.values())]
+    lines = [f"Off outside the training range of {', '.join(ranges)}."] if ranges else []
+    return [*lines, f"Off where {_either(others)}."] if others else lines
+
+
+def _tails(model: Model) -> dict[str, list[Where]]:
+    """For each numeric feature in use, the regions below and above what training saw."""
+    seen = model.training.features if model.training else {}
+    ranges = {name: entry for name, entry in seen.items() if name in model.used_features and entry.min is not None}
+    return {name: [{name: Condition(lt=e.min)}, {name: Condition(gt=e.max)}] for name, e in ranges.items()}
+
+
+def _range_notes(model: Model, units: Units) -> list[str]:
+    regions = [expert.boxes[i].where for expert in model.experts for i in vetoes(expert, model)]
+    ranges = [
+        rule_text(model, {name: Condition(ge=below[name].lt, le=above[name].gt)}, units)
+        for name, (below, above) in _tails(model).items()
+        if below in regions and above in regions
+    ]
+    return [f"Training ranges: {'; '.join(ranges)}."] if ranges else []
+
+
 def _either(rules: list[str]) -> str:
     return " or ".join(f"({rule})" if " and " in rule and len(rules) > 1 else rule for rule in rules)
 
@@ -128,7 +168,7 @@ def _title(model: Model, index: int) -> str:
             f"{counted(len(trees), 'tree')}, whose leaves make {counted(len(expert.boxes), 'shape')} "
             f"of up to {counted(depth, 'feature')}"
         )
-    elif shapes := len(expert.boxes) - len(vetoes(expert)):
+    elif shapes := len(without_vetoes(model, expert).boxes):
         parts.append(counted(shapes, "shape"))
     if expert.kernels:
         kind = "Gaussian" if expert.kernels.type == "gaussian" else expert.kernels.type

@@ -8,7 +8,7 @@ import numpy as np
 from verishape.model.conditions import Condition, Where
 from verishape.model.model import Model
 from verishape.model.parts import Expert, Feature, Seen
-from verishape.model.wording import vetoes
+from verishape.model.wording import own_features, without_vetoes
 
 MOST_BOXES, SEEDS = 4, 12
 LEAST_SHARE = 0.04  # of the grid points at which the expert fires, for a further box
@@ -24,7 +24,7 @@ class Sketch(NamedTuple):
 def sketch(model: Model, expert: Expert) -> Sketch | None:
     """None for an expert with shapes of its own or too many features, or where the data's range is not known."""
     kernels, seen = expert.kernels, model.training.features if model.training else {}
-    if not kernels or len(kernels.weights) > MOST_KERNELS or len(vetoes(expert)) < len(expert.boxes):
+    if not kernels or len(kernels.weights) > MOST_KERNELS or without_vetoes(model, expert).boxes:
         return None
     features = [model.feature(name) for name in sorted(own_features(model, expert), key=model.column)]
     if not 0 < len(features) <= MOST_FEATURES:
@@ -47,13 +47,6 @@ def sketch(model: Model, expert: Expert) -> Sketch | None:
         sides = zip(features, grids, best, strict=True)
         boxes.append({feature.name: _condition(feature, grid[sorted(chosen)]) for feature, grid, chosen in sides})
     return Sketch(boxes, float(1 - left.sum() / fires.sum()))
-
-
-def own_features(model: Model, expert: Expert) -> frozenset[str]:
-    """The features that an expert reads, but for those that only switch it off."""
-    off = vetoes(expert)
-    boxes = tuple(box for index, box in enumerate(expert.boxes) if index not in off)
-    return model.features_of(Expert(expert.intercept, boxes, expert.kernels))
 
 
 def _grid(feature: Feature, seen: Seen, steps: int) -> np.ndarray:

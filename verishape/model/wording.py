@@ -56,10 +56,20 @@ def is_flag(model: Model, name: str) -> bool:
     return seen.integer and (seen.min, seen.max) == (0, 1)
 
 
-def vetoes(expert: Expert) -> frozenset[int]:
-    """The boxes of a kernel expert that switch it off, whatever else holds."""
-    if not expert.kernels:
+def vetoes(expert: Expert, model: Model | None = None) -> frozenset[int]:
+    """The boxes that switch off a kernel expert, or one of a model's several, whatever else holds."""
+    if not expert.kernels and (model is None or len(model.experts) == 1):
         return frozenset()
-    weights = [*expert.kernels.weights, *(box.weight for box in expert.boxes)]
+    weights = [*(expert.kernels.weights if expert.kernels else ()), *(box.weight for box in expert.boxes)]
     highest = expert.intercept + sum(weight for weight in weights if weight > 0)
     return frozenset(i for i, box in enumerate(expert.boxes) if box.weight < min(0.0, -highest * (1 + 1e-9)))
+
+
+def without_vetoes(model: Model, expert: Expert) -> Expert:
+    off = vetoes(expert, model)
+    return Expert(expert.intercept, tuple(box for i, box in enumerate(expert.boxes) if i not in off), expert.kernels)
+
+
+def own_features(model: Model, expert: Expert) -> frozenset[str]:
+    """The features that an expert reads, but for those that only switch it off."""
+    return model.features_of(without_vetoes(model, expert))
