@@ -6,10 +6,11 @@ import re
 
 import click
 
+from verishape.adapters import as_model
 from verishape.cli.reading import reading_options, say_how_read
 from verishape.errors import InputError
 from verishape.files import refuse_overwriting, write_atomically
-from verishape.model import Model, Rows, load_model
+from verishape.model import Model, Rows
 from verishape.model.explain import explain_rows
 from verishape.tables import ReadOptions, load_inputs
 
@@ -43,7 +44,7 @@ def command(
     """
     if output:
         refuse_overwriting(output, model_path, data)
-    model = load_model(model_path)
+    model = as_model(model_path)
     if probabilities and model.calibration is None:
         raise InputError(f"{model_path}: this model has no calibration, so it gives scores but no probabilities.")
     rows, ids = load_inputs(model, data, target=target, options=reading)

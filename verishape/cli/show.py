@@ -1,18 +1,47 @@
-"""`verishape show`: a model as rules."""
+"""`verishape show`: a model as rules, and as a picture."""
 
 import click
 
-from verishape.model import load_model
+from verishape.adapters import as_model
+from verishape.cli.options import read_rows, target_option
+from verishape.cli.reading import reading_options
+from verishape.files import refuse_overwriting
 from verishape.model.describe import describe
 from verishape.spec import bind
+from verishape.tables import ReadOptions
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL")
 @click.option("--spec", metavar="SPEC", help="A spec whose domain gives the features their units.")
 @click.option("--full", is_flag=True, help="List every shape and kernel centre.")
-def command(model_path: str, spec: str | None, full: bool) -> int:
-    """Print MODEL as rules."""
-    model = load_model(model_path)
-    click.echo(describe(model, units=bind(spec, model).units if spec else None, full=full))
+@click.option("--plot", metavar="FILE", help="Draw the model too, to a .png, .svg or .pdf file.")
+@click.option("--data", metavar="DATA", help="Rows to draw in the picture.")
+@click.option("--feature", "features", multiple=True, metavar="NAME", help="An axis of the picture. Give one or two.")
+@target_option
+@reading_options
+def command(
+    model_path: str,
+    spec: str | None,
+    full: bool,
+    plot: str | None,
+    data: str | None,
+    features: tuple[str, ...],
+    target: str | None,
+    reading: ReadOptions,
+) -> int:
+    """Print MODEL as rules, or draw it."""
+    if plot is None and (data or features):
+        raise click.UsageError("--data and --feature are for the picture. Add --plot FILE.")
+    model = as_model(model_path)
+    units = None if spec is None else bind(spec, model).units
+    if plot is not None:
+        from verishape.explore.maps import plot_model, save_figure
+        from verishape.explore.maps.sheets import picture_format
+
+        picture_format(plot)
+        refuse_overwriting(plot, model_path, spec, data)
+        rows = read_rows(model, data, target, reading)
+        save_figure(plot_model(model, data=rows, spec=spec, features=features or None), plot)
+    click.echo(describe(model, units=units, full=full))
     return 0

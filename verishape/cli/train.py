@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 import verishape
+from verishape.cli.options import read_rows
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options, say_how_read
 from verishape.cli.train_flags import learner_arguments, learner_options
@@ -16,10 +17,13 @@ from verishape.model import Model, Rows
 from verishape.model.describe import size_text
 from verishape.model.wording import counted, label_text, printable
 from verishape.spec import load_spec
-from verishape.tables import ReadOptions, Table, load_rows, read_table, remember_reading
+from verishape.tables import ReadOptions, Table, read_table, remember_reading
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from verishape.learn.enforcement import Enforcement
+    from verishape.learn.shapes.path import SizeStep
 
 ESTIMATORS = {"shapes": "ShapeClassifier", "local": "LocalEnsembleClassifier"}
 
@@ -65,11 +69,13 @@ def command(
         estimator = getattr(verishape, ESTIMATORS[learner])(**arguments, spec=spec, random_state=seed, verbose=status)
         model = remember_reading(estimator.fit(frame[~held], labels[~held]).model_, table)
         steps = estimator.size_path(frame[~held], labels[~held]) if size_path else None
-    tested = _rows(model, frame[held], labels[held]) if share else _file_rows(model, holdout, reading)
+    tested = _rows(model, frame[held], labels[held]) if share else read_rows(model, holdout, model.target, reading)
+    if tested is not None and table.digest and tested.digest == table.digest:
+        raise InputError(f"{holdout}: these are the training rows, so they say nothing about new ones.")
     model.save(output)
     blocks = [_summary(model, output), _errors(model, _rows(model, frame[~held], labels[~held]), tested)]
     blocks += [_size_path(steps)] if steps else []
-    blocks += [str(estimator.enforcement_)] if estimator.enforcement_ else []
+    blocks += [_enforced(estimator.enforcement_, model, tested)] if estimator.enforcement_ else []
     click.echo("\n\n".join(blocks))
     return 0
 
@@ -110,14 +116,6 @@ def _rows(model: Model, frame: "pd.DataFrame", labels: np.ndarray) -> Rows:
     return Rows(model.encode(frame), (labels == model.classes[1]).astype(int))
 
 
-def _file_rows(model: Model, path: str | None, reading: ReadOptions) -> Rows | None:
-    if path is None:
-        return None
-    rows = load_rows(model, path, target=model.target, options=reading)
-    say_how_read(rows.name, rows.notes)
-    return rows
-
-
 def _summary(model: Model, output: str) -> str:
     used = f"{len(model.used_features)} of {counted(len(model.features), 'feature')}"
     return f"Wrote {printable(output)}: {size_text(model)}, on {used}."
@@ -141,7 +139,14 @@ def _errors(model: Model, trained: Rows, tested: Rows | None) -> str:
     return _table(columns)
 
 
-def _size_path(steps: list[Any]) -> str:
+def _enforced(enforcement: "Enforcement", model: Model, tested: Rows | None) -> str:
+    if tested is None or not enforcement.repaired:
+        return str(enforcement)
+    before, after = (np.mean(m.fires(tested.values) == tested.labels) for m in (enforcement.unconstrained, model))
+    return f"{enforcement}\nHeld-out accuracy: {before:.2%} without the spec, {after:.2%} with it."
+
+
+def _size_path(steps: list["SizeStep"]) -> str:
     return _table(
         [
             ["shapes", *(str(step.shapes) for step in steps)],
