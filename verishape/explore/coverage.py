@@ -180,8 +180,10 @@ def _undecided(regions: Sequence[EmptyRegion]) -> Iterator[str]:
 
 
 def _doubtful_acceptances(bound: BoundSpec, data: Rows, holes: list[Hole]) -> Iterator[str]:
-    in_use = {index for hole in holes for index in hole.accepted_by}
+    in_use = {index for hole in holes if hole.surprising for index in hole.accepted_by}
     for index, (entry, region) in enumerate(zip(bound.spec.document.coverage.accept, bound.accepted_gaps, strict=True)):
         if index not in in_use:
             rows = counted(int(bound.meeting(region, data.values).sum()), "row")
-            yield printable(f"The accepted region {' '.join(entry.where.split())} covers no gap. It holds {rows}.")
+            yield printable(
+                f"The accepted region {' '.join(entry.where.split())} covers no large gap, and holds {rows}."
+            )

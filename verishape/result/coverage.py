@@ -1,6 +1,7 @@
 """Where data backs the model, and where none does. Every pair of counts is in the order of `Coverage.classes`."""
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from verishape.errors import InputError
 from verishape.model import Label, Point, Where
 from verishape.model.conditions import Frozen
-from verishape.model.wording import label_text
+from verishape.model.wording import counted, label_text
 from verishape.result.verdicts import Verdict
 from verishape.spec.schema import Kind
 
@@ -156,6 +157,12 @@ class Coverage(Frozen, frozen=True, kw_only=True):
     def open_risks(self) -> tuple[Gap, ...]:
         """The risky gaps that the spec does not accept."""
         return tuple(gap for gap in self.gaps if gap.risky and gap.accepted is None)
+
+    def __str__(self) -> str:
+        return import_module("verishape.report.coverage_text").coverage_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Coverage by {counted(self.rows, 'row')}, with {counted(len(self.open_risks), 'risky gap')}>"
 
     def plot(self, *, features: Sequence[str] | None = None) -> "Figure":
         """Maps of the first gaps, the counterexamples and the model's planes; or the one map of these features."""

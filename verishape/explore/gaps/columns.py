@@ -49,6 +49,23 @@ class Column:
         free[stops[place] if place < len(stops) else -1 : -1] = False
         return free
 
+    def halfway(self, side: np.ndarray, wider: np.ndarray) -> np.ndarray:
+        """A range between a side and a wider one. Categories stay as they are."""
+        if self.categories is not None or not side[:-1].any():
+            return side
+        start, last = (np.flatnonzero(side[:-1])[[0, -1]] + np.flatnonzero(wider[:-1])[[0, -1]] + [1, 0]) // 2
+        between = side.copy()
+        between[start : last + 1] = True
+        return between
+
+    def surroundings(self, side: np.ndarray) -> np.ndarray:
+        """A range with as many rows again on each side. Categories and missing values have everything around them."""
+        if self.categories is not None or side[-1]:
+            return self.permitted
+        inside, through = np.flatnonzero(side), np.cumsum(self.counts)
+        before, rows = through - self.counts, self.counts[inside].sum()
+        return self.permitted & (through > before[inside[0]] - rows) & (before < through[inside[-1]] + rows)
+
     def condition(self, side: np.ndarray) -> Condition:
         """Everything in the domain up to the nearest values that the side leaves out."""
         if not side[:-1].any():

@@ -24,6 +24,8 @@ LEAST_EXPECTED = 5.0  # rows that a gap must lack
 MOST_PAIRS, MOST_IN_TRIPLES = 12_000, 60
 MOST_SEEDS = 500  # of each number of conditions
 MOST_UNSURPRISING = 20
+CREEPS = 3  # rounds in which every side goes half of the way
+LOCAL_LEEWAY = 1.25  # the rows around a hole show only two thirds of the surprise that all rows do
 SAMPLE = 400  # would-be rows, on which overlaps are measured
 LEAST_NEW, LEAST_ACCEPTED = 0.5, 0.8  # shares of a gap
 
@@ -111,11 +113,15 @@ class GapSearch:
         return triple_seeds(_categories_last(Bins(column, most) for column in columns), least=least)
 
     def _grown(self, seed: Seed) -> _Box:
-        """The result depends on which side is widened first, so each gets its turn."""
+        """The result depends on which side is widened first, so each gets its turn, and then all creep together."""
         start = [(bins.column, bins.side(chosen)) for bins, chosen in seed.sides]
         held = {column.name: column.holding(side) for column, side in start}
         boxes = [self._widened(start[turn:] + start[:turn], dict(held)) for turn in range(len(start))]
-        return max(boxes, key=lambda box: box.surprise)
+        for place in [*range(len(start))] * CREEPS:
+            column, side = start[place]
+            side = column.halfway(side, column.widened(side, _meeting_others(held, column.name)))
+            start[place], held[column.name] = (column, side), column.holding(side)
+        return max(*boxes, self._widened(start, held), key=lambda box: box.surprise)
 
     def _widened(self, start: list[tuple[Column, np.ndarray]], held: dict[str, np.ndarray]) -> _Box:
         where = {}
@@ -160,8 +166,7 @@ class GapSearch:
                 self._bound, box.loose, box.where[box.loose], loose.levels, SAMPLE, random
             )
             return sample
-        columns = [self._columns[name] for name in box.where]
-        held = {column.name: column.holding(column.side(box.where[column.name])) for column in columns}
+        held = self._held(box)
         bases, donors = np.flatnonzero(_meeting_others(held, box.loose)), np.flatnonzero(held[box.loose])
         if not (len(bases) and len(donors)):  # its only values are fractions, of a feature declared whole
             return self._rows[:0]
@@ -170,7 +175,22 @@ class GapSearch:
         return sample
 
     def _beyond_chance(self, box: _Box, share: float) -> float:
-        return box.surprise * share / chance_level([self._columns[name] for name in box.where], len(self._columns))
+        level = chance_level([self._columns[name] for name in box.where], len(self._columns))
+        multiple = box.surprise * share / level
+        return min(multiple, LOCAL_LEEWAY * self._local_surprise(box) * share / level) if multiple > 1 else multiple
+
+    def _local_surprise(self, box: _Box) -> float:
+        """Among the rows around it. Where features are dependent, all rows overrate chance holes in sparse parts."""
+        if len(box.where) == 1:
+            return box.surprise
+        held, columns = self._held(box), [self._columns[name] for name in box.where]
+        near = np.all([c.holding(c.surroundings(c.side(box.where[c.name]))) for c in columns], axis=0)
+        return surprise(_count(near), _count(near & held[box.loose]), _count(near & _meeting_others(held, box.loose)))
+
+    def _held(self, box: _Box) -> dict[str, np.ndarray]:
+        """The rows that meet each condition."""
+        columns = (self._columns[name] for name in box.where)
+        return {column.name: column.holding(column.side(box.where[column.name])) for column in columns}
 
     def _accepting(self, box: _Box, sample: np.ndarray, new: np.ndarray) -> tuple[int, ...]:
         """A gap's faces move with every new row, so an accepted region need only leave no surprising remainder."""

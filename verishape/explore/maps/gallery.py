@@ -1,6 +1,6 @@
 """Which panels a picture has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -20,8 +20,8 @@ from verishape.spec import BoundSpec, Spec, bind
 from verishape.spec.formulas import features_in
 from verishape.tables import load_rows
 
-MOST_PANELS = 18
-GAP_MAPS, COUNTEREXAMPLE_MAPS, PAIR_MAPS = 4, 2, 5
+FEWEST_PANELS, MOST_PANELS = 6, 18
+GAP_MAPS, COUNTEREXAMPLE_MAPS = 4, 2
 
 
 def plot_model(
@@ -44,13 +44,8 @@ def model_panels(
     scene = Scene(model, bound, data, show_rows, outline_shapes=True)
     if features is not None:
         return [map_panel(scene, checked_features(model, features))]
-    if len(model.experts) > 1:
-        panels = _local_models(scene)
-        count = _to_fill_the_line(panels)
-    else:
-        panels = [weights_panel(scene)] if shapes_of(model) else []
-        count = PAIR_MAPS + (not panels)
-    return [*panels, *(map_panel(scene, names) for names in islice(scene.telling_planes(), count))][:limit]
+    panels = _local_models(scene) or ([weights_panel(scene)] if shapes_of(model) else [])
+    return [*panels, *islice(_telling_maps(scene, ()), _to_fill_the_line(panels))][:limit]
 
 
 def coverage_panels(
@@ -70,8 +65,7 @@ def coverage_panels(
         return [map_panel(scene, checked_features(bound.model, features))]
     gap_maps, local = _gap_maps(scene), _local_models(scene)
     panels = [*gap_maps.values(), *islice(_counterexample_maps(scene, bound), COUNTEREXAMPLE_MAPS)]
-    fresh = (map_panel(scene, names) for names in scene.telling_planes() if frozenset(names) not in gap_maps)
-    return [*panels, *islice(fresh, _to_fill_the_line(panels + local)), *local][:limit]
+    return [*panels, *islice(_telling_maps(scene, gap_maps), _to_fill_the_line(panels + local)), *local][:limit]
 
 
 def checked_features(model: Model, features: Sequence[str]) -> list[str]:
@@ -82,7 +76,14 @@ def checked_features(model: Model, features: Sequence[str]) -> list[str]:
 
 
 def _to_fill_the_line(panels: list[Panel]) -> int:
-    return ACROSS - len(panels) % ACROSS
+    return max(FEWEST_PANELS - len(panels), ACROSS - len(panels) % ACROSS)
+
+
+def _telling_maps(scene: Scene, drawn: Collection[frozenset[str]]) -> Iterator[Panel]:
+    """Less those drawn, and those that would only repeat a local model's."""
+    experts = scene.model.experts
+    local = {scene.model.features_of(expert) for expert in experts if len(experts) > 1} - {scene.model.used_features}
+    return (map_panel(scene, names) for names in scene.telling_planes() if frozenset(names) not in {*drawn, *local})
 
 
 def _local_models(scene: Scene) -> list[Panel]:
@@ -95,6 +96,8 @@ def _gap_maps(scene: Scene) -> dict[frozenset[str], Panel]:
     """By the features that they show. A gap that chance explains is drawn only for want of any other."""
     panels: dict[frozenset[str], Panel] = {}
     for number, gap in enumerate(scene.gaps[:SHOWN], 1):
+        if panels and len(gap.where) == 1 and gap.trial and gap.trial.changed_share < 0.05:
+            continue  # mostly a value that is never recorded, which a map shows as a line
         names = scene.with_partner(scene.axes_among(gap.where))
         if (shown := frozenset([*names, *gap.where])) not in panels and len(panels) < (
             GAP_MAPS if gap.surprising else 1

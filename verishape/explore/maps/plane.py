@@ -16,7 +16,7 @@ from verishape.spec.masks import mask
 CELLS = 150
 FEW_WHOLE_NUMBERS = 40  # so few get a cell each
 MARGIN, FURTHEST = 0.12, 0.6  # beyond the data, as shares of its range: with no domain, and towards a distant one
-STRIP = 0.07  # the width of the strip for missing values
+STRIP, RIM = 0.07, 0.015  # the widths of the strip for missing values, and of the first and last cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +168,11 @@ def known_range(models: Sequence[Model], name: str, bound: BoundSpec | None) -> 
     return min(marks, default=-1.0), max(marks, default=1.0)
 
 
+def is_whole(model: Model, name: str, bound: BoundSpec | None) -> bool:
+    """By the spec if there is one, as gaps may lie between whole numbers that it does not declare."""
+    return name in bound.integers if bound else _seen(model, name).integer
+
+
 def _seen(model: Model, name: str) -> Seen:
     return model.training.features.get(name, Seen()) if model.training else Seen()
 
@@ -193,14 +198,16 @@ def _axis(
         edges = np.arange(len(categories) + 1) - 0.5
     else:
         low, high = (float(data.min()), float(data.max())) if len(data) else known_range(models, name, bound)
-        whole = name in bound.integers if bound else _seen(model, name).integer
         low, high = _widened(low, high, allowed, marked)
-        if discrete := whole and high - low <= FEW_WHOLE_NUMBERS:
+        if discrete := is_whole(model, name, bound) and high - low <= FEW_WHOLE_NUMBERS:
             edges = np.arange(math.ceil(low), max(math.floor(high), math.ceil(low)) + 2) - 0.5
         else:
             faces = sorted({face for face in _faces(models, name, bound) if low < face < high})
             edges = np.unique([*np.linspace(low, high, CELLS + 1), *faces[:: 1 + len(faces) // CELLS]])
     values = edges[:-1] / 2 + edges[1:] / 2
+    if not discrete:  # many rows may lie right on an end of the domain, such as 0, so it gets a cell of its own
+        rim = RIM * (edges[-1] - edges[0])
+        edges, values = np.r_[edges[0] - rim, edges, edges[-1] + rim], np.r_[edges[0], values, edges[-1]]
     if categories is not None and bound and name in bound.orders:
         values = np.array([float(categories.index(c)) for c in dict.fromkeys([*bound.orders[name], *categories])])
     if missing or (rows is None and bound is None and _seen(model, name).missing):

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from verishape.explore.maps.plane import known_range
+from verishape.explore.maps.plane import is_whole, known_range
 from verishape.model import Model, Point, Rows
 from verishape.result import PropertyResult
 from verishape.result.coverage import Gap
@@ -39,6 +39,7 @@ class Scene:
         for feature in self.model.features:
             (low, high), shares = known_range([self.model], feature.name, self.bound), random.random(POOL)
             numbers = low * (1 - shares) + high * shares
+            numbers = numbers.round() if is_whole(self.model, feature.name, self.bound) else numbers
             columns.append(np.floor(shares * len(feature.categories)) if feature.categories else numbers)
         return np.column_stack(columns)
 

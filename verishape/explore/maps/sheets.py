@@ -17,7 +17,7 @@ from verishape.errors import InputError
 from verishape.files import PathLike, write_atomically
 from verishape.model.wording import printable
 
-WIDTH, HEIGHT, LEGEND, CAPTION = 5.4, 3.9, 0.52, 0.6  # inches, of one panel
+WIDTH, HEIGHT, LEGEND, LINE = 5.4, 3.9, 0.52, 0.13  # inches: a map, its legend and a line of its caption
 ACROSS = 3
 DOTS_PER_INCH = 130
 UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -44,21 +44,28 @@ def plain(text: str, longest: int = 1_000) -> str:
 
 def sheet(panels: Sequence[Panel], *, captions: bool = True) -> Figure:
     across = 2 if len(panels) == 4 else min(len(panels), ACROSS)
-    down, foot = math.ceil(len(panels) / across), LEGEND + CAPTION * captions
+    wrapped = [textwrap.wrap(panel.caption, 96, max_lines=5) if captions else [] for panel in panels]
+    down, foot = math.ceil(len(panels) / across), LEGEND + LINE * (max(map(len, wrapped)) + captions)
     layout = ConstrainedLayoutEngine(w_pad=0.1)
     figure = _Sheet(figsize=(WIDTH * across, (HEIGHT + foot) * down), layout=layout, facecolor="white")
     places = figure.subfigures(down, across, squeeze=False, wspace=0, hspace=0).flat
-    for panel, place in zip(panels, places, strict=False):
+    for panel, lines, place in zip(panels, wrapped, places, strict=False):
         top, bottom = place.subfigures(2, 1, height_ratios=[HEIGHT, foot], hspace=0)
         panel.draw(axes := top.subplots())
         top.suptitle(plain(panel.title, 72), x=0.02, ha="left", fontsize=9, fontweight="bold")
         handles, labels = axes.get_legend_handles_labels()
         if entries := dict(zip(labels, handles, strict=True)):
             style = {"fontsize": 7.5, "frameon": False, "columnspacing": 1.2, "handletextpad": 0.5, "borderpad": 0}
-            bottom.legend(entries.values(), entries, loc="upper left", ncols=3, labelspacing=0.3, **style)
-        if captions:
-            lines = textwrap.wrap(panel.caption, 96, max_lines=4, placeholder="\u2026")
-            bottom.text(0.02, CAPTION / foot, "\n".join(map(plain, lines)), va="top", fontsize=7, color="0.3")
+            bottom.legend(
+                entries.values(),
+                entries,
+                loc="upper left",
+                bbox_to_anchor=(0.01, 1),
+                ncols=3,
+                labelspacing=0.3,
+                **style,
+            )
+        bottom.text(0.02, 1 - LEGEND / foot, "\n".join(map(plain, lines)), va="top", fontsize=7, color="0.3")
     return figure
 
 

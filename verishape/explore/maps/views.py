@@ -10,7 +10,7 @@ from verishape.explore.maps.canvas import MOST_ROWS, Canvas
 from verishape.explore.maps.plane import Plane
 from verishape.explore.maps.scene import Scene
 from verishape.explore.maps.sheets import Panel
-from verishape.explore.parts import shapes_of
+from verishape.explore.parts import Shape, shapes_of
 from verishape.model import Value, Where
 from verishape.model.wording import counted, expert_name, rule_text
 from verishape.result.coverage import Gap
@@ -60,10 +60,12 @@ class _View:
         if self._only:
             yield f"Only rows with {rule_text(self._model, self._only)} count here."
         if self._expert is not None:
-            yield f"Where it fires the class is {self._model.classes[1]}; elsewhere the other local models decide."
-        if self._scene.show_rows and len(self._kept) >= MOST_ROWS:
-            yield f"One row in {1 + len(self._kept) // MOST_ROWS} is drawn."
-        if any(self._partly_drawn(claim) for claim in self._claims()):
+            yield f"Where every local model is silent, the class is {self._model.classes[0]}."
+        if self._scene.show_rows and len(self._kept) > MOST_ROWS:
+            yield f"{MOST_ROWS:,} of the rows are drawn."
+        if any(self._partly_drawn(claim) for claim in self._claims()) or any(
+            len(shape.box.where) > 2 for shape in self._shapes()
+        ):
             yield "* has conditions on other features too."
 
     def draw(self, axes: Axes) -> None:
@@ -83,14 +85,19 @@ class _View:
         if scene.other is not None and scene.show_rows and gaps:
             inside = np.any([scene.model.inside(gap.where, scene.other.values) for gap in gaps.values()], axis=0)
             canvas.visitors(scene.other.values[inside], "held-out row in a gap")
-        if scene.outline_shapes:
-            self._draw_shapes(canvas)
+        for shape in self._shapes():
+            tag = f"S{shape.index + 1}{'*' * (len(shape.box.where) > 2)} {shape.box.weight:+.2g}"
+            canvas.box(shape.box.where, "shape", tag)
 
     def _background(self) -> np.ndarray:
         if self._points:
             return self._model.encode([self._points[0]])
         if self._only and self._scene.data is not None:
             return self._scene.data.values[np.random.default_rng(0).permutation(self._kept)[:BACKGROUND]]
+        if self._scene.data is None and self._expert is None:  # most inputs drawn evenly are far from any decision
+            return self._scene.pool[
+                np.argsort(np.abs(self._model.scores(self._scene.pool)), kind="stable")[:BACKGROUND]
+            ]
         return self._scene.pool[:BACKGROUND]
 
     def _on_other_features(self) -> str:
@@ -104,7 +111,8 @@ class _View:
             return f"The colours are for the counterexample's {values}{more}. The rows have any values of these."
         named = " and ".join(others) if len(others) <= 2 else f"{len(others)} other features"
         if self._scene.data is None:
-            return f"The colours sum up {BACKGROUND} inputs at each spot, spread evenly over the range of {named}."
+            kind = "made-up borderline" if self._expert is None else "made-up"
+            return f"The colours sum up {BACKGROUND} {kind} inputs moved to each spot, each keeping its {named}."
         rows = counted(len(self._background()), "row")
         return f"The colours sum up {rows} moved to each spot, each keeping its {named}."
 
@@ -132,11 +140,12 @@ class _View:
         drawn = {self._names.issuperset(features_in(part)) for part in conjuncts(claim.region)}
         return len(drawn) == 2
 
-    def _draw_shapes(self, canvas: Canvas) -> None:
-        shapes = (s for s in shapes_of(self._scene.model) if s.box.tree is None and s.expert == (self._expert or 0))
-        flat = [shape for shape in shapes if shape.box.where and self._names.issuperset(shape.box.where)]
-        for shape in sorted(flat, key=lambda shape: -abs(shape.box.weight))[:MOST_OUTLINES]:
-            canvas.box(shape.box.where, "shape", f"S{shape.index + 1}")
+    def _shapes(self) -> list[Shape]:
+        """The heaviest that read both features, or all that the model reads."""
+        scene, wanted = self._scene, self._names if self._model.used_features - self._names else set()
+        shapes = [s for s in shapes_of(scene.model) if scene.outline_shapes and s.expert == (self._expert or 0)]
+        fitting = [s for s in shapes if s.box.tree is None and s.box.where and wanted <= s.box.where.keys()]
+        return sorted(fitting, key=lambda shape: -abs(shape.box.weight))[:MOST_OUTLINES]
 
 
 def _value_text(value: Value) -> str:

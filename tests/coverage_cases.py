@@ -1,0 +1,41 @@
+"""Small models and tables with known empty regions."""
+
+import numpy as np
+
+from verishape.model import Box, Condition, Expert, Feature, Model, Rows
+from verishape.spec import Spec, bind
+
+
+def boxes_model(features, *boxes, intercept=-1.0):
+    """`features` is a count or a list; each box is (weight, where). The classes are "ok" and "bad"."""
+    if isinstance(features, int):
+        features = [Feature(f"x{i}") for i in range(features)]
+    expert = Expert(intercept, tuple(Box(weight, where) for weight, where in boxes))
+    return Model(features=tuple(features), classes=("ok", "bad"), experts=(expert,))
+
+
+def step_model(features, name="x0", at=0.4):
+    return boxes_model(features, (2.0, {name: Condition(gt=at)}))
+
+
+def unit_spec(model, properties=(), **keys):
+    domain = {f.name: {"min": 0, "max": 1} for f in model.features if f.categories is None}
+    return Spec(properties, domain=domain | keys.pop("domain", {}), **keys)
+
+
+def in_hole(values, hole):
+    return np.all([(values[:, i] > low) & (values[:, i] < high) for i, (low, high) in hole.items()], axis=0)
+
+
+def uniform_rows(count, features, hole=None, seed=0):
+    """`hole` maps columns to the ranges of a box that is left empty."""
+    values = np.random.default_rng(seed).random((4 * count if hole else count, features))
+    return np.asfortranarray(values[~in_hole(values, hole)][:count] if hole else values)
+
+
+def labelled(model, values):
+    return Rows(values, model.fires(values).astype(int))
+
+
+def unit_bound(model, **keys):
+    return bind(unit_spec(model, **keys), model)
