@@ -86,6 +86,19 @@ def test_shares_that_differ_by_rounding_alone_are_kept_apart():
     assert [box.weight for box in boxes if box.tree < 2] == [0.9, 0.9, -0.1, -np.nextafter(0.1, 1)]
 
 
+def test_boosting_leaves_that_round_to_one_product_are_kept_apart():
+    native = small_forest(ensemble.GradientBoostingClassifier, n_estimators=1, max_depth=1).fit(*table(gaps=False))
+    low = next(x for x in np.linspace(1.3, 1.9, 99) if 0.1 * x == 0.1 * np.nextafter(x, 2))
+    native.estimators_[0, 0].tree_.value[1:, 0, 0] = [np.nextafter(low, 2), low]
+    left, right = vs.import_model(native).experts[0].boxes
+    assert left.weight > right.weight == 0.1 * low
+
+
+def test_a_forest_whose_threads_can_change_its_sums_gets_a_warning():
+    with pytest.warns(vs.VerishapeWarning, match="n_jobs=2"):
+        vs.import_model(small_forest(max_depth=3, n_jobs=2).fit(*table()))
+
+
 @pytest.mark.parametrize("margin", [-1e-9, 1e-9, 8.9e-8, 9e-8, 1e-6])
 def test_xgboost_needs_more_than_a_positive_margin(margin):
     native = small_xgboost(n_estimators=1, base_score=0.5).fit(np.zeros((4, 1)), [0, 1, 0, 1])

@@ -1,7 +1,9 @@
 """scikit-learn's decision trees, forests and gradient boosters."""
 
 import math
+import warnings
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from verishape.adapters.native import LOGISTIC, Categories, Hints, Native, nativ
 from verishape.adapters.rounding import DOUBLE, grid_step, half_ulp, sum_error
 from verishape.adapters.trees import Split, Tree, check_leaf_count, leaf_weights
 from verishape.adapters.values import codes, float32_cuts, set_bits, up_to
-from verishape.errors import InputError
+from verishape.errors import InputError, VerishapeWarning
 from verishape.model import Calibration, category_text
 
 
@@ -46,6 +48,13 @@ def read_forest(forest: Any, hints: Hints) -> Native:
     exact = count == 1 or count < math.ldexp(step, DOUBLE - 8)  # with digits to spare for dividing by the count
     # Each class has its own sum, of at most `count`, made in whatever order the threads finish.
     error = 0.0 if exact else (2 * count + 16) * half_ulp(count, DOUBLE)
+    if error and forest.n_jobs not in (None, 1):
+        warnings.warn(
+            f"with n_jobs={forest.n_jobs}, this forest adds its trees in any order, so at a tie it may decide "
+            "differently from call to call. For proofs about pairs of inputs to hold across calls, set n_jobs=1.",
+            VerishapeWarning,
+            stacklevel=2,
+        )
 
     def lead(data: Any) -> np.ndarray:
         first, second = forest.predict_proba(data).T
@@ -87,10 +96,9 @@ def read_gradient_boosting(booster: Any, hints: Hints) -> Native:
     if start != "zero" and (type(start).__name__ != "DummyClassifier" or start.strategy == "stratified"):
         raise InputError(f"a GradientBoostingClassifier with init={start!r} does not start from a constant score.")
     intercept = float(booster._raw_predict_init(np.zeros((1, booster.n_features_in_), np.float32))[0, 0])
-    trees = [_tree(stage.tree_, rate * stage.tree_.value[:, 0, 0]) for stage in booster.estimators_[:, 0]]
-    leaves = [leaf_weights(tree) for tree in trees]
-    # Some processors add the product of rate and leaf without rounding it first.
-    products = 0.0 if math.frexp(rate)[0] == 0.5 else sum(half_ulp(max(map(abs, w)), DOUBLE) for w in leaves)
+    stages = [(stage.tree_, *_scaled(stage.tree_.value[:, 0, 0], rate)) for stage in booster.estimators_[:, 0]]
+    trees = [_tree(nodes, weights) for nodes, weights, _ in stages]
+    leaves, products = [leaf_weights(tree) for tree in trees], sum(error for *_, error in stages)
     return Native(
         names=hints.names(stored_names(booster), booster.n_features_in_),
         classes=classes,
@@ -101,6 +109,19 @@ def read_gradient_boosting(booster: Any, hints: Hints) -> Native:
         calibration=Calibration(2.0, 0.0) if booster.loss == "exponential" else LOGISTIC,
         run=runner(booster, booster.decision_function),
     )
+
+
+def _scaled(values: np.ndarray, rate: float) -> tuple[np.ndarray, float]:
+    """The values times the learning rate, and a bound on their error.
+
+    Some processors add a product without rounding it first, so products that differ must get weights that differ.
+    """
+    if math.frexp(rate)[0] in (0, 0.5):
+        return rate * values, 0.0
+    distinct, places = np.unique(values, return_inverse=True)
+    products = rate * distinct
+    weights = np.array(list(accumulate(products.tolist(), lambda last, new: max(new, math.nextafter(last, math.inf)))))
+    return weights[places], (weights - products).max().item() + half_ulp(np.abs(products).max(), DOUBLE)
 
 
 def read_hist_gradient_boosting(booster: Any, hints: Hints) -> Native:

@@ -8,7 +8,7 @@ from verishape.adapters import import_model
 from verishape.adapters.assembly import NOTE
 from verishape.errors import InputError
 from verishape.files import refuse_overwriting
-from verishape.tables.grid import counted
+from verishape.model.wording import counted
 from verishape.tables.labels import typed_labels
 
 

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from verishape.tables.grid import JOINT, Grid, counted, listed, tidy
+from verishape.model.wording import counted
+from verishape.tables.grid import JOINT, Grid, listed, tidy
 from verishape.tables.numbers import decimal_marks, first_ambiguous, parse_number, parse_numbers
 from verishape.tables.options import ReadOptions
 

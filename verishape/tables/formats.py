@@ -16,7 +16,8 @@ import numpy as np
 
 from verishape.errors import InputError, missing_extra, suggestion
 from verishape.files import MEBIBYTE, PathLike, encoding_of, read_bytes
-from verishape.tables.grid import JOINT, Grid, check_size, counted, folded, grid_of_frame, tidy
+from verishape.model.wording import counted
+from verishape.tables.grid import JOINT, Grid, check_size, folded, grid_of_frame, tidy
 from verishape.tables.layout import HEAD_ROWS, Record, lay_out
 from verishape.tables.options import ReadOptions
 

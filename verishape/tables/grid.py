@@ -109,10 +109,6 @@ def position_name(index: int) -> str:
     return f"column_{index + 1}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Sequence[Any], *, most: int = 8) -> str:
     return ", ".join(map(repr, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 

@@ -9,8 +9,9 @@ import numpy as np
 from verishape.errors import InputError, VerishapeWarning
 from verishape.model import Label, Model
 from verishape.model.model import find_label
+from verishape.model.wording import counted
 from verishape.tables.cells import TRUTHS, Reader, Texts
-from verishape.tables.grid import counted, listed, tidy
+from verishape.tables.grid import listed, tidy
 from verishape.tables.numbers import parse_number
 
 

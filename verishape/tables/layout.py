@@ -9,7 +9,8 @@ from itertools import chain, islice
 import numpy as np
 
 from verishape.errors import InputError
-from verishape.tables.grid import JOINT, Cells, Grid, check_size, counted, folded, listed, position_name, tidy
+from verishape.model.wording import counted
+from verishape.tables.grid import JOINT, Cells, Grid, check_size, folded, listed, position_name, tidy
 from verishape.tables.numbers import parse_number
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
