@@ -68,6 +68,7 @@ def test_rows_lie_in_the_cells_of_their_own_values():
     plane = Plane.of([MIXED], "a", "kind", rows=mixed_rows(), bound=bind(MIXED_SPEC, MIXED))
     codes = np.arange(3.0)
     assert plane.y.places(codes).tolist() == [0, 2, 1]
+    assert Plane.of([MIXED], "n", "a", bound=bind(MIXED_SPEC, MIXED)).x.label == "n [kg]"
     assert plane.y.spans(Condition(one_of=("mid", "low"))) == [(-0.5, 1.5)]
     assert np.isnan(plane.x.values[np.searchsorted(plane.x.edges, plane.x.places(np.array([np.nan]))) - 1])
 
@@ -82,7 +83,7 @@ def test_every_local_model_is_drawn_and_says_what_became_of_the_other_features(d
     assert [panel.title.split(":")[0] for panel in panels] == ["Local model 1", "Local model 2", "Local model 3"]
     assert "No other feature" in panels[1].caption
     assert "each keeping its" in panels[2].caption
-    assert {"fires: 1", "missing", "n [kg]"} <= words(sheet(panels))
+    assert {"fires: 1", "missing", "a"} <= words(sheet(panels))
 
 
 def test_a_gap_of_three_conditions_is_empty_in_its_map_and_rows_can_be_withheld():

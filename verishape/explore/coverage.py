@@ -18,6 +18,7 @@ from verishape.explore.support import excluded_rows, support_of
 from verishape.explore.tails import tail_boxes
 from verishape.files import PathLike
 from verishape.model import Model, Rows, Where
+from verishape.model.conditions import LARGEST
 from verishape.model.wording import counted, printable, rule_text
 from verishape.prove import verify
 from verishape.result import Inputs, PropertyResult, Result, Run
@@ -25,7 +26,7 @@ from verishape.result.coverage import Combination, Coverage, EmptyRegion, Gap, O
 from verishape.spec import BoundSpec, Spec, bind
 
 TIMEOUT = 60.0  # for all the questions to the prover together
-MOST_COMBINATIONS = MOST_THIN = 100
+MOST_COMBINATIONS, MOST_THIN = 40, 100
 
 
 def run_coverage(
@@ -86,7 +87,12 @@ def find_coverage(
         thin_parts=tuple(thin[:MOST_THIN]),
         combinations=combinations,
         other=None if other is None else _other_table(bound, other, gaps, tails),
-        notes=(*notes, *_undecided([*gaps, *tails, *combinations]), *_doubtful_acceptances(bound, data, holes)),
+        notes=(
+            *notes,
+            *_undecided([*gaps, *tails, *combinations]),
+            *_unbounded(tails),
+            *_doubtful_acceptances(bound, data, holes),
+        ),
         gated=gated,
         fails_gate=gated and any(gap.risky and gap.accepted is None for gap in gaps),
     )
@@ -177,6 +183,15 @@ def _rows_in_any(model: Model, boxes: list[Where], rows: np.ndarray) -> int:
 def _undecided(regions: Sequence[EmptyRegion]) -> Iterator[str]:
     if count := sum(not region.decided for region in regions):
         yield f"The prover did not settle the decision in {counted(count, 'empty region')}. A longer timeout may."
+
+
+def _unbounded(tails: Sequence[Tail]) -> Iterator[str]:
+    ranges = (
+        (tail.feature, tail.where[tail.feature].closed_range()) for tail in tails if tail.side in ("below", "above")
+    )
+    if names := list(dict.fromkeys(name for name, ends in ranges if LARGEST in map(abs, ends))):
+        others = f" and {counted(len(names) - 1, 'other feature')}" * (len(names) > 1)
+        yield printable(f"The tails of {names[0]}{others} have no end. Give a min and a max in [domain].")
 
 
 def _doubtful_acceptances(bound: BoundSpec, data: Rows, holes: list[Hole]) -> Iterator[str]:

@@ -62,7 +62,9 @@ class Mover:
         for name, side in where.items():
             short = ~model.inside({name: side}, moved)
             moved[short, model.column(name)] = self._values(name, side, int(short.sum()), random)
-        allowed = model.inside(where, moved) & self._bound.admitted(moved)
+        allowed = model.inside(where, moved) & self._bound.meeting(self._bound.assume, moved)
+        for name in where:
+            allowed &= ~self._bound.outside_domain(name, moved)
         moved, nearest = moved[allowed], nearest[allowed]
         if not len(moved):
             return moved, None

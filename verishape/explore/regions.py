@@ -51,10 +51,6 @@ class Examiner:
                 examples |= {} if answer.point is None else {side: answer.point}
         if decided and not examples:
             return None
-        for side, point in examples.items():
-            row = model.encode([point])
-            if not (self._bound.admits(point) and self._bound.meeting(region, row)[0] and model.fires(row)[0] == side):
-                raise InternalError(f"an input found in an empty region does not replay: {point}.")
         visitors = None if self._other is None else self._bound.meeting(region, self._other.values)
         return Findings(
             decisions=tuple(model.classes[side] for side in sorted(examples)),
@@ -80,4 +76,8 @@ class Examiner:
         started = time.monotonic()
         answer = self._questions.find_decision(region, side, timeout=min(self._left, self._longest))
         self._left -= time.monotonic() - started
+        if (point := answer.point) is not None:
+            bound, row = self._bound, self._bound.model.encode([point])
+            if not (bound.admits(point) and bound.meeting(region, row)[0] and bound.model.fires(row)[0] == side):
+                raise InternalError(f"an input found in an empty region does not replay: {point}.")
         return answer

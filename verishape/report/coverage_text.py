@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from verishape.model.wording import counted, label_text, printable
-from verishape.result.coverage import SHOWN, Combination, Coverage, EmptyRegion, Gap, Part, Support
+from verishape.model.wording import counted, printable
+from verishape.result.coverage import SHOWN, Combination, Coverage, EmptyRegion, Gap, Part, Support, class_text
 
 FEW = 5  # entries of the lesser lists; gaps that chance explains are shown only to make up this many
 
@@ -125,7 +125,7 @@ def _evidence(coverage: Coverage, region: EmptyRegion) -> Iterator[str]:
     if trial := region.trial:
         gaining = int(trial.after[1] > trial.before[1])
         shift = (
-            f" ({label_text(coverage.classes[gaining])}: from {trial.before[gaining]:,} to {trial.after[gaining]:,})"
+            f" ({class_text(coverage.classes[gaining])}: from {trial.before[gaining]:,} to {trial.after[gaining]:,})"
         )
         changes = counted(trial.changed, "decision") + shift if trial.changed else "no decision"
         yield f"      moving the {counted(sum(trial.after), 'nearest row')} in changes {changes}"
@@ -141,7 +141,7 @@ def _expected(region: Gap | Combination) -> str:
 def _labelled(coverage: Coverage, counts: tuple[int, int] | None) -> str:
     if not counts or not any(counts):
         return ""
-    return f" ({', '.join(f'{n:,} {label_text(label)}' for n, label in zip(counts, coverage.classes, strict=True))})"
+    return f" ({', '.join(f'{n:,} of {class_text(label)}' for n, label in zip(counts, coverage.classes, strict=True))})"
 
 
 def _rows(count: int, numbers: Sequence[int]) -> str:

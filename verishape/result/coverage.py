@@ -21,6 +21,11 @@ Flag = Literal["proved, but no data", "proved, but the data disagrees"]
 TailSide = Literal["below", "above", "categories", "missing"]
 
 
+def class_text(label: Label) -> str:
+    """A bare number would be taken for a count."""
+    return label_text(label) if isinstance(label, str) else f"class {label_text(label)}"
+
+
 class Support(Frozen, frozen=True, kw_only=True):
     """The data behind one property."""
 
@@ -68,7 +73,7 @@ class EmptyRegion(Frozen, frozen=True, kw_only=True):
             return "the decision changes inside"
         if not self.decisions:
             return "undecided"
-        only = label_text(self.decisions[0])
+        only = class_text(self.decisions[0])
         return f"{only} throughout (proved)" if self.decided else f"{only} wherever tried (not proved)"
 
 
