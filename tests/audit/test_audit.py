@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from matplotlib.figure import Figure
 
 import verishape as vs
 from verishape.auditing import pictures, run
@@ -22,11 +21,14 @@ from verishape.auditing.folder import ENTRIES
 from verishape.cli import main
 from verishape.model import Box, Condition, Expert, Feature, Model
 
+NAMES = ["load", "wind", "heat", "tilt"]
 MODEL = Model(
-    features=(Feature("load"), Feature("wind")),
+    features=tuple(map(Feature, NAMES)),
     target="state",
     classes=("go", "stop"),
-    experts=(Expert(-1.0, (Box(2.0, {"load": Condition(gt=6.0)}),)),),
+    experts=(
+        Expert(-1.0, (Box(2.0, {"load": Condition(gt=6.0)}), Box(0.5, dict.fromkeys(NAMES[1:], Condition(gt=5.0))))),
+    ),
 )
 SPEC = """
 [domain]
@@ -57,13 +59,11 @@ label = "stop"
 predict = "stop"
 min = 0.95
 """
-MARK = "73519"  # the last digits of every value in the tables, by which it is known wherever it turns up
 ARGUMENTS = ["audit", "hoist.json", "specs/hoist.toml", "--data", "log.csv"]
 
 
 def table(seed, *, limit):
-    values = np.random.default_rng(seed).uniform(0, 9.9, (60, 2))
-    frame = pd.DataFrame([[float(f"{value:.1f}{MARK}") for value in row] for row in values], columns=["load", "wind"])
+    frame = pd.DataFrame(np.random.default_rng(seed).uniform(0, 10, (60, 4)).round(7), columns=NAMES)
     return frame.assign(state=np.where(frame.load > limit, "stop", "go"))
 
 
@@ -153,35 +153,36 @@ def test_a_copy_checks_and_its_command_gives_the_same_evidence(audited, tmp_path
     assert drawn[0] == drawn[1]
 
 
-def test_no_rows_leaves_every_row_out(audited, project, monkeypatch):
-    def marks(figure: Figure):
-        figure.draw_without_rendering()
-        drawn = [str(line.get_xydata().tolist()) for axes in figure.axes for line in axes.lines]
-        return " ".join(drawn + [str(each.get_offsets().tolist()) for axes in figure.axes for each in axes.collections])
+def rows_in(text):
+    """Those of which the text gives away most values. One value alone may be the edge of a range or a gap."""
+    rows = pd.concat([table(0, limit=0), table(1, limit=0)])[NAMES].to_numpy().tolist()
+    return [row for row in rows if sum(str(value)[:6] in text for value in row) > 2]
 
-    monkeypatch.setattr(pictures, "_small", lambda figure: plotted.append(marks(figure)) or b"")
-    plotted = []
+
+def plotted(figure):
+    marks = [line.get_xydata() for axes in figure.axes for line in axes.lines]
+    marks += [each.get_offsets() for axes in figure.axes for each in axes.collections]
+    return str([mark.tolist() for mark in marks])
+
+
+def test_no_rows_leaves_every_row_out(audited, project, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(pictures, "_small", lambda figure: drawn.append(plotted(figure)) or b"")
     shutil.copytree(audited[1], "audit")
+    assert rows_in(str(contents("audit")["result.json"]))
     assert invoke(*ARGUMENTS, "--holdout", "new rows.csv", "--no-rows", "-o", "audit").exit_code == 1
     assert not {"rows.json", "report.pdf"} & contents("audit").keys()
-
-    def rows_in(text):
-        rows = pd.concat([table(0, limit=0), table(1, limit=0)])
-        pieces = [" ".join(text.split())[start : start + 90] for start in range(0, len(text), 45)]
-        pieces = [piece for piece in pieces if piece.count(MARK) > 1 and not set(piece) & set("<>")]
-        return [row for row in rows.itertuples() if any(f"{row.load}" in p and f"{row.wind}" in p for p in pieces)]
-
-    assert plotted and not rows_in(" ".join(plotted))
-    assert not [name for name, content in contents("audit").items() if rows_in(content.decode())]
-    assert rows_in(contents(audited[1])["result.json"].decode())
-    page = Path("audit/report.html").read_text("utf-8")
-    assert "Near: row" not in page and "Left out, as it is made from a data row" in page
+    assert drawn and not rows_in(str([drawn, contents("audit")]))
+    assert "Left out, as it is made from a data row" in Path("audit/report.html").read_text("utf-8")
+    drawn.clear()
+    assert invoke(*ARGUMENTS, "--only", "heavy", "-o", "audit").exit_code == 0
+    assert rows_in(str(drawn))
 
 
 def test_python_takes_frames_and_a_built_spec(project, undrawn):
     spec = vs.Spec([vs.Property(id="heavy", kind="class", where="load >= 7", predict="stop")])
     frame = table(0, limit=6)
-    result = vs.audit(MODEL, spec, (frame[["load", "wind"]], frame.state), holdout=frame[:5], output="deep/audit")
+    result = vs.audit(MODEL, spec, (frame[NAMES], frame.state), holdout=frame[:5], output="deep/audit")
     assert result.passed and result == vs.load_result("deep/audit/result.json")
     data, holdout = result.audit.tables
     assert (data.performance.accuracy.value, holdout.repeated_rows) == (1, 5)
@@ -260,3 +261,30 @@ def test_a_killed_run_leaves_the_earlier_audit_whole(audited, project, undrawn, 
     assert before.items() <= contents("audit").items()
     assert invoke(*arguments).exit_code == 0
     assert others.items() <= contents("audit").items() and not Path("audit/report.pdf").exists()
+    assert not list(Path("audit").glob(".*"))
+
+
+def test_markup_in_a_table_reaches_the_pictures_and_the_page_as_text(tmp_path):
+    name, category = "<b>$\\nonsense$", "<script>$\\bad$ \u6e29\u5ea6"
+    model = Model(
+        features=(Feature(name), Feature("kind", (category, "plain"))),
+        classes=("<i>$\\no$", "&amp;"),
+        experts=(Expert(-1.0, (Box(2.0, {name: Condition(gt=5.0), "kind": Condition(one_of=(category,))}),)),),
+    )
+    frame = pd.DataFrame({name: np.arange(40) / 4, "kind": [category, "plain"] * 20})
+    spec = vs.Spec([vs.Property(id=name, kind="invariant", features=("kind",))], title=category)
+    assert vs.audit(model, spec, (frame, model.predict(frame)), output=tmp_path, pdf=True).verdict == "refuted"
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<img" in page and "&lt;script&gt;" in page
+    assert not [markup for markup in ("<script", "<b>$", "<i>") if markup in page]
+
+
+def test_two_tables_of_one_name_stay_apart_in_the_command(project, undrawn):
+    result = vs.audit(MODEL, vs.Spec(), "log.csv", holdout=shutil.copy("new rows.csv", "specs/log.csv"), output="audit")
+    assert "--data data/log.csv --holdout holdout/log.csv" in result.run.command
+
+
+def test_a_notebook_shows_a_diff_as_one():
+    changed = Model(features=MODEL.features, classes=MODEL.classes, experts=(Expert(-1.0),))
+    shown = vs.diff(MODEL, changed, vs.Spec())._repr_html_()
+    assert "Decisions change" in shown and "load &gt; 6" in shown

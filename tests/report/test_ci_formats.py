@@ -132,6 +132,10 @@ def test_the_statement_binds_the_model_as_saved_and_as_given():
     assert statement["predicate"]["configuration"][0] == {"name": "spec.toml", "digest": {"sha256": bound.spec.digest}}
 
 
+def test_the_summary_says_how_well_the_model_does():
+    assert 'On the 4 held-out rows: accuracy 75.0%, recall of "ok" 100.0%' in summary_markdown(record()[0])
+
+
 def test_the_summary_shows_waivers_and_fits_in_a_comment():
     assert "**waived**, waived until 2999-01-01: Agreed with the operator" in summary_markdown(record()[0])
     summary = summary_markdown(record(copies=30, text="\u00e9" * 300)[0])

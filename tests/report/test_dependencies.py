@@ -1,7 +1,7 @@
 import itertools
 
 from verishape.model import Box, Condition, Derived, Expert, Feature, Indicator, Kernels, Model, Tanh
-from verishape.report.dependencies import TERMS_DRAWN, dependency_figures, dependency_graph
+from verishape.report.dependencies import GROUPS_DRAWN, dependency_figures, dependency_graph
 
 POSITIVE = Condition(gt=0.0)
 
@@ -39,7 +39,7 @@ def test_a_large_model_is_drawn_as_its_heaviest_groups():
     pairs = list(itertools.combinations(names, 2))
     boxes = [Box(float(weight), dict.fromkeys(pair, POSITIVE)) for weight, pair in enumerate(pairs * 2, 1)]
     ((figure, caption),) = dependency_figures(model_of(names, Expert(0.0, tuple(boxes))), ("blue", "red"))
-    assert f"Only {TERMS_DRAWN} of the {len(pairs)}" in caption
+    assert f"Only {GROUPS_DRAWN} of the {len(pairs)}" in caption
     assert "group 1: 2 shapes" in [label.get_text() for label in figure.axes[0].texts]
 
 

@@ -109,6 +109,7 @@ def test_the_pdf_has_every_requirement_and_a_sign_off_block():
 def test_a_notebook_shows_whichever_sections_there_are(left_out, shown):
     fragment = replace(record()[0], **dict.fromkeys(left_out))._repr_html_()
     assert shown in text_of(fragment)
+    assert "Gate passed" not in fragment
     assert " id=" not in fragment and "<body" not in fragment
     rules = re.findall(r"([^{}]+)\{", re.search("<style>(.*)</style>", fragment, re.DOTALL)[1])
     assert all(each.strip().startswith((".verishape", "@media")) for rule in rules for each in rule.split(","))

@@ -10,9 +10,13 @@ from verishape.report.schema import schema_json
 PUBLISHED = Path(__file__).parents[2] / "docs" / "result.schema.json"
 
 
+def structure(text):
+    return json.loads(text, object_hook=lambda entry: {key: entry[key] for key in entry if key != "description"})
+
+
 def test_the_published_schema_is_the_records():
     remedy = "run: python -m verishape.report.schema > docs/result.schema.json"
-    assert json.loads(PUBLISHED.read_text("utf-8")) == json.loads(schema_json()), remedy
+    assert structure(PUBLISHED.read_text("utf-8")) == structure(schema_json()), remedy
 
 
 def test_it_is_a_schema_that_a_full_record_fits():

@@ -10,6 +10,7 @@ from verishape.files import PathLike, refuse_overwriting, replacing_folder
 from verishape.report.files import REPORT_FILES
 
 ENTRIES = tuple(dict.fromkeys((*FOLDER_ENTRIES, *REPORT_FILES)))
+_UNFINISHED = ".new.*.partial"  # what a killed run may have left, data rows and all
 _SIGNS = ("result.json", "model.json", "spec.toml")  # every audit and proofs folder has these
 
 
@@ -27,7 +28,7 @@ def check_destination(output: PathLike, *inputs: PathLike | None) -> None:
 
 
 def publish(output: PathLike, proofs: Path, reports: Mapping[str, bytes]) -> None:
-    with replacing_folder(output, owned=ENTRIES) as folder:
+    with replacing_folder(output, owned=(*ENTRIES, _UNFINISHED)) as folder:
         shutil.copytree(proofs, folder, dirs_exist_ok=True)
         for name, content in reports.items():
             (folder / name).write_bytes(content)

@@ -39,8 +39,10 @@ class Settings:
     def command(self, data: Rows | None, holdout: Rows | None) -> str:
         """To be run in the audit's folder."""
         words = ["verishape", "audit", "model.json", "spec.toml"]
-        for role, rows in (("data", data), ("holdout", holdout)):
-            words += [] if rows is None else [f"--{role}", rows.name if rows.digest else f"{role}.csv"]
+        tables = {role: rows for role, rows in (("data", data), ("holdout", holdout)) if rows is not None}
+        names = {role: rows.name if rows.digest else f"{role}.csv" for role, rows in tables.items()}
+        for role, name in names.items():
+            words += [f"--{role}", name if len(set(names.values())) == len(names) else f"{role}/{name}"]
         return shlex.join([*words, *self._flags(), *self._reading_flags(), "-o", "repeated"])
 
     def _flags(self) -> Iterator[str]:

@@ -176,8 +176,10 @@ def facts(pairs: Iterable[tuple[str, Iterable[Block | str | Span]]]) -> Facts:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[Words]]) -> Table:
-    """A title that starts with `>` is that of a numeric column."""
+    """A title that starts with `>` is that of a numeric column. A column with nothing in it is left out."""
     cells = tuple(tuple(map(line, row)) for row in rows)
+    filled = [index for index in range(len(head)) if any(row[index] for row in cells)]
+    head, cells = [head[index] for index in filled], tuple(tuple(row[index] for index in filled) for row in cells)
     titles = [tidy(title.removeprefix(">")) for title in head]
     lengths = [
         max([*map(len, title.split()), *(sum(len(span.text) for span in row[index]) for row in cells), 1])
@@ -186,18 +188,11 @@ def table(head: Sequence[str], rows: Iterable[Sequence[Words]]) -> Table:
     shares, used = [0.0] * len(head), 0
     for index in sorted(range(len(head)), key=lengths.__getitem__):
         used += lengths[index]
-        if (lengths[index] > NARROW_COLUMN or used > NARROW_COLUMNS) and not _short_figures(
-            head[index], lengths[index]
-        ):
+        crowded = used > NARROW_COLUMNS and not head[index].startswith(">")
+        if lengths[index] > NARROW_COLUMN or crowded:
             shares[index] = round(min(lengths[index], 150) ** 0.6, 1)
-    columns = (
-        Column(title, given.startswith(">"), share) for title, given, share in zip(titles, head, shares, strict=True)
-    )
-    return Table(tuple(columns), cells)
-
-
-def _short_figures(title: str, length: int) -> bool:
-    return title.startswith(">") and length <= NARROW_COLUMN
+    numeric = [title.startswith(">") for title in head]
+    return Table(tuple(map(Column, titles, numeric, shares)), cells)
 
 
 def shortened(blocks: Iterable[Block], limit: int) -> tuple[Block, ...]:

@@ -13,9 +13,9 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from verishape.model import Model
-from verishape.model.wording import counted, expert_name, label_text, printable
+from verishape.model.wording import counted, expert_name, label_text, own_features, printable
 
-TERMS_DRAWN, FEATURES_DRAWN = 30, 45
+TERMS_DRAWN, GROUPS_DRAWN, FEATURES_DRAWN = 30, 15, 45
 LONGEST_LABEL = 44
 EITHER, INK = "#7b8794", "#1c2430"
 FEATURE, DERIVED, TERM = 0.0, 0.5, 1.0  # where each layer stands
@@ -43,16 +43,20 @@ def dependency_graph(model: Model) -> nx.DiGraph:
     return graph
 
 
+def _is_grouped(model: Model) -> bool:
+    return len(model.experts) == 1 and len(model.experts[0].boxes) > TERMS_DRAWN
+
+
 def _terms(model: Model) -> Iterator[Term]:
     if len(model.experts) > 1:
         for index, expert in enumerate(model.experts):
             kernel_inputs = expert.kernels.inputs if expert.kernels else ()
             through = {source for name in kernel_inputs for source in model.sources(name)}
-            direct = sorted(model.features_of(expert) - through, key=model.column)
+            direct = sorted(own_features(model, expert) - through, key=model.column)
             yield Term(expert_name(model, index), (*kernel_inputs, *direct), 1.0, 1)
         return
     for expert in model.experts:
-        if len(expert.boxes) <= TERMS_DRAWN:
+        if not _is_grouped(model):
             for number, box in enumerate(expert.boxes, 1):
                 yield Term(f"S{number} ({box.weight:+.3g})", tuple(box.where), abs(box.weight), int(box.weight > 0))
         else:
@@ -70,7 +74,7 @@ def dependency_figures(model: Model, colours: tuple[str, str]) -> Iterator[tuple
     """The picture with its caption, unless the model reads no feature. `colours` are those of the classes."""
     whole = dependency_graph(model)
     whole.remove_nodes_from(list(nx.isolates(whole)))
-    graph = _heaviest(whole)
+    graph = _heaviest(whole, GROUPS_DRAWN if _is_grouped(model) else TERMS_DRAWN)
     if not graph:
         return
     for _, term in graph.nodes(data=True):
@@ -91,11 +95,11 @@ def dependency_figures(model: Model, colours: tuple[str, str]) -> Iterator[tuple
     yield figure, _caption(model, whole, graph)
 
 
-def _heaviest(graph: nx.DiGraph) -> nx.DiGraph:
+def _heaviest(graph: nx.DiGraph, count: int) -> nx.DiGraph:
     """The heaviest terms that a page can hold, with all that they read."""
     terms = sorted((node for node in graph if node[0] == TERM), key=lambda node: -graph.nodes[node]["weight"])
     kept: set[tuple[float, str]] = set()
-    for term in terms[:TERMS_DRAWN]:
+    for term in terms[:count]:
         wider = kept | nx.ancestors(graph, term) | {term}
         if sum(layer == FEATURE for layer, _ in wider) <= FEATURES_DRAWN:
             kept = wider
@@ -148,7 +152,9 @@ def _caption(model: Model, whole: nx.DiGraph, shown: nx.DiGraph) -> str:
     said = ["What depends on what. A line joins each feature to the parts of the model that read it."]
     if len(model.experts) == 1:
         said.append("A thicker line has more weight.")
-    if any(name.startswith("group") for layer, name in shown if layer == TERM):
+    elif any(own_features(model, expert) != model.features_of(expert) for expert in model.experts):
+        said.append("Features that can only switch a local model off are left out.")
+    if _is_grouped(model):
         said.append("Shapes on the same features form one group.")
     if drawn < total:
         said.append(f"Only {drawn:,} of the {total:,} parts are drawn.")

@@ -53,7 +53,7 @@ def audit_document(
     nouns = {"data": "data row", "holdout": "held-out row"}
     tables = [counted(table.rows, nouns[table.role]) for table in audit.tables]
     return Document(
-        title=tidy(audit.title or f"Audit of the model of {model.target or 'two classes'}"),
+        title=tidy(audit.title or (f"Classifier for {model.target}" if model.target else "Classifier")),
         subtitle=tidy(" \u00b7 ".join([result.run.date[:10], identity, *tables])),
         footer=f"Evidence for the stated requirements only \u00b7 {identity}",
         opening=tuple(opening(result)),

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from verishape.model.wording import counted
+from verishape.model import Label
+from verishape.model.wording import counted, label_text
 from verishape.report.blocks import TONES, Span, Tone
 from verishape.result import Counterexample, PropertyResult, Result, Verdict
 from verishape.result.audit import HeldOutRate
@@ -218,6 +219,11 @@ def _of_coverage(coverage: Coverage) -> Iterator[Finding]:
         yield Finding(tone, "risky gap", f"Gap {number}", gap_text(gap), "coverage")
     if more := len(risks[SHOWN_GAPS:]):
         yield Finding(tone, "risky gap", "Gaps", f"{more:,} more {_is(more)} risky and not accepted.", "coverage")
+
+
+def class_text(label: Label) -> str:
+    """A class beside a figure, which a bare number would run into."""
+    return label_text(label) if isinstance(label, str) else f"class {label_text(label)}"
 
 
 def term(waiver: WaiverStatus) -> str:

@@ -2,9 +2,23 @@
 
 from collections.abc import Iterator
 
-from verishape.report.blocks import Block, Card, Cards, Command, Span, facts, heading, line, shortened, strong
-from verishape.report.diff_text import diff_text
-from verishape.report.findings import GATE_TONES, attention, requirements
+from msgspec.structs import replace
+
+from verishape.report.blocks import (
+    Banner,
+    Block,
+    Card,
+    Cards,
+    Command,
+    Span,
+    facts,
+    heading,
+    line,
+    shortened,
+    strong,
+)
+from verishape.report.diff_text import HEADLINES, diff_text
+from verishape.report.findings import GATE_TONES, VERDICT_TONES, attention, requirements
 from verishape.report.html import fragment
 from verishape.report.sections.counterexamples import counterexample_blocks
 from verishape.report.sections.gaps import gap_blocks, margin_blocks
@@ -24,7 +38,12 @@ def _blocks(result: Result) -> Iterator[Block]:
     if result.diff:
         yield Command(diff_text(result))
         return
-    yield banner(result)
+    if result.diff:
+        verdict = result.diff.verdict
+        yield Banner(HEADLINES[verdict], "", VERDICT_TONES[verdict], ())
+        yield from [Command(details)] if (details := diff_text(result).partition("\n")[2].strip()) else []
+        return
+    yield _banner(result)
     if result.properties:
         yield overview(result)
         yield cards(result, [each for each in requirements(result) if each.gate != "passed"], {})
@@ -39,6 +58,14 @@ def _blocks(result: Result) -> Iterator[Block]:
             yield facts((entry.id, support_parts(entry, coverage.classes)) for entry in coverage.support)
         yield from gap_blocks(coverage)
         yield from margin_blocks(coverage)
+
+
+def _banner(result: Result) -> Banner:
+    """Tests or gaps alone prove nothing, so they earn no green."""
+    whole = banner(result)
+    if result.properties is not None or not result.passed:
+        return whole
+    return replace(whole, title="Tests" if result.tests is not None else "Coverage", tone="neutral")
 
 
 def _test_card(test: TestResult) -> Card:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from verishape.model.wording import counted, label_text
 from verishape.report import markdown
-from verishape.report.blocks import Line, line, tidy
+from verishape.report.blocks import Line, tidy
 from verishape.report.failures import counterexample_line
 from verishape.report.findings import attention, headline, requirements, synopsis, term
 from verishape.report.markdown import escaped
-from verishape.report.sections.performance import estimate_words, measured
+from verishape.report.sections.performance import performance_at_a_glance
 from verishape.report.sections.requirements import overview
 from verishape.result import Result
 
@@ -30,7 +29,7 @@ def _parts(result: Result, limit: int) -> Iterator[str]:
     title, tone = headline(result)
     subject = result.audit.title if result.audit else None
     yield f"## {_MARKS[tone]} {title}" + (f": {_text(subject)}" if subject else "")
-    yield synopsis(result)
+    yield " ".join([synopsis(result), *map(_text, performance_at_a_glance(result))])
     if findings := attention(result):
         yield "### Needs attention"
         yield from _list([f"**{_text(f.subject)}** ({f.label}): {_text(f.text)}" for f in findings], limit)
@@ -49,15 +48,6 @@ def _parts(result: Result, limit: int) -> Iterator[str]:
         yield from _list(
             [f"**{_text(name)}**, {term(each)}: {_text(each.reason)}" for name, each in waivers.items()], limit
         )
-    for table, performance in (measured(result.audit) if result.audit else [])[:1]:
-        figures = [f"accuracy {_words(line(estimate_words(performance.accuracy)))}"]
-        figures += [
-            f"recall of {_text(label_text(each.label))} {_words(line(estimate_words(each.recall)))}"
-            for each in performance.classes
-        ]
-        rows_text = counted(table.rows, "held-out row" if table.role == "holdout" else "row")
-        intervals = f"with {performance.confidence:.0%} intervals"
-        yield f"On the {rows_text} of {_text(table.name)}, {intervals}: {', '.join(figures)}."
     yield f"Model `{result.inputs.model[:12]}`, spec `{result.inputs.spec[:12]}`. The evidence is in `report.html`."
 
 

@@ -4,18 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from verishape.model.wording import counted
 from verishape.report.blocks import Block, Span, Words, bullets, code, heading, paragraph, quiet, table
-from verishape.report.findings import sentence
 from verishape.report.sections.requirements import labelled
 from verishape.result.coverage import SHOWN, Combination, Coverage, EmptyRegion, Gap
 
+RISKS_SHOWN = 25
+REGION_COLUMNS = ("Where", "The model there", ">Changed", ">Held out")
+
 
 def gap_blocks(coverage: Coverage) -> Iterator[Block]:
-    labels = f", labelled {labelled(coverage.labels, coverage.classes)}" if coverage.labels else ""
+    labels = f": {labelled(coverage.labels, coverage.classes)}" if coverage.labels else ""
     yield paragraph(
         f"A proof says what the model does, not whether any data backs it. The data has {counted(coverage.rows, 'row')}"
         f"{labels}. A gap is a box of at most three conditions, allowed by the domain and the assumptions, that holds "
         "none of them. It is risky if chance does not explain it and the model's decision may change inside it, or "
-        "is not that of the nearest rows. As a sample of what is at stake, those rows are moved into each empty region."
+        "is not that of the nearest rows."
     )
     yield heading("Gaps")
     yield from _gaps(coverage)
@@ -28,13 +30,10 @@ def gap_blocks(coverage: Coverage) -> Iterator[Block]:
 
 def margin_blocks(coverage: Coverage) -> Iterator[Block]:
     """Whatever else rests on few rows or none."""
-    second = [">Held-out rows"] * (coverage.other is not None)
     if coverage.tails:
         yield heading("Beyond the data")
         yield paragraph("The domain allows these values, and no row has them.")
-        yield table(
-            ["Where", "The model there", *second], [_region(tail, tail.text) for tail in coverage.tails[:SHOWN]]
-        )
+        yield table(REGION_COLUMNS, [_region(tail, tail.text) for tail in coverage.tails[:SHOWN]])
         yield from _rest(len(coverage.tails))
     if coverage.outside:
         yield heading("Rows outside the domain")
@@ -54,7 +53,7 @@ def margin_blocks(coverage: Coverage) -> Iterator[Block]:
     if coverage.combinations:
         yield heading("Combinations of shapes that no row visits")
         combinations = [_region(each, _shape_names(each)) for each in coverage.combinations[:SHOWN]]
-        yield table(["Where", "The model there", *second], combinations)
+        yield table(REGION_COLUMNS, combinations)
         yield from _rest(len(coverage.combinations))
 
 
@@ -64,14 +63,21 @@ def _gaps(coverage: Coverage) -> Iterator[Block]:
         return
     rule = "The spec lets a risky gap fail the gate." if coverage.gated else "The spec lets no gap fail the gate."
     yield paragraph(f"Found: {len(coverage.gaps):,}. Risky and not accepted: {len(coverage.open_risks):,}. {rule}")
-    shown = [(n, gap) for n, gap in enumerate(coverage.gaps, 1) if n <= SHOWN or (gap.risky and coverage.gated)]
+    shown = [(n, gap) for n, gap in enumerate(coverage.gaps, 1) if n <= SHOWN or gap.risky][:RISKS_SHOWN]
     rows: list[Sequence[Words]] = [
         [str(number), _standing(gap, coverage.gated), f"{gap.expected_rows:,.0f}", *_region(gap, gap.text)]
         for number, gap in shown
     ]
-    second = [">Held-out rows"] * (coverage.other is not None)
-    yield table([">Gap", "", ">Expected rows", "Where", "The model there", *second], rows)
+    yield table([">Gap", "", ">Expected", *REGION_COLUMNS], rows)
     yield from _rest(len(coverage.gaps), len(shown))
+    yield paragraph(
+        quiet(
+            "Expected: the rows that it would hold if its conditions were independent. Changed: the share of the "
+            "nearest rows whose decision changes when they are moved into it, which is a sample and no proof."
+            + " Held out: the held-out rows in it."
+            * (coverage.other is not None)
+        )
+    )
     if accepted := [f"Gap {n}: {gap.accepted}" for n, gap in enumerate(coverage.gaps, 1) if gap.accepted]:
         yield paragraph("The spec accepts these:")
         yield bullets(accepted)
@@ -88,12 +94,13 @@ def _shape_names(combination: Combination) -> str:
 
 
 def _region(region: EmptyRegion, where: str) -> list[Words]:
-    trial = region.trial
-    moved = f" Moving rows in changes {trial.changed_share:.0%} of their decisions." if trial else ""
-    cells: list[Words] = [code(where), [sentence(region.behaviour), quiet(moved)]]
-    if region.other_rows is not None:
-        cells.append(f"{region.other_rows:,}" + (f" ({region.other_errors:,} wrong)" if region.other_errors else ""))
-    return cells
+    held_out = "" if region.other_rows is None else f"{region.other_rows:,}"
+    return [
+        code(where),
+        "changes its decision" if len(region.decisions) == 2 else region.behaviour,
+        f"{region.trial.changed_share:.0%}" if region.trial else "",
+        held_out + (f" ({region.other_errors:,} wrong)" if region.other_errors else ""),
+    ]
 
 
 def _rest(count: int, shown: int = SHOWN) -> Iterator[Block]:

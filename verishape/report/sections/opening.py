@@ -1,7 +1,10 @@
 """The first screen: how the gate went, and what needs attention."""
 
+from collections.abc import Iterator
+
 from verishape.report.blocks import Banner, Block, Span, Tile, heading, paragraph, quiet, strong, table
 from verishape.report.findings import VERDICT_TONES, Finding, attention, headline, synopsis, tally
+from verishape.report.sections.performance import performance_at_a_glance
 from verishape.result import Result
 
 FINDINGS_SHOWN = 12
@@ -17,14 +20,16 @@ def banner(result: Result) -> Banner:
     return Banner(title, synopsis(result), tone, tuple(tiles))
 
 
-def opening(result: Result) -> list[Block]:
-    findings = attention(result)
-    if not findings:
-        return [banner(result), paragraph("Nothing needs attention.")]
-    blocks: list[Block] = [banner(result), heading("Needs attention"), findings_table(findings[:FINDINGS_SHOWN])]
+def opening(result: Result) -> Iterator[Block]:
+    yield banner(result)
+    yield from (paragraph(quiet(text)) for text in performance_at_a_glance(result))
+    if not (findings := attention(result)):
+        yield paragraph("Nothing needs attention.")
+        return
+    yield heading("Needs attention")
+    yield findings_table(findings[:FINDINGS_SHOWN])
     if more := len(findings[FINDINGS_SHOWN:]):
-        blocks.append(paragraph(quiet(f"And {more:,} more, each in its place below.")))
-    return blocks
+        yield paragraph(quiet(f"And {more:,} more, each in its place below."))
 
 
 def findings_table(findings: list[Finding]) -> Block:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from verishape.model.wording import counted, label_text
 from verishape.report.blocks import Block, Words, heading, paragraph, quiet, strong, table
+from verishape.report.findings import class_text
+from verishape.result import Result
 from verishape.result.audit import Audit, AuditedTable, Estimate, Performance
 
 
-def estimate_words(estimate: Estimate | None, style: str = ".1%") -> Words:
+def _estimate(estimate: Estimate | None, style: str = ".1%") -> Words:
     if estimate is None:
         return quiet("undefined")
     if estimate.low is None or estimate.high is None:
@@ -15,17 +17,28 @@ def estimate_words(estimate: Estimate | None, style: str = ".1%") -> Words:
     return [f"{estimate.value:{style}} ", quiet(f"({estimate.low:{style}} to {estimate.high:{style}})")]
 
 
-def measured(audit: Audit) -> list[tuple[AuditedTable, Performance]]:
+def _measured(audit: Audit) -> list[tuple[AuditedTable, Performance]]:
     """The tables with labels, a holdout first."""
     tables = sorted(audit.tables, key=lambda each: each.role != "holdout")
     return [(each, each.performance) for each in tables if each.performance]
 
 
+def performance_at_a_glance(result: Result) -> Iterator[str]:
+    """A model can meet every requirement and still be of no use."""
+    for source, performance in _measured(result.audit)[:1] if result.audit else ():
+        figures = {"accuracy": performance.accuracy}
+        figures |= {f"recall of {class_text(each.label)}": each.recall for each in performance.classes if each.recall}
+        rows = counted(source.rows, "held-out row" if source.role == "holdout" else "data row")
+        yield f"On the {rows}: {', '.join(f'{name} {figure.value:.1%}' for name, figure in figures.items())}."
+
+
 def performance_blocks(audit: Audit) -> Iterator[Block]:
-    if not measured(audit):
-        yield paragraph("No table with labels was given, so performance was not measured.")
+    if not _measured(audit):
+        yield paragraph(
+            "No table with labels was given, so performance was not measured. --target names a label column."
+        )
         return
-    for source, performance in measured(audit):
+    for source, performance in _measured(audit):
         role = "Held-out data" if source.role == "holdout" else "Data"
         yield heading(f"{role}: {source.name}, {counted(source.rows, 'row')}")
         if source.role == "data":
@@ -43,14 +56,14 @@ def performance_blocks(audit: Audit) -> Iterator[Block]:
 
 
 def _tables(performance: Performance) -> Iterator[Block]:
-    overall = [estimate_words(performance.accuracy), estimate_words(performance.balanced_accuracy)]
-    yield table([">Accuracy", ">Balanced accuracy", ">AUC"], [[*overall, estimate_words(performance.auc, ".3f")]])
+    overall = [_estimate(performance.accuracy), _estimate(performance.balanced_accuracy)]
+    yield table([">Accuracy", ">Balanced accuracy", ">AUC"], [[*overall, _estimate(performance.auc, ".3f")]])
     rows: list[list[Words]] = [
         [
             strong(label_text(each.label)),
             *(f"{count:,}" for count in (each.rows, each.correct, each.rows - each.correct)),
-            estimate_words(each.recall),
-            estimate_words(each.precision),
+            _estimate(each.recall),
+            _estimate(each.precision),
         ]
         for each in performance.classes
     ]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from verishape.model import Model
-from verishape.model.wording import counted
-from verishape.report.blocks import Block, Command, Span, Words, code, facts, heading, paragraph, table, tidy
+from verishape.model.wording import counted, printable
+from verishape.report.blocks import Block, Command, Span, Words, code, facts, heading, paragraph, table
 from verishape.report.findings import VERDICT_TONES, sentence
 from verishape.result import Result, Verdict
 from verishape.spec.schema import DATA_KINDS
@@ -50,7 +50,7 @@ def provenance_blocks(result: Result, model: Model) -> Iterator[Block]:
             f"In the audit's folder{', with a copy of each table in it' * bool(tables)}. With the same versions, "
             "only the times differ, unless a time limit is reached or a waiver has expired."
         )
-        yield Command(tidy(run.command))
+        yield Command(printable(run.command))
     yield heading("What the verdicts mean")
     yield table(["", ""], [[Span(str(verdict), VERDICT_TONES[verdict]), text] for verdict, text in _MEANINGS.items()])
 

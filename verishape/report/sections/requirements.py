@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from verishape.model import Label, where_text
-from verishape.model.wording import counted, label_text
+from verishape.model.wording import counted
 from verishape.report.blocks import (
     Block,
     Card,
@@ -21,7 +21,7 @@ from verishape.report.blocks import (
     strong,
     table,
 )
-from verishape.report.findings import EVIDENCE, GATE_TONES, Requirement, requirements, sentence, term
+from verishape.report.findings import EVIDENCE, GATE_TONES, Requirement, class_text, requirements, sentence, term
 from verishape.report.sections.counterexamples import counterexample_blocks
 from verishape.result import PropertyResult, Result, Verdict
 from verishape.result.coverage import Support
@@ -35,7 +35,7 @@ _EVIDENCE: dict[Evidence, str] = {
     "certificate": "A proof certificate, which verishape check re-checks without a solver.",
     "solver": "The solver's answer. There is no certificate, so verishape check cannot re-check it.",
     "counterexample": "A counterexample, replayed through the model's predict.",
-    "data": "Counts in the data, which flatter a model trained on it. They are no proof about other inputs.",
+    "data": "Counts in the data. They are no proof about other inputs.",
     "none": "None.",
 }
 _EFFECTS: dict[Gate, str] = {
@@ -49,7 +49,6 @@ _EFFECTS: dict[Gate, str] = {
 
 def overview(result: Result) -> Table:
     """A line for each requirement."""
-    head = ["ID", "Requirement", "Verdict", "Evidence", *[">Data rows"] * (result.coverage is not None)]
     rows: list[list[Words]] = [
         [
             strong(each.entry.id, link=each.anchor),
@@ -60,7 +59,7 @@ def overview(result: Result) -> Table:
         ]
         for each in requirements(result)
     ]
-    return table(head, [row[: len(head)] for row in rows])
+    return table(["ID", "Requirement", "Verdict", "Evidence", ">Data rows"], rows)
 
 
 def cards(result: Result, chosen: Sequence[Requirement], units: Mapping[str, str]) -> Cards:
@@ -108,7 +107,8 @@ def _waiver(entry: PropertyResult) -> Parts:
 
 def _evidence(entry: PropertyResult) -> Parts:
     opinions = {"agrees": " A second solver, cvc5, agrees.", "undecided": " A second solver, cvc5, could not decide."}
-    yield _EVIDENCE[entry.evidence] + opinions.get(entry.second_opinion or "", "")
+    flattery = " If the model was trained on these rows, they flatter it." * (entry.kind == "rate")
+    yield _EVIDENCE[entry.evidence] + flattery + opinions.get(entry.second_opinion or "", "")
     if len(entry.counts) > 1:
         yield table(["Group", ">Rows", ">Given the class", ">Share", ">Bounds"], map(_count_row, entry.counts))
 
@@ -137,11 +137,11 @@ def _open_regions(entry: PropertyResult) -> Parts:
 
 
 def labelled(counts: tuple[int, int] | None, classes: Sequence[Label]) -> str:
-    return ", ".join(f"{count:,} {label_text(label)}" for count, label in zip(counts or (), classes, strict=False))
+    return ", ".join(f"{count:,} of {class_text(label)}" for count, label in zip(counts or (), classes, strict=False))
 
 
 def support_parts(support: Support, classes: Sequence[Label]) -> Parts:
-    labels = f", labelled {labelled(support.labels, classes)}" if support.labels and support.rows else ""
+    labels = f": {labelled(support.labels, classes)}" if support.labels and support.rows else ""
     said = [f"Its region holds {counted(support.rows, 'row') if support.rows else 'no row'}{labels}."]
     if support.contradicting:
         numbers = ", ".join(map(str, support.contradicting_rows))
@@ -164,7 +164,7 @@ def test_parts(test: TestResult) -> Parts:
     }
     said = [outcomes[test.outcome], *([sentence(test.reason)] if test.reason else [])]
     if (empty := test.without_data) and empty.inputs:
-        given = ", ".join(f"{each.inputs:,} got {label_text(each.label)}" for each in empty.given if each.inputs)
+        given = ", ".join(f"{each.inputs:,} got {class_text(each.label)}" for each in empty.given if each.inputs)
         said.append(f"Of the test inputs, {empty.inputs:,} fell where there is no data: {given}.")
     if test.disagreement:
         said.append(f"{test.tested} and the model disagree on {counted(test.disagreement.inputs, 'input')}.")

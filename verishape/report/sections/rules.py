@@ -24,8 +24,12 @@ def rule_blocks(model: Model, units: Mapping[str, str]) -> Iterator[Block]:
 
 def _expert(expert: ExpertDescription) -> Iterator[Block]:
     yield heading(expert.title)
-    if expert.lines:
-        yield bullets(expert.lines) if len(expert.lines) > 1 else paragraph(expert.lines[0])
+    pending: list[str] = []
+    for text in expert.lines:  # a sentence may take several
+        pending.append(text)
+        if text.endswith(".") or text is expert.lines[-1]:
+            yield paragraph(" ".join(pending))
+            pending = []
     if expert.shapes:
         weights = [abs(shape.weight) for shape in expert.shapes]
         style = "+.4f" if min(weights) >= 0.01 and max(weights) < 1e6 else "+.4g"  # aligned, if they allow it

@@ -67,10 +67,10 @@
   ),
 )
 
-#let picture(it) = block(breakable: false, width: 100%, above: 1.2em, below: 1.4em, {
+#let picture(it) = block(breakable: false, width: 100%, above: 0.9em, below: 0.9em, {
   let drawn = image(it.png, alt: it.caption, width: 100%)
   let caption = text(size: 9pt, fill: quiet, breakable(it.caption))
-  if it.wide { drawn; caption } else { grid(columns: (62%, 1fr), gutter: 1.2em, drawn, pad(top: 1.6em, caption)) }
+  if it.wide { drawn; caption } else { grid(columns: (55%, 1fr), gutter: 1.2em, drawn, pad(top: 1.6em, caption)) }
 })
 
 #let lay-out(blocks) = for (index, it) in blocks.enumerate() {
