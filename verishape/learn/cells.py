@@ -83,7 +83,7 @@ def cells_of(formula: Formula, space: Space, within: Cell, *, negated: bool = Fa
 
 def _complement(span: Span, whole: Span) -> list[Span]:
     if span.codes is not None or not span.has_values:
-        return [whole.clipped(-LARGEST, LARGEST, not span.missing, ~(span.codes or 0))]
+        return [whole.clipped(-LARGEST, LARGEST, not span.missing, None if span.codes is None else ~span.codes)]
     below = whole.clipped(-LARGEST, math.nextafter(span.low, -math.inf), not span.missing)
     return [below, whole.clipped(math.nextafter(span.high, math.inf), LARGEST, not span.missing)]
 

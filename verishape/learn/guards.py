@@ -177,7 +177,8 @@ class Cover:
             f"{' with '.join(sorted(p.ids))} asks for {label_text(self._data.classes[p.claim.side])}"
             for p in (first, second)
         ]
-        if first.exact and second.exact:
+        involved = [carrier for carrier in self.carriers if carrier.claim.id in first.ids | second.ids]
+        if first.exact and second.exact and all(carrier.exact for carrier in involved):
             return InputError(f"these properties contradict each other: {needs[0]} and {needs[1]}, where {place}.")
         return InputError(
             f"boxes cannot keep these properties apart: {needs[0]} and {needs[1]}, near {place}. "

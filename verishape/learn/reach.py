@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 
+from verishape.check.intervals import truth_over
 from verishape.check.space import Space
 from verishape.check.spans import Cell
 from verishape.learn.cells import MAX_CELLS, cells_of, contains, fewest, meet
@@ -14,13 +15,15 @@ from verishape.spec import BoundSpec, Claim
 class Carrier:
     claim: Claim
     cells: list[Cell]  # that cover its region
+    exact: bool  # and nothing else
 
     @classmethod
     def of(cls, claim: Claim, bound: BoundSpec, space: Space, whole: Cell) -> "Carrier":
         if (name := claim.prop.feature) is not None:  # it speaks only of values that have a rank
             last = len(bound.orders[name]) - 1 if name in bound.orders else LARGEST
             whole = whole | {name: whole[name].clipped(-LARGEST, last, False)}
-        return cls(claim, cells_of(claim.region, space, whole))
+        cells = cells_of(claim.region, space, whole)
+        return cls(claim, cells, all(truth_over(claim.region, space, cell) for cell in cells))
 
     def carried(self, cell: Cell, side: int) -> list[Cell]:
         """Where else a class must be given, if it is given throughout this cell."""
