@@ -86,6 +86,14 @@ def test_every_local_model_is_drawn_and_says_what_became_of_the_other_features(d
     assert {"fires: 1", "missing", "a"} <= words(sheet(panels))
 
 
+def test_boxes_that_only_switch_a_local_model_off_do_not_choose_its_plane():
+    off = tuple(Box(-9.0, {name: Condition(gt=0.99)}) for name in ("x0", "x1", "x2"))
+    bump = Expert(-0.5, off, Kernels("gaussian", ("x2", "x3"), (9.0, 9.0), ((0.5, 0.5),), (1.0,)))
+    first = model_panels(Model(features=step_model(4).features, classes=(0, 1), experts=(bump, bump)))[0]
+    assert first.title == "Local model 1: x2 and x3"
+    assert "can only switch it off" in first.caption
+
+
 def test_a_gap_of_three_conditions_is_empty_in_its_map_and_rows_can_be_withheld():
     model = step_model(3)
     data, spec = labelled(model, uniform_rows(2_000, 3, dict.fromkeys(range(3), (0.25, 0.75)))), unit_spec(model)

@@ -14,6 +14,7 @@ from verishape.explore.maps.weights import weights_panel
 from verishape.explore.parts import shapes_of
 from verishape.files import PathLike
 from verishape.model import Model, Rows
+from verishape.model.wording import own_features
 from verishape.result import PropertyResult
 from verishape.result.coverage import SHOWN, Coverage
 from verishape.spec import BoundSpec, Spec, bind
@@ -82,13 +83,13 @@ def _to_fill_the_line(panels: list[Panel]) -> int:
 def _telling_maps(scene: Scene, drawn: Collection[frozenset[str]]) -> Iterator[Panel]:
     """Less those drawn, and those that would only repeat a local model's."""
     experts = scene.model.experts
-    local = {scene.model.features_of(expert) for expert in experts if len(experts) > 1} - {scene.model.used_features}
+    local = {own_features(scene.model, expert) for expert in experts if len(experts) > 1} - {scene.model.used_features}
     return (map_panel(scene, names) for names in scene.telling_planes() if frozenset(names) not in {*drawn, *local})
 
 
 def _local_models(scene: Scene) -> list[Panel]:
     experts = scene.model.experts[:MOST_PANELS] if len(scene.model.experts) > 1 else ()
-    read = enumerate(map(scene.model.features_of, experts))
+    read = enumerate(own_features(scene.model, expert) for expert in experts)
     return [map_panel(scene, scene.axes_among(names), expert=number) for number, names in read if names]
 
 

@@ -95,7 +95,9 @@ class Plane:
         """Whether each background row gets `classes[1]` when it is moved to each cell: [row, y, x]."""
         firing = np.zeros((len(background), len(self.y.values), len(self.x.values)), bool)
         for expert in model.experts:
-            scores = (self._scores if expert.kernels else self._box_scores)(model, expert, background)
+            scores = self._box_scores(model, expert, background)
+            if expert.kernels:
+                scores += self._kernel_scores(model, Expert(0.0, kernels=expert.kernels), background)
             firing |= scores > 0 if model.strict else scores >= 0
         return firing
 
@@ -127,7 +129,7 @@ class Plane:
             grid[..., self.y.column] = self.y.values[:, None]
         return grid
 
-    def _scores(self, model: Model, expert: Expert, background: np.ndarray) -> np.ndarray:
+    def _kernel_scores(self, model: Model, expert: Expert, background: np.ndarray) -> np.ndarray:
         read, alone = model.features_of(expert), replace(model, experts=(expert,))
         others = [model.column(name) for name in read.difference(self.names)]
         _, first, back = np.unique(background[:, others], axis=0, return_index=True, return_inverse=True)

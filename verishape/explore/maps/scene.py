@@ -10,6 +10,7 @@ import numpy as np
 
 from verishape.explore.maps.plane import is_whole, known_range
 from verishape.model import Model, Point, Rows
+from verishape.model.wording import own_features
 from verishape.result import PropertyResult
 from verishape.result.coverage import Gap
 from verishape.spec import BoundSpec
@@ -100,4 +101,4 @@ class Scene:
     @cached_property
     def _read_together(self) -> list[frozenset[str]]:
         boxes = [frozenset(box.where) for expert in self.model.experts for box in expert.boxes]
-        return boxes + [self.model.features_of(expert) for expert in self.model.experts if expert.kernels]
+        return boxes + [own_features(self.model, expert) for expert in self.model.experts if expert.kernels]

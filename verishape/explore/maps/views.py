@@ -11,8 +11,8 @@ from verishape.explore.maps.plane import Plane
 from verishape.explore.maps.scene import Scene
 from verishape.explore.maps.sheets import Panel
 from verishape.explore.parts import Shape, shapes_of
-from verishape.model import Value, Where
-from verishape.model.wording import counted, expert_name, rule_text
+from verishape.model import Model, Value, Where
+from verishape.model.wording import counted, expert_name, own_features, rule_text
 from verishape.result.coverage import Gap
 from verishape.spec import Claim
 from verishape.spec.formulas import all_of, conjuncts, features_in
@@ -35,7 +35,7 @@ class _View:
         self, scene: Scene, names: Sequence[str], gap: int | None, expert: int | None, claim: Claim | None
     ) -> None:
         self._scene, self._names, self._gap, self._expert, self._claim = scene, set(names), gap, expert, claim
-        self._model = scene.model if expert is None else replace(scene.model, experts=(scene.model.experts[expert],))
+        self._model = scene.model if expert is None else _local_model(scene.model, expert)
         self._points = scene.counterexamples[claim.id] if claim else ()
         # A gap's third condition selects the rows, so that the gap is as empty in the picture as it is in truth.
         self._only: Where = {
@@ -102,6 +102,12 @@ class _View:
 
     def _on_other_features(self) -> str:
         others = sorted(self._model.used_features - self._names, key=self._model.column)
+        if (
+            not others
+            and self._expert is not None
+            and self._model.experts[0] != self._scene.model.experts[self._expert]
+        ):
+            return "Other features can only switch it off, as the model's rules say."
         if not others:
             return "No other feature changes the colours."
         if self._points:
@@ -146,6 +152,13 @@ class _View:
         shapes = [s for s in shapes_of(scene.model) if scene.outline_shapes and s.expert == (self._expert or 0)]
         fitting = [s for s in shapes if s.box.tree is None and s.box.where and wanted <= s.box.where.keys()]
         return sorted(fitting, key=lambda shape: -abs(shape.box.weight))[:MOST_OUTLINES]
+
+
+def _local_model(model: Model, number: int) -> Model:
+    """One expert alone, less the boxes that switch it off beyond the data in features that are not its own."""
+    expert = model.experts[number]
+    own = own_features(model, expert)
+    return replace(model, experts=(replace(expert, boxes=tuple(b for b in expert.boxes if b.where.keys() <= own)),))
 
 
 def _value_text(value: Value) -> str:
