@@ -1,6 +1,6 @@
 """How many of the properties that are known to be false the tests falsify, beside plain Hypothesis strategies.
 
-    python benchmarks/falsification.py FOLDER... [--seeds 3] [--plain]
+    python benchmarks/falsification.py FOLDER... [--seeds 3] [--max-inputs 5000] [--plain]
 
 A case is a folder with model.json, spec.toml and expected.json, of which only the verdicts are read.
 """
@@ -58,14 +58,14 @@ def plainly_falsified(bound: BoundSpec, claim: Claim, number: int, examples: int
     return False
 
 
-def measure(folder: Path, seeds: int, plain: bool) -> Counter[str]:
+def measure(folder: Path, seeds: int, max_inputs: int, plain: bool) -> Counter[str]:
     tally: Counter[str] = Counter()
     for case in sorted(path.parent for path in folder.rglob("expected.json")):
         expected = json.loads((case / "expected.json").read_text("utf-8"))
         bound = bind(case / "spec.toml", load_model(case / "model.json"))
         for number in range(seeds):
             start = time.process_time()
-            tests = run_tests(bound.model, bound.spec, seed=number).tests or ()
+            tests = run_tests(bound.model, bound.spec, seed=number, max_inputs=max_inputs).tests or ()
             tally["milliseconds"] += round(1000 * (time.process_time() - start))
             for claim, test in zip(bound.claims, tests, strict=True):
                 refuted, falsified = expected[test.id]["verdict"] == "refuted", test.outcome == "falsified"
@@ -74,7 +74,7 @@ def measure(folder: Path, seeds: int, plain: bool) -> Counter[str]:
                 if refuted != falsified or idle:
                     print(f"  {case.name} {test.id}, seed {number}: {test.outcome}, {expected[test.id]['verdict']}")
                 if plain and refuted:
-                    tally["plain"] += plainly_falsified(bound, claim, number, MAX_INPUTS // (1 + bool(claim.varied)))
+                    tally["plain"] += plainly_falsified(bound, claim, number, max_inputs // (1 + bool(claim.varied)))
     return tally
 
 
@@ -82,10 +82,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--max-inputs", type=int, default=MAX_INPUTS)
     parser.add_argument("--plain", action="store_true", help="also run plain strategies on as many inputs")
     arguments = parser.parse_args()
     for folder in arguments.folders:
-        tally = measure(folder, arguments.seeds, arguments.plain)
+        tally = measure(folder, arguments.seeds, arguments.max_inputs, arguments.plain)
         peer = f" (plain strategies: {tally['plain']})" if arguments.plain else ""
         print(
             f"{folder.name}: falsified {tally['found']} of {tally['refuted']}{peer}, and {tally['wrong']} true ones; "

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -9,9 +10,9 @@ from drawn_models import boxes, model_of
 
 import verishape as vs
 
-PLUGIN = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]["entry-points"][
-    "pytest11"
-]
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PLUGIN = PROJECT["entry-points"]["pytest11"]["verishape"]
 NEVER = {"kind": "class", "predict": "no"}
 SPEC = vs.Spec(
     [
@@ -35,7 +36,7 @@ def run(tmp_path):
     def run_pytest(settings, module, *arguments):
         (tmp_path / "pytest.ini").write_text(f"[pytest]\n{settings}\n")
         (tmp_path / "tests" / "test_mine.py").write_text(module)
-        command = [sys.executable, "-m", "pytest", "-p", PLUGIN["verishape"], "-v", "--strict-markers", *arguments]
+        command = [sys.executable, "-m", "pytest", "-p", PLUGIN, "-v", "--strict-markers", *arguments]
         environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "200"}
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
 
@@ -98,3 +99,17 @@ def test_a_gate_that_would_check_nothing_fails(run, tmp_path, settings, message)
 def test_unused_it_loads_no_library(run):
     module = "import sys\ndef test_light(): assert not {'numpy', 'msgspec', 'verishape.model'} & set(sys.modules)"
     assert run("", module).returncode == 0
+
+
+def test_the_manuals_examples_run(run, tmp_path):
+    sides = {"torque_Nm": {"gt": 60}}
+    model = model_of(boxes(1.0, (-2.0, sides)), features=[{"name": "torque_Nm"}], classes=["failure", "ok"])
+    model.save(tmp_path / "model.json")
+    vs.Spec([{"id": "SR-1", "kind": "class", "where": "torque_Nm > 65", "predict": "failure"}]).save(
+        tmp_path / "spec.toml"
+    )
+    (tmp_path / "train.csv").write_text("torque_Nm\n10\n70\n")
+    (tmp_path / "serving.py").write_text("def predict(t): return ['failure' if x > 60 else 'ok' for x in t.torque_Nm]")
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "testing.md").read_text(), re.DOTALL)
+    done = run("", "\n".join([*examples, "@pytest.fixture\ndef fitted_model(): return model"]))
+    assert done.returncode == 0 and "3 passed" in done.stdout

@@ -79,8 +79,15 @@ def test_whatever_a_grid_falsifies_the_tests_falsify_too(model):
 def test_a_counterexample_is_shrunk_to_round_numbers():
     model = model_of(kernels(-0.5, (1.0, [41.37, 0.0]), inputs=["x", "y"], gamma=0.1))
     example = one_test(model, NEVER, domain={}).counterexample
-    assert example.points == ({"x": 40.0, "y": 0.0, "kind": "a"},)
+    assert example.points in [({"x": x, "y": 0.0, "kind": "a"},) for x in (40, 41)]
     assert "kernels on x, y" in "".join(example.causes)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pair_across_an_odd_threshold_is_shrunk_apart(seed):
+    model = model_of(boxes(-1.0, (2.0, {"x": {"gt": 170.123456789, "le": 176.50000000000003}})))
+    points = one_test(model, RISING, domain={}, seed=seed).counterexample.points
+    assert all(point["x"] == round(point["x"], 1) for point in points)
 
 
 def test_a_seed_gives_the_same_tests_whichever_others_run():

@@ -77,14 +77,16 @@ class Shrinker:
     def _on_rungs(self, case: np.ndarray, column: int, rungs: np.ndarray) -> list[float]:
         numeric = self._region.model.features[column].categories is None
         plain = self._source.plain(case, self._plain)[column]
+        # Two values that differ round opposite ways on one rung, so that close ones do not fall together.
+        ways = (0, int(differing(case)[column]))
         return [
-            plain if rung == 0 else _rounded(value, ROUNDINGS[rung - 1]) if numeric and rung < TOP else value
-            for value, rung in zip(case[:, column], rungs, strict=True)
+            plain if rung == 0 else _rounded(value, ROUNDINGS[(rung - 1) ^ way]) if numeric and rung < TOP else value
+            for value, rung, way in zip(case[:, column], rungs, ways, strict=False)
         ]
 
     @cached_property
     def _plain(self) -> np.ndarray:
-        """For each feature, a short value of the region near the data's median, or near 0 if there is no data."""
+        """For each feature, a short value of the region near the data's median, or else near 0 or the domain's middle."""
         region, plain = self._region, []
         for column, allowed in enumerate(region.allowed):
             seen = region.landmarks.rows[:, column]
@@ -93,7 +95,9 @@ class Shrinker:
                 commonest = np.bincount(seen.astype(int), minlength=1).argmax()
                 plain.append(allowed.nearest(np.array([commonest], float))[0])
                 continue
-            (nearest,) = allowed.nearest(np.array([np.median(seen) if len(seen) else 0.0]))
+            low, high = region.landmarks.window(column, region.landmarks.domain[column])
+            usual = np.median(seen) if len(seen) else 0.0 if low <= 0 <= high else low / 2 + high / 2
+            (nearest,) = allowed.nearest(np.array([usual]))
             if 0 < abs(nearest) < 1e-300:  # beside an open bound at 0
                 nearest = np.sign(nearest) * min(1.0, region.scales[column] / 2)
             short = np.array([_rounded(nearest, rounding) for rounding in ROUNDINGS[2:]])
