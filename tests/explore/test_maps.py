@@ -94,6 +94,17 @@ def test_boxes_that_only_switch_a_local_model_off_do_not_choose_its_plane():
     assert "can only switch it off" in first.caption
 
 
+def test_a_counterexample_is_drawn_on_the_features_that_decide_it():
+    model, claim = step_model(4, "x3"), {"id": "A", "kind": "class", "where": "x0 > 0.5 and x1 > 0.5", "predict": "bad"}
+    figure = vs.coverage(model, unit_spec(model, [claim]), uniform_rows(30, 4)).coverage.plot()
+    (axes,) = (
+        axes
+        for axes in figure.axes
+        if "counterexample" in axes.get_legend_handles_labels()[1] and axes.get_ylabel() == "x3"
+    )
+    assert {"predicted ok", "predicted bad"} <= set(axes.get_legend_handles_labels()[1])
+
+
 def test_a_gap_of_three_conditions_is_empty_in_its_map_and_rows_can_be_withheld():
     model = step_model(3)
     data, spec = labelled(model, uniform_rows(2_000, 3, dict.fromkeys(range(3), (0.25, 0.75)))), unit_spec(model)
@@ -114,7 +125,13 @@ def test_the_coverage_map_has_gaps_regions_counterexamples_and_a_legend():
     figure = result.coverage.plot()
     assert isinstance(figure, Figure)
     assert words(figure) >= {
-        *("Gap 1 (risky): the decision changes inside", "SR-1 is refuted", "SR-1", "1", "counterexample"),
+        *(
+            "Gap 1 (risky): the decision changes inside",
+            "SR-1 is refuted: its counterexample gets ok",
+            "SR-1",
+            "1",
+            "counterexample",
+        ),
         *("predicted bad", "row labelled ok", "gap (no rows)", "held-out row in a gap", "ruled out by the spec"),
     }
 

@@ -8,7 +8,7 @@ import numpy as np
 from verishape.model import Model, Where
 from verishape.result.coverage import SHOWN, Gap, Trial
 
-ALIKE = 0.7  # two conditions whose rows correlate more than this say the same thing
+ALIKE = 0.5  # two conditions whose rows correlate more than this say the same thing
 
 
 def is_risky(model: Model, where: Where, decisions: Sequence[object], decided: bool, trial: Trial | None) -> bool:

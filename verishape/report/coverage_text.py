@@ -141,7 +141,7 @@ def _expected(region: Gap | Combination) -> str:
 def _labelled(coverage: Coverage, counts: tuple[int, int] | None) -> str:
     if not counts or not any(counts):
         return ""
-    return f" ({', '.join(f'{n:,} of {class_text(label)}' for n, label in zip(counts, coverage.classes, strict=True))})"
+    return f" ({', '.join(f'{class_text(label)}: {n:,}' for n, label in zip(counts, coverage.classes, strict=True))})"
 
 
 def _rows(count: int, numbers: Sequence[int]) -> str:

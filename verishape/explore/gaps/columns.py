@@ -58,6 +58,11 @@ class Column:
         between[start : last + 1] = True
         return between
 
+    def encloses(self, side: np.ndarray) -> bool:
+        """Whether the data has values both below and above a range."""
+        ends = np.flatnonzero(self.permitted[:-1])
+        return self.categories is None and bool(side[:-1].any()) and not side[ends[[0, -1]]].any()
+
     def surroundings(self, side: np.ndarray) -> np.ndarray:
         """A range with as many rows again on each side. Categories and missing values have everything around them."""
         if self.categories is not None or side[-1]:

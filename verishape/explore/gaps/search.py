@@ -176,16 +176,21 @@ class GapSearch:
 
     def _beyond_chance(self, box: _Box, share: float) -> float:
         level = chance_level([self._columns[name] for name in box.where], len(self._columns))
-        multiple = box.surprise * share / level
-        return min(multiple, LOCAL_LEEWAY * self._local_surprise(box) * share / level) if multiple > 1 else multiple
+        if box.surprise * share <= level or self._stands_out(box, level / share):
+            return box.surprise * share / level
+        return 1.0
 
-    def _local_surprise(self, box: _Box) -> float:
-        """Among the rows around it. Where features are dependent, all rows overrate chance holes in sparse parts."""
-        if len(box.where) == 1:
-            return box.surprise
-        held, columns = self._held(box), [self._columns[name] for name in box.where]
-        near = np.all([c.holding(c.surroundings(c.side(box.where[c.name]))) for c in columns], axis=0)
-        return surprise(_count(near), _count(near & held[box.loose]), _count(near & _meeting_others(held, box.loose)))
+    def _stands_out(self, box: _Box, level: float) -> bool:
+        """Where features are dependent, all rows overrate a chance hole in a sparse part, so the rows around it judge.
+
+        A corner needs no sharp edge: it is empty because of the dependence.
+        """
+        sides = [(self._columns[name], self._columns[name].side(side)) for name, side in box.where.items()]
+        if len(sides) == 1 or not any(column.encloses(side) for column, side in sides):
+            return True
+        held, near = self._held(box), np.all([c.holding(c.surroundings(side)) for c, side in sides], axis=0)
+        sizes = _count(near & held[box.loose]), _count(near & _meeting_others(held, box.loose))
+        return LOCAL_LEEWAY * surprise(_count(near), *sizes) > level
 
     def _held(self, box: _Box) -> dict[str, np.ndarray]:
         """The rows that meet each condition."""

@@ -97,6 +97,8 @@ def _gap_maps(scene: Scene) -> dict[frozenset[str], Panel]:
     """By the features that they show. A gap that chance explains is drawn only for want of any other."""
     panels: dict[frozenset[str], Panel] = {}
     for number, gap in enumerate(scene.gaps[:SHOWN], 1):
+        if not (gap.surprising or gap.where.keys() & scene.model.used_features):
+            continue
         if panels and len(gap.where) == 1 and gap.trial and gap.trial.changed_share < 0.05:
             continue  # mostly a value that is never recorded, which a map shows as a line
         names = scene.with_partner(scene.axes_among(gap.where))
@@ -108,8 +110,12 @@ def _gap_maps(scene: Scene) -> dict[frozenset[str], Panel]:
 
 
 def _counterexample_maps(scene: Scene, bound: BoundSpec) -> Iterator[Panel]:
+    """On the property's own features or, if the slice would be of one colour there, on those that decide."""
     for claim in bound.claims:
         if points := scene.counterexamples.get(claim.id):
             moved = [name for name in claim.varied if points[0][name] != points[-1][name]]
-            named = [*moved, *scene.axes_among(set(features_in(claim.region)) - set(moved))]
-            yield map_panel(scene, scene.with_partner(named[:2]), claim=claim)
+            names = [*moved, *scene.axes_among(set(features_in(claim.region)) - set(moved))][:2]
+            deciding = scene.deciding(points[0])
+            if not moved and deciding and not set(names) & set(deciding):
+                names = deciding
+            yield map_panel(scene, scene.with_partner(list(dict.fromkeys(names + deciding))[:2]), claim=claim)

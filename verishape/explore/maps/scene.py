@@ -15,7 +15,7 @@ from verishape.result import PropertyResult
 from verishape.result.coverage import Gap
 from verishape.spec import BoundSpec
 
-POOL = 1_000
+POOL, TRIES = 1_000, 200
 MOST_WEIGHED = 20  # features
 
 
@@ -65,6 +65,15 @@ class Scene:
             mixed[:, column] = np.roll(mixed[:, column], 1)
             sway[name] = float(np.mean(self.model.fires(mixed) != before))
         return sway
+
+    def deciding(self, point: Point) -> list[str]:
+        """The features that can change this input's class on their own, by how many of their values do."""
+        own, flips = self.model.encode([point]), {}
+        for name in self.sway:
+            moved, column = own.repeat(len(self.pool[:TRIES]), axis=0), self.model.column(name)
+            moved[:, column] = self.pool[:TRIES, column]
+            flips[name] = np.count_nonzero(self.model.fires(moved) != self.model.fires(own))
+        return sorted((name for name in flips if flips[name]), key=lambda name: -flips[name])
 
     def telling_planes(self) -> Iterator[list[str]]:
         """Pairs of features that sway the decision, above all those read together and those with many values."""

@@ -18,7 +18,7 @@ from verishape.spec import Claim
 from verishape.spec.formulas import all_of, conjuncts, features_in
 
 BACKGROUND = 50  # rows that supply the features that are not drawn
-MOST_OUTLINES, MOST_VALUES = 5, 4
+MOST_OUTLINES, MOST_SHAPES, MOST_VALUES = 5, 3, 4
 THINNEST = 0.01  # of the picture's width or height, for a gap that is not its subject
 
 
@@ -51,7 +51,8 @@ class _View:
             gap = self._scene.gaps[self._gap - 1]
             return f"Gap {self._gap} ({gap.standing}): {gap.behaviour}"
         if self._claim:
-            return f"{self._claim.id} is refuted"
+            classes = " and ".join(map(str, dict.fromkeys(self._model.predict(list(self._points)).tolist())))
+            return f"{self._claim.id} is refuted: its counterexample gets {classes}"
         owner = "" if self._expert is None else f"{expert_name(self._scene.model, self._expert).capitalize()}: "
         return owner + " and ".join(self._plane.names)
 
@@ -151,7 +152,7 @@ class _View:
         scene, wanted = self._scene, self._names if self._model.used_features - self._names else set()
         shapes = [s for s in shapes_of(scene.model) if scene.outline_shapes and s.expert == (self._expert or 0)]
         fitting = [s for s in shapes if s.box.tree is None and s.box.where and wanted <= s.box.where.keys()]
-        return sorted(fitting, key=lambda shape: -abs(shape.box.weight))[:MOST_OUTLINES]
+        return sorted(fitting, key=lambda shape: -abs(shape.box.weight))[:MOST_SHAPES]
 
 
 def _local_model(model: Model, number: int) -> Model:
