@@ -70,11 +70,10 @@ class Translator:
         for top, same in zip(higher, lower, strict=True):
             if self.model.features_of(top.expert).isdisjoint(claim.varied):
                 continue
-            rivals = lower if prop.on == "score" else [same]
-            goals = [self._goal(top, rival, 2 * allowance, True, query.order) for rival in rivals]
-            if allowance > 0 and not any(goals[rivals.index(same)].smooth):
-                goals.append(self._falls(top, same, query.order))
-            if prop.on == "decision":
+            goals = self._falls(query, top, same, allowance)
+            if prop.on == "score":
+                goals += [self._goal(top, rival, 2 * allowance, True) for rival in lower if rival is not same]
+            else:
                 goals += [self._fires(top, certain), *(self._quiet(score, certain) for score in lower)]
             queries.append(goals)
         return [query.meeting(goals) for goals in queries]
@@ -146,46 +145,45 @@ class Translator:
         offset = _allowance(firing.model, certain) + _allowance(quiet.model, certain)
         return self._goal(firing, quiet, offset, firing.model.strict or not quiet.model.strict)
 
-    def _goal(
-        self,
-        plus: Score | None,
-        minus: Score | None,
-        offset: Fraction,
-        strict: bool,
-        order: tuple[str, str] | None = None,
-    ) -> Goal:
+    def _goal(self, plus: Score | None, minus: Score | None, offset: Fraction, strict: bool) -> Goal:
         def boxes() -> FactorSum:
-            if plus and minus and plus.model is minus.model and plus.index == minus.index:
-                parts = self._differences(plus, minus, order)
-            else:
-                parts = [*self._factors(plus), *map(factors.negated, self._factors(minus))]
-                parts = factors.merged(parts) if plus and minus else parts
-            return FactorSum(parts, self.space, self._denominator)
+            parts = [*self._factors(plus), *map(factors.negated, self._factors(minus))]
+            return FactorSum(factors.merged(parts) if plus and minus else parts, self.space, self._denominator)
 
-        return Goal(plus, minus, offset, strict, self._once(("boxes", plus, minus, order), boxes), order)
+        return Goal(plus, minus, offset, strict, self._once(("boxes", plus, minus), boxes))
 
-    def _falls(self, plus: Score, minus: Score, order: tuple[str, str] | None) -> Goal:
-        """Rounded sums are monotone in their terms, so a native score falls only if one of its terms does."""
-        falls = [[(sides, int(value > 0)) for sides, value in part] for part in self._differences(plus, minus, order)]
-        boxes = FactorSum([part for part in falls if any(value for _, value in part)], self.space, 1)
-        return Goal(plus, minus, Fraction(0), True, boxes, order, counts_falls=True)
+    def _falls(self, query: Query, higher: Score, lower: Score, allowance: Fraction) -> list[Goal]:
+        """Goals for one expert's score to be less at the one input than at the other."""
+        key = (higher, lower, query.order, *query.root.values())
+        parts = self._once(("differences", *key), lambda: self._differences(query, higher, lower))
+        boxes = self._once(("fall", *key), lambda: FactorSum(parts, self.space, self._denominator))
+        goals = [Goal(higher, lower, 2 * allowance, True, boxes, query.order)]
+        if allowance > 0 and not any(goals[0].smooth):
+            # Rounded sums are monotone in their terms, so a native score falls only if one of its terms does.
+            falls = [[(sides, int(value > 0)) for sides, value in part] for part in parts]
+            counts = FactorSum([part for part in falls if any(value for _, value in part)], self.space, 1)
+            goals.append(Goal(higher, lower, Fraction(0), True, counts, query.order, counts_falls=True))
+        return goals
 
-    def _differences(self, plus: Score, minus: Score, order: tuple[str, str] | None) -> list[Factor]:
-        def build() -> list[Factor]:
-            pairs = zip(self._factors(plus), self._factors(minus), strict=True)
-            parts = (factors.difference(first, second, order) for first, second in pairs if first != second)
-            return [part for part in parts if any(value for _, value in part)]
-
-        return self._once(("differences", plus, minus, order), build)
+    def _differences(self, query: Query, plus: Score, minus: Score) -> list[Factor]:
+        """Only the boxes and trees that tell the two inputs apart within the query's root."""
+        pieces = {name: self.space.pieces(name, query.root[name]) for name in self.space.domain}
+        varied = {name for name, variable in plus.names.items() if variable != minus.names[name]}
+        pieces |= {name: pieces[name] | self.space.pieces(name, query.root[self.space.twin(name)]) for name in varied}
+        parts = []
+        for whole in self._own_factors(plus):
+            factor = factors.restricted(whole, pieces)
+            if any(not varied.isdisjoint(sides) for sides, _ in factor):
+                first, second = (factors.renamed(factor, score.names) for score in (plus, minus))
+                parts.append(factors.difference(first, second, query.order))
+        return [part for part in parts if any(value for _, value in part)]
 
     def _factors(self, score: Score | None) -> list[Factor]:
-        if score is None:
-            return []
+        return [factors.renamed(factor, score.names) for factor in self._own_factors(score)] if score else []
+
+    def _own_factors(self, score: Score) -> list[Factor]:
         key = ("factors", id(score.model), score.index)
-        own = self._once(key, lambda: factors.factors_of(score.expert, self.space, self._denominator))
-        if all(name == variable for name, variable in score.names.items()):
-            return own
-        return [factors.renamed(factor, score.names.__getitem__) for factor in own]
+        return self._once(key, lambda: factors.factors_of(score.expert, self.space, self._denominator))
 
     def _once(self, key: tuple[Any, ...], build: Callable[[], T]) -> T:
         if key not in self._built:

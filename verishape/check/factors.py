@@ -6,7 +6,7 @@ Every input lies in at least one option, and each option that holds it has the f
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from verishape.check.space import Space
 from verishape.model import Box, Condition, Expert
@@ -72,8 +72,24 @@ def _overlaps(these: Factor, those: Factor) -> Iterator[int]:
         yield found
 
 
-def renamed(factor: Factor, rename: Callable[[str], str]) -> Factor:
-    return [({rename(name): bits for name, bits in sides.items()}, value) for sides, value in factor]
+def restricted(factor: Factor, pieces: Sides) -> Factor:
+    """The same factor for the inputs in these pieces: without the options that none is in, or sides that all meet."""
+    kept = []
+    for sides, value in factor:
+        for name, bits in sides.items():
+            if not bits & pieces[name]:
+                break
+        else:
+            kept.append(({name: bits for name, bits in sides.items() if pieces[name] & ~bits}, value))
+    return kept
+
+
+def renamed(factor: Factor, names: dict[str, str]) -> Factor:
+    changed = {name for name, variable in names.items() if name != variable}
+    return [
+        (sides if changed.isdisjoint(sides) else {names[name]: bits for name, bits in sides.items()}, value)
+        for sides, value in factor
+    ]
 
 
 def negated(factor: Factor) -> Factor:

@@ -88,7 +88,7 @@ def _misses(step: MissedGoal, query: Query, cell: Cell) -> bool:
     if not step.multipliers:
         return goal.missed_in(cell)
     for index, numbers in step.multipliers.items():
-        if not 0 <= index < len(goal.boxes.factors) or len(numbers) != sum(map(len, goal.boxes.groups(index).values())):
+        if not 0 <= index < len(goal.boxes.factors) or len(numbers) != len(goal.boxes.runs(index)):
             return False
     if any(goal.smooth):
         return False

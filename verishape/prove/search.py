@@ -121,7 +121,7 @@ class Search:
                 self._bound_plainly_instead(node, index)
                 return True
             elif dual.bound < relaxation.need:
-                self._room -= len(dual.given)
+                self._room -= len(dual.state.given)
                 self._complete = self._complete and self._room >= 0
                 step = relaxation.step(index, dual) if self._complete else MissedGoal(index)
                 return self._close(node, step, relaxation.variables)

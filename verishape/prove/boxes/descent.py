@@ -1,12 +1,11 @@
 """Coordinate descent on the multipliers, a factor at a time, as in Globerson and Jaakkola's MPLP.
 
 The loops use integers alone, so they give the same results whether Python runs them on lists or Numba on arrays.
-`given` holds each group's multiplier, and `unary` the sum of them at each piece. Once a factor has been updated,
-its multipliers add up to at least its value at every input of the cell, or of any part of the cell. So the sum of
-each variable's greatest `unary` is an upper bound.
+Once a factor has been updated, its multipliers add up to at least its value at every input of the cell, or of any
+part of the cell. So the sum of each variable's greatest `unary` is an upper bound.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from verishape.prove.boxes.layout import Layout
 
@@ -15,199 +14,208 @@ ALIVE = -(2**60)  # every other number here is above this
 OVERFLOW = -1
 
 
-def _read_slot(layout: Layout, slot: int, ends: Any, unary: Any, given: Any, best: Any, reach: Any, whole: Any) -> None:
-    """Set `best` for each group and `reach` for each side: how far below the variable's top the others leave it."""
-    variable = layout.slot_variable[slot]
-    first, last = layout.slot_groups[slot], layout.slot_groups[slot + 1]
-    for group in range(first, last):
-        best[group] = DEAD
+class State(NamedTuple):
+    ends: Any  # for each variable, its first piece in the cell and the one after its last
+    unary: Any  # for each piece, the sum of the multipliers of the runs that it is in
+    given: Any  # each run's multiplier
+    active: Any  # the factors that may still depend on several variables
+    options: Any  # each factor's options, first those that the cell may still reach
+    option_ends: Any  # where those end
+    choice: Any  # a piece for each variable
+
+
+class Scratch(NamedTuple):
+    best: Any  # by run: how far below their top the other factors leave its variable there
+    rest: Any  # by run: the most that the factor and its other variables can add there
+    reach: Any  # by side: the highest `best` in it
+    others: Any  # by side: as `rest`
+    varies: Any  # by slot: whether the factor depends on it
+
+
+def _read_slot(layout: Layout, state: State, scratch: Scratch, slot: int) -> int:
+    """Sets `best` and `reach`. Returns how many of the slot's runs are in the cell."""
+    best, unary, variable = scratch.best, state.unary, layout.slot_variable[slot]
+    low, high, top, live = state.ends[2 * variable], state.ends[2 * variable + 1], DEAD, 0
     for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
-        most = best[layout.run_group[run]]
-        for piece in range(
-            max(layout.run_start[run], ends[2 * variable]), min(layout.run_end[run], ends[2 * variable + 1])
-        ):
+        most = DEAD
+        for piece in range(max(layout.run_start[run], low), min(layout.run_end[run], high)):
             most = max(most, unary[piece])
-        best[layout.run_group[run]] = most
-    top, live = DEAD, 0
-    for group in range(first, last):
-        if best[group] > ALIVE:
-            best[group] -= given[group]
-            top = max(top, best[group])
-            live += 1
-    for group in range(first, last):
-        best[group] = best[group] - top if best[group] > ALIVE else DEAD
+        if most > ALIVE:
+            most -= state.given[run]
+            top, live = max(top, most), live + 1
+        best[run] = most
+    for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
+        best[run] = best[run] - top if best[run] > ALIVE else DEAD
+        scratch.rest[run] = DEAD
     for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1]):
-        most, members = DEAD, 0
-        for member in range(layout.side_members[side], layout.side_members[side + 1]):
-            value = best[layout.member_group[member]]
-            most = max(most, value)
-            members += value > ALIVE
-        reach[side], whole[side] = most, 1 if members == live else 0
+        most = DEAD
+        for stretch in range(layout.side_stretches[side], layout.side_stretches[side + 1]):
+            for run in range(layout.stretch_start[stretch], layout.stretch_end[stretch]):
+                most = max(most, best[run])
+        scratch.reach[side], scratch.others[side] = most, DEAD
+    return live
 
 
-def _update(layout: Layout, factor: int, ends: Any, unary: Any, given: Any, scratch: Any, limit: int) -> int:
-    """Give the factor its best multipliers. Returns the number of variables on which it still depends."""
-    best, rest, reach, whole, others, matters = scratch
-    first, last = layout.factor_slots[factor], layout.factor_slots[factor + 1]
-    for slot in range(first, last):
-        _read_slot(layout, slot, ends, unary, given, best, reach, whole)
-        for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1]):
-            others[side] = DEAD
-    lowest, highest, row, width = -DEAD, DEAD, layout.factor_table[factor], last - first
-    for option in range(layout.factor_options[factor], layout.factor_options[factor + 1]):
-        total = layout.option_value[option]
+def _read_options(layout: Layout, state: State, scratch: Scratch, factor: int) -> tuple[int, int]:
+    """Sets `others`, and drops the options that are out of reach. Returns the least and greatest value left."""
+    width = layout.factor_slots[factor + 1] - layout.factor_slots[factor]
+    table, reach, others = layout.table, scratch.reach, scratch.others
+    lowest, highest, kept = -DEAD, DEAD, layout.factor_options[factor]
+    for position in range(kept, state.option_ends[factor]):
+        option = state.options[position]
+        row, total = layout.option_row[option], layout.option_value[option]
         for entry in range(row, row + width):
-            total += reach[layout.table[entry]]
-            if total < ALIVE:
-                break
+            total = max(total + reach[table[entry]], DEAD)
         if total > ALIVE:
+            state.options[kept] = option
+            kept += 1
             lowest, highest = min(lowest, layout.option_value[option]), max(highest, layout.option_value[option])
             for entry in range(row, row + width):
-                side = layout.table[entry]
-                others[side] = max(others[side], total - reach[side])
-        row += width
+                others[table[entry]] = max(others[table[entry]], total - reach[table[entry]])
+    state.option_ends[factor] = kept
+    return lowest, highest
+
+
+def _spread(layout: Layout, scratch: Scratch, slot: int, live: int) -> int:
+    """Sets `rest`. Returns 1 if some option within reach holds in only a part of the variable's span."""
+    partial = 0
+    for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1]):
+        if scratch.others[side] > ALIVE:
+            covered = 0
+            for stretch in range(layout.side_stretches[side], layout.side_stretches[side + 1]):
+                for run in range(layout.stretch_start[stretch], layout.stretch_end[stretch]):
+                    scratch.rest[run] = max(scratch.rest[run], scratch.others[side])
+                    covered += scratch.best[run] > ALIVE
+            partial = 1 if covered < live else partial
+    return partial
+
+
+def _update(layout: Layout, state: State, scratch: Scratch, factor: int, limit: int) -> int:
+    """Give the factor its best multipliers. Returns the number of variables on which it still depends."""
+    first, last = layout.factor_slots[factor], layout.factor_slots[factor + 1]
+    best, varies, given, unary = scratch.best, scratch.varies, state.given, state.unary
+    for slot in range(first, last):
+        varies[slot] = _read_slot(layout, state, scratch, slot)
+    lowest, highest = _read_options(layout, state, scratch, factor)
     count = 0
     for slot in range(first, last):
-        matters[slot] = 0
-        for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1]):
-            if lowest < highest and others[side] > ALIVE and not whole[side]:
-                matters[slot] = 1
-        count += matters[slot]
-    floor = -(limit >> 4)  # stands for a group that no option reaches; any multiplier is right there
+        varies[slot] = _spread(layout, scratch, slot, varies[slot]) if lowest < highest and varies[slot] > 1 else 0
+        count += varies[slot]
+    floor = -(limit >> 4)  # stands for a run that no option reaches; any multiplier is right there
     for slot in range(first, last):
-        for group in range(layout.slot_groups[slot], layout.slot_groups[slot + 1]):
-            rest[group] = DEAD
-        for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1] if matters[slot] else 0):
-            for member in range(layout.side_members[side], layout.side_members[side + 1]):
-                rest[layout.member_group[member]] = max(rest[layout.member_group[member]], others[side])
-        for group in range(layout.slot_groups[slot], layout.slot_groups[slot + 1]):
-            if best[group] < ALIVE:
-                new = given[group]
-            elif matters[slot]:
-                new = -(-max(best[group] + rest[group], floor) // count) - best[group]
-            else:
-                new = max(highest, floor) if count == 0 and slot == first else 0
-            if abs(new) > limit:
-                return OVERFLOW
-            rest[group], given[group] = new - given[group], new
-        variable = layout.slot_variable[slot]
+        low, high = state.ends[2 * layout.slot_variable[slot]], state.ends[2 * layout.slot_variable[slot] + 1]
         for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
-            change = rest[layout.run_group[run]]
-            end = min(layout.run_end[run], ends[2 * variable + 1]) if change else 0
-            for piece in range(max(layout.run_start[run], ends[2 * variable]), end):
-                unary[piece] += change
+            if best[run] > ALIVE:
+                new = max(highest, floor) if count == 0 and slot == first else 0
+                if varies[slot]:
+                    new = -(-max(best[run] + scratch.rest[run], floor) // count) - best[run]
+                if abs(new) > limit:
+                    return OVERFLOW
+                change, given[run] = new - given[run], new
+                for piece in range(max(layout.run_start[run], low), min(layout.run_end[run], high) if change else 0):
+                    unary[piece] += change
     return count
 
 
-def descend(
-    layout: Layout, ends: Any, unary: Any, given: Any, active: Any, choice: Any, scratch: Any, settings: Any
-) -> tuple[int, int, int]:
+def descend(layout: Layout, state: State, scratch: Scratch, settings: Any) -> tuple[int, int, int]:
     """Sweep until the bound is below `need`, or falls too slowly to get there. `choice` gets the best pieces.
 
     Returns the bound, the number of sweeps, and how many factors are left at the front of `active`.
     """
     need, sweeps, patience, limit = settings
+    active, unary = state.active, state.unary
     count, bound, done = len(active), -DEAD, 0
     while done < sweeps:
         kept, before = 0, bound
         for position in range(count):
-            depends = _update(layout, active[position], ends, unary, given, scratch, limit)
+            depends = _update(layout, state, scratch, active[position], limit)
             if depends == OVERFLOW:
                 return -DEAD, done, OVERFLOW
             if depends > 1:  # any other factor is now part of its variable's `unary`, exactly
                 active[kept] = active[position]
                 kept += 1
         count, bound, done = kept, 0, done + 1
-        for variable in range(len(choice)):
-            top = ends[2 * variable]
-            for piece in range(top, ends[2 * variable + 1]):
+        for variable in range(len(state.choice)):
+            top = state.ends[2 * variable]
+            for piece in range(top, state.ends[2 * variable + 1]):
                 if unary[piece] > unary[top]:
                     top = piece
-            choice[variable] = top
+            state.choice[variable] = top
             bound += unary[top]
         if bound < need or count == 0 or before - bound < (bound - need) // patience + 1:
             break
     return bound, done, count
 
 
-def _mark(layout: Layout, factor: int, choice: Any, given: Any, hit: Any) -> int:
+def _mark(layout: Layout, state: State, hit: Any, factor: int) -> int:
     """Set `hit` for the factor's sides that hold the chosen pieces. Returns the sum of its multipliers there."""
     total = 0
     for slot in range(layout.factor_slots[factor], layout.factor_slots[factor + 1]):
-        piece, chosen = choice[layout.slot_variable[slot]], 0
-        for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
-            if layout.run_start[run] <= piece < layout.run_end[run]:
-                chosen = layout.run_group[run]
-        total += given[chosen]
+        chosen = layout.slot_runs[slot]
+        while layout.run_end[chosen] <= state.choice[layout.slot_variable[slot]]:
+            chosen += 1
+        total += state.given[chosen]
         for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1]):
             hit[side] = 0
-            for member in range(layout.side_members[side], layout.side_members[side + 1]):
-                if layout.member_group[member] == chosen:
+            for stretch in range(layout.side_stretches[side], layout.side_stretches[side + 1]):
+                if layout.stretch_start[stretch] <= chosen < layout.stretch_end[stretch]:
                     hit[side] = 1
     return total
 
 
-def survey(
-    layout: Layout,
-    ends: Any,
-    unary: Any,
-    given: Any,
-    active: Any,
-    choice: Any,
-    scratch: Any,
-    limit: int,
-    gains: Any,
-    votes: Any,
-) -> int:
+def _values_nearby(layout: Layout, state: State, hit: Any, moved: Any, factor: int, floor: int) -> int:
+    """The factor's value at the chosen pieces. Sets `moved` to its value with one variable moved to each run."""
+    first, last, value = layout.factor_slots[factor], layout.factor_slots[factor + 1], floor
+    for run in range(layout.slot_runs[first], layout.slot_runs[last]):
+        moved[run] = floor
+    for position in range(layout.factor_options[factor], state.option_ends[factor]):
+        option, misses, missed = state.options[position], 0, 0
+        row = layout.option_row[option]
+        for entry in range(row, row + last - first):
+            if not hit[layout.table[entry]]:
+                misses, missed = misses + 1, entry
+        if misses == 0:
+            value = layout.option_value[option]
+        for entry in range(missed if misses else row, missed + 2 - misses if misses else row + last - first):
+            side = layout.table[entry]
+            for stretch in range(layout.side_stretches[side], layout.side_stretches[side + 1]):
+                for run in range(layout.stretch_start[stretch], layout.stretch_end[stretch]):
+                    moved[run] = layout.option_value[option]
+    return value
+
+
+def survey(layout: Layout, state: State, scratch: Scratch, limit: int, gains: Any, votes: Any) -> int:
     """The sum at the chosen pieces. Sets `gains` to what moving one variable to each piece would add to it.
 
     Each factor whose multipliers overstate it there casts that gap as `votes`, for the pieces that end its runs.
     """
-    _, moved, _, hit, _, _ = scratch
-    total = 0
-    for variable in range(len(choice)):
-        total += unary[choice[variable]]
+    ends, moved, total = state.ends, scratch.rest, 0
+    for variable in range(len(state.choice)):
+        total += state.unary[state.choice[variable]]
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):
-            gains[piece], votes[piece] = 0, 0
-    for factor in active:
-        first, last = layout.factor_slots[factor], layout.factor_slots[factor + 1]
-        assigned, value = _mark(layout, factor, choice, given, hit), -(limit >> 4)
-        for group in range(layout.slot_groups[first], layout.slot_groups[last]):
-            moved[group] = -(limit >> 4)
-        row = layout.factor_table[factor] - first
-        for option in range(layout.factor_options[factor], layout.factor_options[factor + 1]):
-            misses, missed = 0, 0
-            for slot in range(first, last):
-                if not hit[layout.table[row + slot]]:
-                    misses, missed = misses + 1, slot
-                    if misses > 1:
-                        break
-            if misses == 0:
-                value = layout.option_value[option]
-            for slot in range(first if misses == 0 else missed, last if misses == 0 else missed + 2 - misses):
-                side = layout.table[row + slot]
-                for member in range(layout.side_members[side], layout.side_members[side + 1]):
-                    moved[layout.member_group[member]] = layout.option_value[option]
-            row += last - first
-        total += value - assigned
-        for slot in range(first, last):
+            gains[piece] = 0
+    for factor in state.active:
+        gap = _mark(layout, state, scratch.reach, factor)
+        gap -= _values_nearby(layout, state, scratch.reach, moved, factor, -(limit >> 4))
+        total -= gap
+        for slot in range(layout.factor_slots[factor], layout.factor_slots[factor + 1]):
             low, high = ends[2 * layout.slot_variable[slot]], ends[2 * layout.slot_variable[slot] + 1]
             for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
-                start, end, group = max(layout.run_start[run], low), layout.run_end[run], layout.run_group[run]
+                start, end = max(layout.run_start[run], low), layout.run_end[run]
                 if start < min(end, high):
-                    gains[start] += moved[group] - given[group]
+                    gains[start] += moved[run] - state.given[run]
                     if end < high:
-                        gains[end] -= moved[group] - given[group]
-                        votes[end - 1] += assigned - value + 1
-    for variable in range(len(choice)):
+                        gains[end] -= moved[run] - state.given[run]
+                        votes[end - 1] += gap + 1
+    for variable in range(len(state.choice)):
         running = 0
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):
             running += gains[piece]
-            gains[piece] = running + unary[piece]
-        here = gains[choice[variable]]
+            gains[piece] = running + state.unary[piece]
+        here = gains[state.choice[variable]]
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):
             gains[piece] -= here
     return total
 
 
-HELPERS = (_read_slot, _update, _mark)
+HELPERS = (_read_slot, _read_options, _spread, _update, _mark, _values_nearby)

@@ -1,7 +1,9 @@
 """A sum of factors as flat arrays of integers, for the loops in `descent`."""
 
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from verishape.check.factors import set_bits
 from verishape.check.sums import FactorSum
@@ -10,65 +12,97 @@ PRECISION = 40  # bits for the sum of all values; the rest of 63 is room for mul
 
 
 class Layout(NamedTuple):
-    """A *slot* is one variable of one factor. Its pieces fall into *groups*, which are made of *runs* of pieces.
+    """A *slot* is one variable of one factor. Its pieces fall into *runs*, as in `FactorSum.runs`.
 
-    A *side* is a set of a slot's groups, and each option has one side in each slot of its factor. Fields named
-    `x_ys` say where each x's ys start, and end with their total.
+    Each option has one *side* in each slot of its factor, and a side is made of *stretches* of the slot's runs.
+    Fields named `x_ys` say where each x's ys start, and end with their total.
     """
 
     factor_slots: Any
     factor_options: Any
-    factor_table: Any  # where its rows start in `table`
     slot_variable: Any
-    slot_groups: Any
     slot_runs: Any
     slot_sides: Any
-    run_start: Any
+    run_start: Any  # pieces are numbered through all variables
     run_end: Any
-    run_group: Any
-    side_members: Any
-    member_group: Any
-    table: Any  # for each option, its side in each slot
+    side_stretches: Any
+    stretch_start: Any
+    stretch_end: Any
+    option_row: Any  # where its sides start in `table`
     option_value: Any  # in units of the sum's `unit * 2**shift`, rounded up
+    table: Any
 
 
 def shift_for(boxes: FactorSum) -> int:
     """Fine enough that all the multipliers' rounding comes to less than a unit, if the values leave room for that."""
-    size = sum(max(map(abs, values)) for values in boxes.values).bit_length()
+    size = int(np.maximum.reduceat(np.abs(boxes.values), boxes.starts[:-1]).sum()).bit_length()
     return max(size - PRECISION, -(8 + len(boxes.factors).bit_length()))
 
 
-def scaled_up(value: int, shift: int) -> int:
+def scaled_up(value: Any, shift: int) -> Any:
     """value / 2**shift, rounded up."""
     return -(-value >> shift) if shift > 0 else value << -shift
 
 
 def lay_out(boxes: FactorSum, shift: int) -> tuple[Layout, list[int]]:
-    """The layout, as lists, and where each variable's pieces start."""
-    space, numbers = boxes.space, {name: number for number, name in enumerate(boxes.variables)}
+    """The layout, and where each variable's pieces start."""
+    space, count, factors = boxes.space, len(boxes.variables), len(boxes.factors)
     starts = [0, *accumulate(len(space.cuts[space.feature(name)]) + 1 for name in boxes.variables)]
-    out = Layout([0], [0], [], [], [0], [0], [0], [], [], [], [0], [], [], [])
-    for index, factor in enumerate(boxes.factors):
-        columns = []
-        for name, groups in boxes.groups(index).items():
-            first_group, first_side, offset = out.slot_groups[-1], out.slot_sides[-1], starts[numbers[name]]
-            sides: dict[int, int] = {}
-            columns.append([sides.setdefault(option.get(name, -1), first_side + len(sides)) for option, _ in factor])
-            for side in sides:
-                out.member_group.extend([first_group + number for number, group in enumerate(groups) if group & side])
-                out.side_members.append(len(out.member_group))
-            for number, group in enumerate(groups, first_group):
-                for start, end in list(pairwise(set_bits(group ^ (group << 1))))[::2]:
-                    out.run_start.append(offset + start)
-                    out.run_end.append(offset + end)
-                    out.run_group.append(number)
-            out.slot_variable.append(numbers[name])
-            out.slot_groups.append(first_group + len(groups))
-            out.slot_runs.append(len(out.run_start))
-            out.slot_sides.append(first_side + len(sides))
-        out.factor_table.append(len(out.table))
-        out.table.extend([side for row in zip(*columns, strict=True) for side in row])
-        out.option_value.extend([scaled_up(value, shift) for value in boxes.values[index]])
-        out.factor_slots.append(len(out.slot_variable))
-        out.factor_options.append(len(out.option_value))
-    return out, starts
+    side_starts, edge_starts, edges = _edges_of_sides(boxes, starts)
+    choices = np.array([choice for _, choice in boxes.sides.values()])
+    factor_of = np.repeat(np.arange(factors), np.diff(boxes.starts))
+
+    slot_factor, slot_variable = np.nonzero(np.maximum.reduceat(choices, boxes.starts[:-1], axis=1).T)
+    factor_slots = np.searchsorted(slot_factor, np.arange(factors + 1))
+    entry_option, entry_slot = _ranges(factor_slots[factor_of], np.diff(factor_slots)[factor_of])
+    variable = slot_variable[entry_slot]
+    keys = entry_slot * side_starts[count] + side_starts[variable] + choices[variable, entry_option]
+    keys, table = np.unique(keys, return_inverse=True)
+    side_slot, distinct = np.divmod(keys, side_starts[count])
+
+    edge_side, edge = _ranges(edge_starts[distinct], np.diff(edge_starts)[distinct])
+    slots, width = np.arange(len(slot_variable)), starts[-1] + 1
+    ends = np.array([boxes.extent(name) for name in boxes.variables]) + np.array(starts[:-1])[:, None]
+    side_marks = side_slot[edge_side] * width + edges[edge]
+    marks = np.unique(np.concatenate([side_marks, (slots[:, None] * width + ends[slot_variable]).ravel()]))
+    mark_slot, mark_piece = np.divmod(marks, width)
+    opens = np.flatnonzero(mark_slot[:-1] == mark_slot[1:])  # a slot's last mark starts no run
+    side_runs = np.searchsorted(marks, side_marks) - side_slot[edge_side]
+
+    layout = Layout(
+        factor_slots=factor_slots,
+        factor_options=boxes.starts,
+        slot_variable=slot_variable,
+        slot_runs=np.searchsorted(mark_slot[opens], np.arange(len(slots) + 1)),
+        slot_sides=np.searchsorted(side_slot, np.arange(len(slots) + 1)),
+        run_start=mark_piece[opens],
+        run_end=mark_piece[opens + 1],
+        side_stretches=np.searchsorted(edge_side, np.arange(len(keys) + 1)) // 2,
+        stretch_start=side_runs[0::2],
+        stretch_end=side_runs[1::2],
+        option_row=np.searchsorted(entry_option, np.arange(len(factor_of))),
+        option_value=scaled_up(boxes.values, shift),
+        table=table,
+    )
+    return Layout(*(np.ascontiguousarray(field, np.int64) for field in layout)), starts
+
+
+def _edges_of_sides(boxes: FactorSum, starts: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each variable's distinct sides start; where each side's edges start; and those edges, in pairs."""
+    lists = []
+    for (name, (distinct, _)), offset in zip(boxes.sides.items(), starts, strict=False):
+        first, stop = boxes.extent(name)
+        inside = (bits & (1 << stop) - (1 << first) for bits in distinct)
+        lists += [[offset + edge for edge in set_bits(bits ^ (bits << 1))] for bits in inside]
+    side_starts = np.cumsum([0, *(len(distinct) for distinct, _ in boxes.sides.values())])
+    return (
+        side_starts,
+        np.cumsum([0, *map(len, lists)]),
+        np.array([edge for edges in lists for edge in edges], np.int64),
+    )
+
+
+def _ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All these ranges end to end: which range each number is from, and the number."""
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(lengths) + lengths)[owner]

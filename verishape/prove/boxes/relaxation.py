@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +11,7 @@ from verishape.check.goals import Goal
 from verishape.check.proofs import MissedGoal, Split
 from verishape.check.spans import Cell, Span
 from verishape.check.sums import FactorSum
-from verishape.prove.boxes.descent import ALIVE, DEAD, OVERFLOW
+from verishape.prove.boxes.descent import ALIVE, DEAD, OVERFLOW, State
 from verishape.prove.boxes.layout import lay_out, scaled_up, shift_for
 from verishape.prove.boxes.loops import Loops
 
@@ -25,12 +26,20 @@ class Arrangement:
     def __init__(self, boxes: FactorSum) -> None:
         self.shift = shift_for(boxes)
         layout, self.starts = lay_out(boxes, self.shift)
+        self.offsets = np.array(self.starts[:-1], np.int64)
         self.loops = Loops(layout)
-        self.factor_groups = [layout.slot_groups[slot] for slot in layout.factor_slots]
+        self.factor_runs = layout.slot_runs[layout.factor_slots].tolist()
         # No sum of multipliers, of which there is one for each slot, may come near ALIVE.
         self.limit = 2**57 // (len(layout.slot_variable) + 1)
-        without_slots = (index for index in range(len(boxes.factors)) if not boxes.groups(index))
-        self.constant = sum(layout.option_value[layout.factor_options[index]] for index in without_slots)
+        self.constant = int(layout.option_value[boxes.starts[:-1]][np.diff(layout.factor_slots) == 0].sum())
+        sizes = (2 * len(boxes.variables), self.starts[-1], len(layout.run_start))
+        counts = (len(boxes.factors), len(boxes.values))
+        self.blank = State(
+            *(np.zeros(size, np.int64) for size in sizes),
+            *(np.arange(count, dtype=np.int64) for count in counts),
+            layout.factor_options[1:],
+            self.offsets,
+        )
 
 
 _arrangements: WeakKeyDictionary[FactorSum, Arrangement] = WeakKeyDictionary()
@@ -48,13 +57,8 @@ class Dual:
     """Multipliers that hold throughout a cell. Its parts start from them."""
 
     spans: tuple[Span, ...]
-    ends: np.ndarray  # for each variable, its first piece and the one after its last
-    unary: np.ndarray
-    given: np.ndarray
-    active: np.ndarray  # the factors that still depend on several variables
-    best: np.ndarray
+    state: State
     bound: int
-    sweeps: int
 
 
 class Relaxation:
@@ -81,46 +85,30 @@ class Relaxation:
         plan, spans = self.plan, tuple(cell[name] for name in self.variables)
         if parent and parent.spans == spans:
             return parent
-        if parent:
-            ends, unary, given, active = (
-                part.copy() for part in (parent.ends, parent.unary, parent.given, parent.active)
-            )
-        else:
-            ends, unary = np.zeros(2 * len(spans), np.int64), np.zeros(plan.starts[-1], np.int64)
-            given, active = (
-                np.zeros(plan.factor_groups[-1], np.int64),
-                np.arange(len(self.boxes.factors), dtype=np.int64),
-            )
+        state = State(*(part.copy() for part in (parent.state if parent else plan.blank)))
         for number, (name, span) in enumerate(zip(self.variables, spans, strict=True)):
             if not parent or span != parent.spans[number]:
                 pieces, start = self.boxes.space.pieces(name, span), plan.starts[number]
                 first, stop = (pieces & -pieces).bit_length() - 1, pieces.bit_length()
-                ends[2 * number : 2 * number + 2] = start + first, start + stop
+                state.ends[2 * number : 2 * number + 2] = start + first, start + stop
                 if pieces.bit_count() < stop - first:
-                    unary[[start + piece for piece in range(first, stop) if not pieces >> piece & 1]] = DEAD
-        best = np.zeros(len(spans), np.int64)
+                    state.unary[[start + piece for piece in range(first, stop) if not pieces >> piece & 1]] = DEAD
         effort = (NODE_SWEEPS, NODE_PATIENCE) if parent else (ROOT_SWEEPS, ROOT_PATIENCE)
-        bound, sweeps, count = plan.loops.descend((ends, unary, given, active, best), (self.need, *effort, plan.limit))
-        return None if count == OVERFLOW else Dual(spans, ends, unary, given, active[:count], best, bound, sweeps)
+        bound, _, count = plan.loops.descend(state, (self.need, *effort, plan.limit))
+        return None if count == OVERFLOW else Dual(spans, state._replace(active=state.active[:count]), bound)
 
     def step(self, index: int, dual: Dual) -> MissedGoal:
-        numbers, starts = dual.given.tolist(), self.plan.factor_groups
-        by_factor = {factor: numbers[starts[factor] : starts[factor + 1]] for factor in range(len(starts) - 1)}
+        numbers = dual.state.given.tolist()
+        parts = (numbers[start:end] for start, end in pairwise(self.plan.factor_runs))
         return MissedGoal(
-            index,
-            self.plan.shift,
-            {factor: part for factor, part in by_factor.items() if any(part)} or {0: by_factor[0]},
+            index, self.plan.shift, {factor: part for factor, part in enumerate(parts) if any(part) or not factor}
         )
 
     def best(self, dual: Dual) -> Choice:
-        return dict(zip(self.variables, (dual.best - self.plan.starts[:-1]).tolist(), strict=True))
+        return dict(zip(self.variables, (dual.state.choice - self.plan.offsets).tolist(), strict=True))
 
     def survey(self, dual: Dual, choice: Choice) -> Survey:
-        chosen = np.array(
-            [choice[name] + start for name, start in zip(self.variables, self.plan.starts, strict=False)], np.int64
-        )
-        state = (dual.ends, dual.unary, dual.given, dual.active, chosen)
-        total, gains, votes = self.plan.loops.survey(state, self.plan.limit)
+        total, gains, votes = self.plan.loops.survey(dual.state._replace(choice=self._chosen(choice)), self.plan.limit)
         return Survey((total - self.need) * self.scale, gains, votes)
 
     def pieces_of(self, name: str) -> slice:
@@ -129,21 +117,22 @@ class Relaxation:
 
     def split(self, dual: Dual, votes: np.ndarray) -> Split | None:
         """The variable with the most votes, at their median."""
-        if not len(dual.active):
-            return None
-        number = int(np.add.reduceat(votes, self.plan.starts[:-1]).argmax())
-        start, stop = dual.ends[2 * number : 2 * number + 2].tolist()
+        number = int(np.add.reduceat(votes, self.plan.offsets).argmax())
+        start, stop = dual.state.ends[2 * number : 2 * number + 2].tolist()
         running = np.cumsum(votes[start:stop])
-        if not running[-1]:
-            return None
-        return self._after(number, start + int(np.searchsorted(running, (running[-1] + 1) // 2)))
+        return (
+            self._after(number, start + int(running.searchsorted((running[-1] + 1) // 2))) if running[-1] > 0 else None
+        )
 
     def split_towards_best(self, dual: Dual, choice: Choice) -> Split | None:
         """Part the variable in which this choice loses most from the piece that the goal would have."""
-        chosen = np.array([choice[name] for name in self.variables]) + self.plan.starts[:-1]
-        losses = dual.unary[dual.best] - np.maximum(dual.unary[chosen], ALIVE)
+        chosen, best, unary = self._chosen(choice), dual.state.choice, dual.state.unary
+        losses = unary[best] - np.maximum(unary[chosen], ALIVE)
         number = int(losses.argmax())
-        return self._after(number, int(chosen[number] + dual.best[number] - 1) // 2) if losses[number] > 0 else None
+        return self._after(number, int(chosen[number] + best[number] - 1) // 2) if losses[number] > 0 else None
+
+    def _chosen(self, choice: Choice) -> np.ndarray:
+        return self.plan.offsets + [choice[name] for name in self.variables]
 
     def _after(self, number: int, piece: int) -> Split:
         name, space = self.variables[number], self.boxes.space

@@ -179,10 +179,10 @@ class Encoding:
 
     def _box_goal(self, goal: Goal) -> str:
         """Options with a value never overlap, so the sum is that of the values of the options that hold."""
+        options = (sides for factor in goal.boxes.factors for sides, _ in factor)
         terms = [
             (value, joined("and", [self._side(*side) for side in sides.items()]))
-            for factor, values in zip(goal.boxes.factors, goal.boxes.values, strict=True)
-            for (sides, _), value in zip(factor, values, strict=True)
+            for sides, value in zip(options, goal.boxes.values.tolist(), strict=True)
             if value
         ]
         least = goal.least_units
