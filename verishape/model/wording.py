@@ -56,9 +56,9 @@ def is_flag(model: Model, name: str) -> bool:
     return seen.integer and (seen.min, seen.max) == (0, 1)
 
 
-def vetoes(expert: Expert, model: Model | None = None) -> frozenset[int]:
+def vetoes(expert: Expert, model: Model) -> frozenset[int]:
     """The boxes that switch off a kernel expert, or one of a model's several, whatever else holds."""
-    if not expert.kernels and (model is None or len(model.experts) == 1):
+    if not expert.kernels and len(model.experts) == 1:
         return frozenset()
     weights = [*(expert.kernels.weights if expert.kernels else ()), *(box.weight for box in expert.boxes)]
     highest = expert.intercept + sum(weight for weight in weights if weight > 0)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Condition, Derived, Expert, Feature, Indicator
+from verishape.model import Condition, Derived, Expert, Feature, Indicator, Where
 
 MAX_GROUPS = 6  # each group is one more kernel input for the prover
 USABLE_SIZES = 1e-40, 1e40  # beyond these, gamma would leave the range that a model file allows
@@ -47,6 +47,14 @@ class Axis:
         for low, high in sorted(self.no_stop):
             values = np.where((low <= values) & (values < high), high, values)
         return values
+
+    def tails(self) -> list[Where]:
+        """The regions below and above a numeric feature's data, in so far as firing may be cut off there."""
+        if self.groups:
+            return []
+        below, above = self.beyond[self.name]
+        allowed = self.start(below.lt) == below.lt, self.stop(above.gt) == above.gt
+        return [{self.name: side} for side, may in zip((below, above), allowed, strict=True) if may]
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 from verishape.learn.local.ensemble import Builder
 from verishape.learn.local.svm import separate
 from verishape.learn.training_set import TrainingSet
-from verishape.model.wording import counted, label_text
+from verishape.model.wording import counted, label_text, printable
 
 SUSPECTS = 3  # more preferred rows than this in one place are no outliers
 PROJECTIONS = 3
@@ -58,8 +58,8 @@ def blockage_text(blockage: Blockage, data: TrainingSet) -> str:
     rows, blocked = rows_text(blockage.rows), counted(len(blockage.blocked), "row")
     if blockage.features:
         return (
-            f"{rows} ({preferred}) may be wrong or exceptional: it takes {blocked} of {other} to keep clear of "
-            f"{'it' if len(blockage.rows) == 1 else 'them'} in {', '.join(blockage.features)}. Check the label."
+            f"{blocked} of {other} cannot be separated, because of a preferred outlier among them in "
+            f"{printable(', '.join(blockage.features))}. Check the label and the values of {rows} ({preferred})."
         )
     return (
         f"{blocked} of {other} must get {preferred}, because preferred rows have the very same features: "

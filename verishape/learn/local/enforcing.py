@@ -42,7 +42,12 @@ class Enforcing:
         builder, experts, (forbidden, required) = self._trained = self._trained or self._train()
         needed = [self._reached(builder.alone(e), forbidden) if sparing else forbidden for e in experts]
         experts = [switched_off(expert, boxes) for expert, boxes in zip(experts, needed, strict=True)]
-        experts += [Expert(-1.0, tuple(Box(2.0, where) for where in required))] if required else []
+        boxes = tuple(Box(2.0, where) for where in required)
+        if not sparing and any(claim.prop.on == "score" for claim in self._enforcer.claims):
+            # Overlapping boxes would add up to steps in the score. Taken singly and above a floor, they do not.
+            experts += [*(Expert(-1.0, (box,)) for box in boxes), Expert(-1.0)]
+        elif boxes:
+            experts.append(Expert(-1.0, boxes))
         return self._data.model(experts or [Expert(-1.0)], derived=builder.derived(experts))
 
     def _train(self) -> tuple[Builder, list[Expert], list[list[Where]]]:

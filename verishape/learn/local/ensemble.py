@@ -12,6 +12,7 @@ from verishape.learn.local.axes import Axis, Projection, spreads
 from verishape.learn.local.rules import Prices, fit_rules
 from verishape.learn.local.screening import Indices, Screen
 from verishape.learn.local.svm import SvmSettings, fit_svm
+from verishape.learn.local.vetoes import switched_off
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Derived, Expert, Model
 
@@ -64,7 +65,7 @@ class Builder:
                 break
             experts.append(expert)
             remaining = remaining & ~fires
-        return experts
+        return self._confined(experts) if self.settings.svm.confine else experts
 
     def derived(self, experts: Sequence[Expert]) -> tuple[Derived, ...]:
         used = {name for expert in experts if expert.kernels for name in expert.kernels.inputs}
@@ -80,6 +81,15 @@ class Builder:
         """Narrow kernels fit chance patterns, and more so with few preferred rows."""
         rows = np.sum(self.data.labels == 0)
         return math.prod(MUST_GAIN if rows >= n else MUST_GAIN_ON_FEW_ROWS for n in ROWS_FOR_GAMMA[1 : step + 1])
+
+    def _confined(self, experts: list[Expert]) -> list[Expert]:
+        """Each keeps within its own features' ranges already. None may decide where another's are exceeded."""
+        read = [self.alone(expert).used_features for expert in experts]
+        used = [axis for axis in self.axes if any(axis.name in names for names in read)]
+        return [
+            switched_off(expert, [tail for axis in used if axis.name not in own for tail in axis.tails()])
+            for expert, own in zip(experts, read, strict=True)
+        ]
 
     def _share(self, rows: np.ndarray) -> float:
         return float(self.data.weights @ rows / (self.data.weights @ self.data.labels))

@@ -50,7 +50,7 @@ class LocalEnsembleClassifier(ModelClassifier):
     preferred_cost : how many times dearer a preferred row is. None makes it a hard constraint within the SVM too.
     scale : whether distances are measured in each feature's spread, rather than in its own units.
     pair_features : how many tanh features of two numeric features each to offer to the projections.
-    confine : whether a local model stays silent beyond the range of the training rows, and far from them.
+    confine : whether the preferred class is given beyond the training range of any feature that the model uses.
     margin : how far preferred rows stay from every boundary: in score for an SVM, in spreads for shapes.
     max_models : the most local models. None sets no limit.
     min_gain : the share of the other class that a further local model must separate. None asks for more than chance.
@@ -77,7 +77,7 @@ class LocalEnsembleClassifier(ModelClassifier):
         "margin": [Interval(Real, 0, 1e6, closed="both")],
         "min_gain": [Interval(Real, 0, 1, closed="both"), None],
         **{name: [_COUNT, None] for name in ("max_models", "max_support_vectors", "max_projections")},
-        "n_jobs": [Integral, None],
+        "n_jobs": [_COUNT, Interval(Integral, None, -1, closed="right"), None],
         "random_state": ["random_state"],
     }
 
