@@ -86,7 +86,7 @@ class Shrinker:
 
     @cached_property
     def _plain(self) -> np.ndarray:
-        """For each feature, a short value of the region near the data's median, or else near 0 or the domain's middle."""
+        """For each feature, a short value of the region near the data's median, or else 0 or the domain's middle."""
         region, plain = self._region, []
         for column, allowed in enumerate(region.allowed):
             seen = region.landmarks.rows[:, column]
