@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 
 from verishape.errors import InternalError
 from verishape.learn.shapes.composition import Constraints, Infeasible
+from verishape.learn.shapes.design import Design
 
 MAX_STEPS = 150
 TOLERANCE = 1e-8
@@ -96,14 +97,14 @@ class _CentralPath:
     """
 
     def __init__(self, programme: Programme) -> None:
-        self.design, self.costs = programme.design, programme.costs
-        identity = sparse.eye_array(len(self.design), format="csc")
+        self.design, self.costs = Design(programme.design), programme.costs
+        identity = sparse.eye_array(len(programme.design), format="csc")
         self.lift = identity if programme.nonnegative else sparse.hstack([identity, -identity[:, 1:]], format="csc")
         parts, self.rows = self.lift.shape[1] - 1, len(self.costs)
         self.budget, self.linear = programme.budget, np.append(0, np.full(parts, programme.l1))
         share = min(self.budget, parts) / (parts + 1)
         self.x = np.append(0, np.full(parts, share))
-        margins = (self.lift @ self.x) @ self.design
+        margins = self.design.margins(self.lift @ self.x)
         losses = hinge_loss(margins) + 1
         limits = np.append(self.x[1:], self.budget - parts * share)
         self.slack = np.concatenate([margins + losses - 1, losses, limits])
@@ -125,7 +126,7 @@ class _CentralPath:
             surplus, loss, limit = self._runs(target / self.dual)
             push = self._pulled(row_scale * (surplus - loss), limit_scale * limit) + residual
             dx = linalg.cho_solve(factor, push, check_finite=False)
-            rows = row_scale * (surplus - loss - (self.lift @ dx) @ self.design)
+            rows = row_scale * (surplus - loss - self.design.margins(self.lift @ dx))
             d_dual = np.concatenate([rows, -rows, limit_scale * (limit - np.append(dx[1:], -dx[1:].sum()))])
             return dx, (target - self.slack * d_dual) / self.dual, d_dual
 
@@ -141,8 +142,7 @@ class _CentralPath:
         self.dual = self.dual + 0.99 * _reach(self.dual, d_dual) * d_dual
 
     def _factor(self, row_scale: np.ndarray, limit_scale: np.ndarray) -> tuple[np.ndarray, bool]:
-        scaled = self.design * np.sqrt(row_scale)
-        normal = self.lift.T @ (self.lift.T @ (scaled @ scaled.T)).T
+        normal = self.lift.T @ (self.lift.T @ self.design.gram(row_scale)).T
         normal[1:, 1:] += np.diag(limit_scale[:-1]) + limit_scale[-1]
         for jitter in (1e-14, 1e-11, 1e-8):  # shapes are often linearly dependent
             try:
@@ -155,7 +155,7 @@ class _CentralPath:
         return [values[: self.rows], values[self.rows : 2 * self.rows], values[2 * self.rows :]]
 
     def _pulled(self, rows: np.ndarray, limits: np.ndarray) -> np.ndarray:
-        return self.lift.T @ (self.design @ rows) + np.append(0, limits[:-1] - limits[-1])
+        return self.lift.T @ self.design.sums(rows) + np.append(0, limits[:-1] - limits[-1])
 
     def _residual(self) -> np.ndarray:
         rows, _, limits = self._runs(self.dual)

@@ -180,4 +180,4 @@ class Learner:
         worth = np.zeros(len(self.blank.features))
         for box, value in zip(found.shapes, np.sqrt(found.worth(task.costs)), strict=True):
             worth[[side.column for side in box]] += value
-        return sorted(sorted(free, key=lambda j: -worth[j])[: self.settings.max_conditions])
+        return sorted(sorted((j for j in free if worth[j]), key=lambda j: -worth[j])[: self.settings.max_conditions])
