@@ -187,7 +187,8 @@ def _values_nearby(layout: Layout, state: State, hit: Any, moved: Any, factor: i
 def survey(layout: Layout, state: State, scratch: Scratch, limit: int, gains: Any, votes: Any) -> int:
     """The sum at the chosen pieces. Sets `gains` to what moving one variable to each piece would add to it.
 
-    Each factor whose multipliers overstate it there casts that gap as `votes`, for the pieces that end its runs.
+    Each factor whose multipliers overstate it there casts `votes` for the pieces that end its runs: that gap, or
+    the step in its multipliers there if that is less.
     """
     ends, moved, total = state.ends, scratch.rest, 0
     for variable in range(len(state.choice)):
@@ -206,7 +207,7 @@ def survey(layout: Layout, state: State, scratch: Scratch, limit: int, gains: An
                     gains[start] += moved[run] - state.given[run]
                     if end < high:
                         gains[end] -= moved[run] - state.given[run]
-                        votes[end - 1] += gap + 1
+                        votes[end - 1] += 1 + min(gap, abs(state.given[run] - state.given[run + 1]))
     for variable in range(len(state.choice)):
         running = 0
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):

@@ -65,7 +65,7 @@ def compiled() -> tuple[Callable[..., Any], Callable[..., Any]]:
         import numba
         from numba.extending import register_jitable
 
-        # The loops allocate nothing, so they need none of Numba's reference counting, which would take most of the time.
+        # The loops allocate nothing, so they can do without Numba's costly reference counts.
         options = {"_nrt": False, "error_model": "numpy"}
         for helper in descent.HELPERS:
             register_jitable(**options)(helper)
