@@ -110,7 +110,7 @@ def undrawn(monkeypatch):
 def test_a_failing_gate_writes_every_file(audited):
     ran, folder = audited
     assert ran.exit_code == 1, ran.output
-    assert "Gate failed" in ran.output and "report.html" in ran.output
+    assert "Gate failed" in ran.output and "report.html" in ran.output and "holds the table's rows" in ran.output
     assert {path.name for path in folder.iterdir()} == set(ENTRIES)
     result = vs.load_result(folder / "result.json")
     assert [entry.verdict for entry in result.properties] == ["proved", "refuted", "refuted", "met"]
@@ -173,7 +173,8 @@ def test_no_rows_leaves_every_row_out(audited, project, monkeypatch):
     assert invoke(*ARGUMENTS, "--holdout", "new rows.csv", "--no-rows", "-o", "audit").exit_code == 1
     assert not {"rows.json", "report.pdf"} & contents("audit").keys()
     assert drawn and not rows_in(str([drawn, contents("audit")]))
-    assert "Left out, as it is made from a data row" in Path("audit/report.html").read_text("utf-8")
+    page = Path("audit/report.html").read_text("utf-8")
+    assert "Left out, as it is made from a data row" in page and "cannot be re-checked" in page
     drawn.clear()
     assert invoke(*ARGUMENTS, "--only", "heavy", "-o", "audit").exit_code == 0
     assert rows_in(str(drawn))

@@ -43,5 +43,5 @@ def _drawn(panels: Iterable[Panel]) -> Iterator[Picture]:
 def _small(figure: Figure) -> bytes:
     """With a palette, which takes a third of the room."""
     packed = io.BytesIO()
-    Image.open(io.BytesIO(png(figure))).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(packed, "png")
+    Image.open(io.BytesIO(png(figure))).convert("RGB").quantize().save(packed, "png")
     return packed.getvalue()

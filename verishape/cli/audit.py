@@ -62,4 +62,6 @@ def command(
     ]
     parts = [verdicts.strip(), "\n".join(lines[:FINDINGS_SHOWN]), f"{outcome}\nReport: {Path(output, 'report.html')}"]
     click.echo("\n\n".join(filter(None, parts)))
+    if Path(output, "rows.json").exists():
+        click.echo("The folder holds the table's rows, for 'check'. --no-rows leaves them out.")
     return result.exit_status

@@ -16,8 +16,8 @@ def gap_blocks(coverage: Coverage) -> Iterator[Block]:
     yield paragraph(
         f"A proof says what the model does, not whether any data backs it. The data has {counted(coverage.rows, 'row')}"
         f"{labels}. A gap is a box of at most three conditions, allowed by the domain and the assumptions, that holds "
-        "none of them. It is risky if chance does not explain it and the model's decision may change inside it, or "
-        "is not that of the nearest rows."
+        "none of them. It is risky if chance does not explain it, the model reads one of its features, and the "
+        "decision may change inside it or is not that of the nearest rows."
     )
     yield heading("Gaps")
     yield from _gaps(coverage)

@@ -56,10 +56,12 @@ def provenance_blocks(result: Result, model: Model) -> Iterator[Block]:
 
 
 def _rows_note(result: Result, model: Model) -> str:
+    about_rows = any(entry.kind in DATA_KINDS for entry in result.properties or ())
     if not (result.audit and result.audit.rows_withheld):
-        return "This report and the audit's files show values of data rows. The option --no-rows leaves them out."
+        table_note = ", and rows.json holds the whole table" * about_rows
+        return f"This report and the audit's files show values of data rows{table_note}. --no-rows leaves them out."
     note = "Left out of every file, with the inputs made from them. Counts, ranges and the edges of gaps remain."
-    if any(entry.kind in DATA_KINDS for entry in result.properties or ()):
+    if about_rows:
         note += " Without the rows, verishape check cannot confirm the verdicts that are about them."
     if any(expert.kernels for expert in model.experts):
         note += " The centres of the kernels in model.json may be values of training rows."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from verishape.model import Label, where_text
+from verishape.model import Label, number_text, where_text
 from verishape.model.wording import counted
 from verishape.report.blocks import (
     Block,
@@ -76,7 +76,7 @@ def _card(result: Result, requirement: Requirement, units: Mapping[str, str]) ->
             ("Formal claim", [paragraph(entry.claim, quiet(f" ({entry.kind}; line {entry.line} of the spec)"))]),
             ("Verdict", _verdict(requirement)),
             ("Waiver", _waiver(entry)),
-            ("Evidence", _evidence(entry)),
+            ("Evidence", _evidence(entry, withheld)),
             ("Counterexample", _counterexample(requirement, units, withheld)),
             ("Still open", _open_regions(entry)),
             ("Data support", support_parts(support, classes) if support else []),
@@ -91,7 +91,7 @@ def _card(result: Result, requirement: Requirement, units: Mapping[str, str]) ->
 
 def _verdict(requirement: Requirement) -> Parts:
     entry = requirement.entry
-    margin = f"The score stays at least {entry.margin!r} from 0." if entry.margin else ""
+    margin = f"The score stays at least {number_text(entry.margin)} from 0." if entry.margin else ""
     severity = "Its severity is warning." if entry.severity == "warning" and requirement.gate != "advisory" else ""
     lead = sentence(entry.verdict.capitalize() + (f": {entry.reason}" if entry.reason else ""))
     yield " ".join(filter(None, [lead, margin, _EFFECTS[requirement.gate], severity]))
@@ -105,10 +105,13 @@ def _waiver(entry: PropertyResult) -> Parts:
         )
 
 
-def _evidence(entry: PropertyResult) -> Parts:
+def _evidence(entry: PropertyResult, withheld: bool) -> Parts:
     opinions = {"agrees": " A second solver, cvc5, agrees.", "undecided": " A second solver, cvc5, could not decide."}
     flattery = " If the model was trained on these rows, they flatter it." * (entry.kind == "rate")
-    yield _EVIDENCE[entry.evidence] + flattery + opinions.get(entry.second_opinion or "", "")
+    kind = _EVIDENCE[entry.evidence]
+    if withheld and entry.kind == "robust" and entry.evidence != "none":
+        kind = "A proof or a counterexample for each row. They are left out with the rows, and cannot be re-checked."
+    yield kind + flattery + opinions.get(entry.second_opinion or "", "")
     if len(entry.counts) > 1:
         yield table(["Group", ">Rows", ">Given the class", ">Share", ">Bounds"], map(_count_row, entry.counts))
 

@@ -24,12 +24,7 @@ def rule_blocks(model: Model, units: Mapping[str, str]) -> Iterator[Block]:
 
 def _expert(expert: ExpertDescription) -> Iterator[Block]:
     yield heading(expert.title)
-    pending: list[str] = []
-    for text in expert.lines:  # a sentence may take several
-        pending.append(text)
-        if text.endswith(".") or text is expert.lines[-1]:
-            yield paragraph(" ".join(pending))
-            pending = []
+    yield from map(paragraph, expert.lines)
     if expert.shapes:
         weights = [abs(shape.weight) for shape in expert.shapes]
         style = "+.4f" if min(weights) >= 0.01 and max(weights) < 1e6 else "+.4g"  # aligned, if they allow it

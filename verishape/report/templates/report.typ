@@ -23,7 +23,7 @@
 
 // A long name has no space to break at, and would run out of its column.
 #let breakable(words) = words.split(" ").map(word => {
-  if word.len() > 24 { word.clusters().chunks(6).map(piece => box(piece.join())).join() } else { word }
+  if word.len() > 32 { word.clusters().chunks(6).map(piece => box(piece.join())).join() } else { word }
 }).join(" ")
 
 #let span(part) = {
@@ -79,7 +79,7 @@
   if it.kind == "paragraph" { block(sticky: leads-in, par(words(it.line))) }
   if it.kind == "bullets" { list(..it.lines.map(words), spacing: 0.7em, tight: false) }
   if it.kind == "command" { block(width: 100%, fill: wash, radius: 2pt, inset: 7pt, mono(breakable(it.text))) }
-  if it.kind == "table" { rows(it) }
+  if it.kind == "table" { context block(breakable: measure(rows(it), width: 140mm).height > 5cm, rows(it)) }
   if it.kind == "gallery" { it.pictures.map(picture).join() }
   if it.kind == "banner" { banner(it) }
   if it.kind == "facts" {
