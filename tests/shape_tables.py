@@ -2,6 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pytest
+
+from verishape.learn.shapes import sample
+
+
+@pytest.fixture(autouse=True)
+def two_folds(monkeypatch):
+    """Validation is most of a fit's time."""
+    monkeypatch.setattr(sample, "FOLDS", 2)
 
 
 def planted_box(rows=600, seed=0):

@@ -2,7 +2,12 @@
 
 import numpy as np
 import pytest
-from shape_tables import MIXED_DOMAIN, boxes_of, mixed
+from shape_tables import (
+    MIXED_DOMAIN,
+    boxes_of,
+    mixed,
+    two_folds,  # noqa: F401
+)
 
 import verishape as vs
 from verishape.learn.enforcement import Enforcer

@@ -3,7 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from shape_tables import boxes_of, mixed, noisy, planted_box
+from shape_tables import (
+    boxes_of,
+    mixed,
+    noisy,
+    planted_box,
+    two_folds,  # noqa: F401
+)
 from sklearn.metrics import recall_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -90,6 +96,13 @@ def test_validation_keeps_noise_out():
     with pytest.warns(vs.VerishapeWarning, match="every training row gets false"):
         fitted = vs.ShapeClassifier().fit(rng.normal(size=(400, 5)), rng.random(400) < 0.2)
     assert fitted.budget_ < 1
+
+
+def test_a_column_of_many_meaningless_categories_does_not_crowd_out_the_signal():
+    X, y = noisy(500)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(code=[f"c{i % 100}" for i in range(500)])
+    boxes = boxes_of(vs.ShapeClassifier(max_shapes=8).fit(frame, y))
+    assert sum("code" in box.where for box in boxes) <= 1 < len(boxes)
 
 
 def test_a_budget_binds_the_logistic_loss_too():

@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
-from shape_tables import boxes_of
+from shape_tables import (
+    boxes_of,
+    two_folds,  # noqa: F401
+)
 
 import verishape as vs
 from verishape.learn.shapes.hinge import Programme, solve_hinge, solve_with_cvxpy

@@ -10,7 +10,8 @@ from verishape.model.parts import Expert
 
 UNION, INTERSECTION, DIFFERENCE = "\N{UNION}", "\N{INTERSECTION}", "\\"
 EVERYTHING, NOTHING = "all inputs", "no input"
-MAX_SHAPES, MAX_TERMS, MAX_MENTIONS = 40, 200, 16
+MAX_SHAPES, MAX_TERMS = 40, 200
+MAX_LENGTH, MAX_BRACKETS = 70, 2  # past these, the weights are easier to read
 
 # A term is an intersection: k stands for the inside of shape k, counted from 1, and -k for its outside.
 Term = frozenset[int]
@@ -46,7 +47,8 @@ def set_terms(expert: Expert, *, strict: bool) -> str | None:
         if not any(pair in apart for pair in combinations(term, 2))
     }
     text = _union_text({term for term in possible if not any(other < term for other in possible)})
-    return text if text.count("S") <= MAX_MENTIONS else None
+    depth = max(accumulate((character == "(") - (character == ")") for character in text))
+    return text if len(text) <= MAX_LENGTH and depth <= MAX_BRACKETS else None
 
 
 def _reaches(total: Fraction, strict: bool) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import comb
 
 from verishape.learn.shapes.composition import Merit
 from verishape.learn.shapes.grid import Grid, Side, Sides
@@ -11,6 +12,7 @@ from verishape.model import Where
 
 BEAM = 4
 WIDE_BEAM = 32
+CHOICES_IN_A_SIDE = 12
 BATCH_CELLS = 2**23
 
 
@@ -34,6 +36,9 @@ class Boxes:
         self.grid, self.max_features, self.max_sides = grid, max_features, max_sides
         self._is_bin = np.arange(grid.width - 1) < grid.sizes[:, None]
         self._possible = self._possible_sides()
+        # The best of very many sets of categories fits noise well, so it counts as the sides that it takes to name it.
+        choices = np.maximum(comb(grid.sizes[:, None], np.arange(1, grid.width)) * grid.unordered[:, None], 1)
+        self._side_sizes = np.maximum(1, np.log(choices) / np.log(CHOICES_IN_A_SIDE))
         columns = {feature.name: j for j, feature in enumerate(grid.features)}
         self._restrictions = [
             (columns[name], direction, {columns[n]: grid.reached(columns[n], side) for n, side in region.items()})
@@ -46,8 +51,8 @@ class Boxes:
     def column(self, shape: Sides) -> np.ndarray:
         return self.grid.inside(shape)
 
-    def size(self, shape: Sides) -> int:
-        return len(shape)
+    def size(self, shape: Sides) -> float:
+        return sum(self._side_sizes[side.column, side.bins.count(1, 0, -1) - 1] for side in shape)
 
     def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[Sides]:
         """Good boxes for a weight of this sign, by beam search."""
@@ -81,7 +86,7 @@ class Boxes:
         found = self._children([*smaller, shape], benefits[None], lambda s, size: s[0] - side_cost * size, sign, 1)
         options = [shape, *(box for box in smaller if box and self._admits(box, sign))]
         options += [max(found).sides] if found else []
-        values = [benefits @ self.column(box) - side_cost * len(box) for box in options]
+        values = [benefits @ self.column(box) - side_cost * self.size(box) for box in options]
         return options[int(np.argmax(values))] if max(values) > values[0] + 1e-9 else shape
 
     def _children(self, parents: list[Sides], amounts: np.ndarray, merit: Merit, sign: int, each: int) -> list[Found]:
@@ -102,7 +107,7 @@ class Boxes:
         below = np.cumsum(present, axis=-1)
         ends = [below, below[..., -1:] - below]
         ends += [end + missing for end in ends] if grid.has_gaps.any() else []
-        sizes = np.array([len(parent) + 1 for parent in parents])[:, None, None, None]
+        sizes = np.array([self.size(parent) for parent in parents])[:, None, None, None] + self._side_sizes[:, None]
         allowed = (
             np.array([self._allowed(parent, sign) for parent in parents]) if self._restrictions else self._possible
         )

@@ -24,7 +24,7 @@ class Dictionary(Protocol):
     def column(self, shape: Any) -> np.ndarray:
         """The shape's value at each training row."""
 
-    def size(self, shape: Any) -> int:
+    def size(self, shape: Any) -> float:
         """Its number of sides, by which it is penalised."""
 
     def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[Any]:

@@ -10,6 +10,7 @@ from verishape.learn.shapes.composition import Composition, Constraints, Task, w
 from verishape.learn.shapes.logistic import logistic_loss, minimise_logistic
 
 MAX_ROUNDS = 100
+RESTARTS, ROWS_FOR_A_SHAPE = 6, 200
 NEW_EACH_ROUND = 6
 LEAST_PROGRESS = 0.05
 NEGLIGIBLE_WEIGHT = 1e-6
@@ -38,9 +39,20 @@ class Selection:
     loss = staticmethod(logistic_loss)
 
     def run(self, start: Composition, *, thorough: bool = False) -> Composition:
+        best = self._descended(start, thorough)
+        # With ample rows, the limit on shapes is what holds accuracy back, so a better choice of them pays.
+        rng, ample = np.random.default_rng(0), self.task.costs.sum() >= ROWS_FOR_A_SHAPE * self.task.limit
+        for _ in range(RESTARTS if thorough and ample and len(best) == self.task.limit else 0):
+            if self.task.deadline.passed():
+                break
+            again = self._descended(best.keep(np.sort(rng.permutation(len(best))[: len(best) * 2 // 3])), thorough)
+            best = min(best, again, key=lambda composition: composition.value)
+        return best
+
+    def _descended(self, start: Composition, thorough: bool) -> Composition:
         best = current = self.pruned(start)
         failures, least_share = 0, 3e-4 if thorough else 3e-3
-        for _ in range(MAX_ROUNDS):
+        for _ in range(MAX_ROUNDS if thorough else max(2, self.task.limit // 10)):
             if self.task.deadline.passed() and len(best):
                 break
             grown = self._grown(current, wide=False) or self._grown(current, wide=True)

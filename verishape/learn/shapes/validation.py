@@ -9,7 +9,8 @@ from verishape.learn.shapes.calibration import Scored
 from verishape.learn.shapes.composition import Composition, Search, Task
 
 PATIENCE = 3
-LEAST_GAIN = 2e-3
+LEAST_SHARE, LEAST_GAIN = 2e-3, 1e-4  # by which the mean loss must fall
+CLEARLY_WORSE = 1.02
 
 Setting = Callable[[Task], Search]
 
@@ -46,10 +47,10 @@ class Folds:
             scores, signs, costs = self.scored(fits, self._whole.costs)
             loss = float(np.average(searches[0].loss(signs * scores), weights=costs))
             progress(f"validating: {np.mean([len(fit) for fit in fits]):.0f} shapes, held-out loss {loss:.4f}")
-            if best is None or loss < best.loss * (1 - LEAST_GAIN):
+            if best is None or loss < best.loss * (1 - LEAST_SHARE) - LEAST_GAIN:
                 best, stale = Trial(setting, fits, loss), 0
             elif all(map(len, fits)):
-                stale += 1
+                stale += 2 if loss > best.loss * CLEARLY_WORSE else 1
             if stale >= PATIENCE or self.tasks[0].deadline.passed():
                 break
         assert best is not None
