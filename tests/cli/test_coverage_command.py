@@ -21,7 +21,7 @@ def run(tmp_path, monkeypatch):
 
 
 def test_a_failing_gate_still_writes_its_outputs(run, tmp_path):
-    done = run("gated.toml --data train.csv --holdout full.csv --json out.json --plot out.svg")
+    done = run("gated.toml --data train.csv --holdout full.csv --json out.json --plot out.svg --feature x1")
     gap = json.loads((tmp_path / "out.json").read_text())["coverage"]["gaps"][0]
     assert done.exit_code == 1
     assert f"1. {gap['text']}\n      risky" in done.stdout
@@ -54,6 +54,8 @@ def test_a_printed_gap_can_be_pasted_into_the_spec(run, tmp_path):
     [
         ("open.toml", "--data"),
         ("open.toml --data train.csv --plot out.gif", ".png, .svg or .pdf"),
+        ("open.toml --data train.csv --plot out.png --feature x7", "no feature 'x7'"),
+        ("open.toml --data train.csv --feature x0", "Add --plot"),
         ("open.toml --data train.csv --json train.csv", "overwrite an input"),
         ("open.toml --data train.csv --holdout absent.csv", "absent.csv"),
     ],

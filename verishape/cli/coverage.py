@@ -20,6 +20,7 @@ from verishape.tables import ReadOptions
     "--holdout", metavar="FILE", help="A second table, such as test or production rows, to count in the gaps."
 )
 @click.option("--plot", metavar="FILE", help="Draw the maps, as .png, .svg or .pdf.")
+@click.option("--feature", "features", multiple=True, metavar="NAME", help="An axis of the one map. Give one or two.")
 @click.option("--full", is_flag=True, help="List every gap, tail and shape, not only the first.")
 @json_option
 @timeout_option
@@ -31,6 +32,7 @@ def command(
     data: str,
     holdout: str | None,
     plot: str | None,
+    features: tuple[str, ...],
     full: bool,
     json_path: str | None,
     timeout: float | None,
@@ -43,11 +45,16 @@ def command(
     """
     for output in filter(None, (json_path, plot)):
         refuse_overwriting(output, model_path, spec_path, data, holdout)
+    if features and not plot:
+        raise click.UsageError("--feature is for the picture. Add --plot FILE.")
+    model = as_model(model_path)
     if plot:
+        from verishape.explore.maps.gallery import checked_features
         from verishape.explore.maps.sheets import picture_format, save_figure
 
         picture_format(plot)
-    model = as_model(model_path)
+        if features:
+            checked_features(model, features)
     rows, other = (read_rows(model, path, target, reading) for path in (data, holdout))
     assert rows is not None
     with progress("Coverage") as report:
@@ -56,6 +63,6 @@ def command(
     if json_path:
         result.save(json_path)
     if plot:
-        save_figure(result.coverage.plot(), plot)
+        save_figure(result.coverage.plot(features=features or None), plot)
     click.echo(coverage_text(result.coverage, full=full))
     return result.exit_status
