@@ -102,13 +102,13 @@ def scaling(rows: int, features: int) -> str:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", vs.VerishapeWarning)
     folder, count = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 3
-    runs = [
-        {"table": name, "learner": learner} | measure(learner, split, preferred)
-        for name, preferred in PREFERRED.items()
-        for split in splits(folder / f"{name}.csv", count)
-        for learner in LEARNERS
-        if learner != "full SVM" or len(split[0]) <= SVM_ROWS
-    ]
-    print(pd.DataFrame(runs).groupby(["table", "learner"], sort=False).mean().round(2).to_string(na_rep=""))
+    for name, preferred in PREFERRED.items():
+        runs = [
+            {name: learner} | measure(learner, split, preferred)
+            for split in splits(folder / f"{name}.csv", count)
+            for learner in LEARNERS
+            if learner != "full SVM" or len(split[0]) <= SVM_ROWS
+        ]
+        print(pd.DataFrame(runs).groupby(name, sort=False).mean().round(2).to_string(na_rep=""), flush=True)
     for shape in (3_000, 500), (50_000, 20), (50_000, 500):
-        print(scaling(*shape))
+        print(scaling(*shape), flush=True)

@@ -42,9 +42,10 @@ def spec_of(*ids, **more):
     ("ids", "settings"),
     [
         ("worn idle", {}),
-        ("strain easy unknown", {"pair_features": 1}),
+        ("strain easy unknown", {"max_models": 2}),
         ("load", {"confine": False}),
         ("wear worn", {}),
+        ("load grade", {"pair_features": 1}),
         ("grade idle", {"dim_limit": 3, "max_models": 2}),
         ("dry damp", {"dim_limit": 3, "local_model": "shapes"}),
         ("fair shift", {}),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -102,7 +103,8 @@ class Builder:
         return Prices(max(MODEL_PRICE * nth, LEAST_PRICE) * others, FACE_PRICE * nth * others)
 
     def _best_trial(self, remaining: np.ndarray) -> Trial | None:
-        candidates = self.screen.best(remaining, self.settings.max_projections)
+        usable = (c for c in self.screen.best(remaining, None) if self._usable(self.screen.projection(c)))
+        candidates = list(islice(usable, self.settings.max_projections))
         first = self._run([(indices, 0) for indices in candidates], remaining)
         gains = dict.fromkeys(candidates, 0.0) | {trial.indices: trial.gain for trial in first}
         finalists = dict.fromkeys([*sorted(candidates, key=lambda c: -gains[c])[: FINALISTS - 1], *candidates])
@@ -141,6 +143,10 @@ class Builder:
 
     def _by_rules(self, projection: Projection) -> bool:
         return self.settings.shapes or any(axis.monotone for axis in projection)
+
+    def _usable(self, projection: Projection) -> bool:
+        """A box cannot bound a pair feature."""
+        return not (self._by_rules(projection) and any(d.tanh for axis in projection for d in axis.derived))
 
     def _made_safe(self, expert: Expert) -> tuple[Expert, np.ndarray]:
         """Check the expert as it will be stored, rounding and all, and say which rows it fires for."""
