@@ -124,6 +124,8 @@ def random_expression(rng, columns, depth=2):
         first, second = (random_expression(rng, columns, depth - 1) for _ in range(2))
         return rng.choice([f"({first} and {second})", f"({first} or {second})", f"not ({first})"])
     finite = [column.name for column in columns if column.kind in ("integer", "neighbours")]
+    if roll < 0.5 and len(finite) > 1:  # ties two features, so that they can only change together
+        return " + ".join(rng.sample(finite, 2)) + f" == {rng.choice([1, 2])}"
     if roll < 0.6 and finite:
         return f"{rng.choice(finite)} {rng.choice('+-*/')} {rng.choice(finite)} {relation} {rng.choice([0, 1, 2])}"
     if roll < 0.65:

@@ -4,6 +4,7 @@ import json
 import statistics
 import time
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import verishape as vs
@@ -26,7 +27,7 @@ def timed(query, decide, *arguments):
 def warm_up():
     """Imports and compilation are one-off costs, for the peers as for verishape."""
     loops.compiled()
-    return vs.verify
+    import_module("verishape.api")
 
 
 def cases(folder):

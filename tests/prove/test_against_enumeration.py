@@ -1,9 +1,10 @@
 """A short soak. `python tests/soak.py 20000` is the long one."""
 
+import random
 from collections import Counter
 
 import pytest
-from prover_cases import Case, compare
+from prover_cases import Case, Column, compare, model_of
 from soak import disagreements
 
 import verishape as vs
@@ -39,6 +40,26 @@ def test_z3_agrees_with_enumeration():
 def test_either_bound_on_boxes_is_enough(monkeypatch, few_factors):
     monkeypatch.setattr(solving, "FEW_FACTORS", few_factors)
     soak(range(1000, 1040))
+
+
+@pytest.mark.parametrize("engine", ["auto", "smt"])
+def test_invariance_over_features_that_can_only_change_together(engine):
+    """A box that is left by several of its sides at once counts once."""
+    names, verdicts = "xyz", set()
+    columns = [Column(name, "integer", {"min": 0, "max": 1, "integer": True}, [0.0, 1.0]) for name in names]
+    for seed in range(120):
+        rng = random.Random(seed)
+        corners = [
+            {name: {rng.choice(["le", "gt"]): 0.5} for name in rng.sample(names, rng.randint(2, 3))} for _ in range(3)
+        ]
+        model = model_of(
+            names, {"intercept": 0.5, "boxes": [{"weight": rng.randint(-3, 3), "where": c} for c in corners]}
+        )
+        claim = {"id": "p", "kind": "invariant", "features": ["x", "y"], "where": rng.choice(["x + y == 1", "x == y"])}
+        case = Case(columns, model, vs.Spec([claim], domain={column.name: column.limits for column in columns}))
+        verdicts.add(verdict := vs.verify(model, case.spec, engine=engine)["p"].verdict)
+        assert verdict == case.verdicts()["p"]
+    assert verdicts == {"proved", "refuted"}
 
 
 def test_overflowing_multipliers_give_way_to_exact_ranges(monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from verishape.errors import InputError
 from verishape.files import PathLike
 from verishape.model import Rows, decode_point, load_model
 from verishape.result import Counterexample, PropertyResult, Verdict, load_result
+from verishape.result.gate import gate_of
 from verishape.result.verdicts import RowVerdict
 from verishape.spec import BoundSpec, Claim, bind
 from verishape.spec.replay import refutes, speaks_of
@@ -61,7 +63,8 @@ class _Checker:
         """Says how the verdict was confirmed, or raises `Rejected`."""
         kind = claim.prop.kind
         _require((entry.kind, entry.claim) == (kind, statement(claim.prop)), "the recorded claim is not the spec's")
-        _require(entry.verdict.passes == (entry.gate == "passed"), "the gate does not follow from the verdict")
+        gates = {gate_of(claim.prop, entry.verdict, day) for day in (date.min, date.max)}  # a waiver may have expired
+        _require(entry.gate in gates, "the gate does not follow from the verdict")
         if entry.counterexample:
             _require(entry.verdict == Verdict.REFUTED or kind == "robust", "it has a counterexample")
             self._replay(claim, entry.counterexample)

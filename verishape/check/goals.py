@@ -104,12 +104,19 @@ class Goal:
         return low, high
 
     def missed_in(self, cell: Cell) -> bool:
-        if not self.met_by(self.range(cell)[1]):
-            return True
-        return all(cell[name].is_single for name in self.variables) and not self.met_at(cell)
+        low, high = self.range(cell)
+        if self.met_by(low) or not self.met_by(high):
+            return not self.met_by(high)
+        return any(self.smooth) and self.is_constant_in(cell) and not self.met_at(cell)
+
+    def is_constant_in(self, cell: Cell) -> bool:
+        if not all(smooth.is_constant_in(cell) for smooth in self.smooth if smooth):
+            return False
+        low, high = self.boxes.bounds(cell)
+        return low == high
 
     def met_at(self, cell: Cell) -> bool:
-        """Exactly, in a cell where each of the goal's variables has a single value."""
+        """Exactly, in a cell throughout which the left-hand side is constant."""
         low, high = self.range(cell)
         if self.met_by(low) == self.met_by(high):
             return self.met_by(low)

@@ -18,7 +18,7 @@ FLOOR = 1e-290  # smaller values of a Gaussian may have underflowed
 TINY = 1e-300  # exceeds all that underflow can lose in a sum of products
 TAYLOR_RADIUS = 1.5  # beyond it the remainder is too large to help
 TAYLOR_TERMS = 60
-NORM_CENTERS = 20_000  # the norm takes time quadratic in the centres
+NORM_CENTERS = 512  # the norm takes time quadratic in the centres
 
 Bounds = tuple[np.ndarray, np.ndarray]
 
@@ -148,12 +148,15 @@ class KernelSum:
     @cached_property
     def _norm(self) -> float:
         """An upper bound on sqrt(w' K w), the sum's norm in the Gaussian's reproducing kernel Hilbert space."""
-        total = float(np.abs(self.weights).sum()) * (1 + self._slack)
-        if len(self.weights) > NORM_CENTERS:
-            return total
-        square = 0.0
-        for start in range(0, len(self.weights), 32):
-            offsets = self.scales[:, None, None] * (self.centers[:, start : start + 32, None] - self.centers[:, None])
-            gram = np.exp(-np.square(np.clip(offsets, -FAR, FAR)).sum(axis=0))
-            square += float((self.weights[start : start + 32] * (gram * self.weights).sum(axis=1)).sum())
+        return self._norm_of(np.arange(len(self.weights)), 0)
+
+    def _norm_of(self, kernels: np.ndarray, axis: int) -> float:
+        if len(kernels) > NORM_CENTERS:  # the triangle inequality loses little between kernels that lie apart
+            halves = np.array_split(kernels[np.argsort(self.centers[axis, kernels], kind="stable")], 2)
+            return sum(self._norm_of(half, (axis + 1) % len(self.axes)) for half in halves) * (1 + self._slack)
+        weights, exponents = self.weights[kernels], np.zeros((len(kernels), len(kernels)))
+        for scale, centers in zip(self.scales, self.centers[:, kernels], strict=True):
+            exponents -= np.square(np.clip(scale * (centers[:, None] - centers), -FAR, FAR))
+        total = float(np.abs(weights).sum()) * (1 + self._slack)
+        square = float((weights * (np.exp(exponents) * weights).sum(axis=1)).sum())
         return min(total, math.sqrt(max(square, 0) + 4 * self._slack * total**2 + TINY) * (1 + self._slack))

@@ -10,7 +10,7 @@ from verishape.check.intervals import Interval, combine, interval
 from verishape.check.kernels import KernelSum
 from verishape.check.space import Space
 from verishape.check.spans import Cell, Span
-from verishape.model import Derived, Kernels, Model
+from verishape.model import Derived, Indicator, Kernels, Model
 from verishape.model.fast import LIBM_ERROR
 from verishape.spec.formulas import double_above, double_below
 
@@ -39,8 +39,7 @@ class Smooth:
         ranges = {self.space.feature(name): cell[name][:2] for name in self.required}
         for name, derived in self.derived.items():
             if indicator := derived.indicator:
-                variable = self.rename(indicator.feature)
-                verdict = self.space.span(variable, indicator).verdict_on(cell[variable])
+                verdict = self._verdict(indicator, cell)
                 ranges[name] = (0.0, 1.0) if verdict is None else (float(verdict), float(verdict))
             else:
                 low, high = self.argument(name, ranges, cell.get(self.rename(name)))
@@ -66,6 +65,16 @@ class Smooth:
                 self._values.clear()
             self._values[box] = self.total.value(*np.array(box, float).reshape(-1, 2).T)
         return self._values[box]
+
+    def is_constant_in(self, cell: Cell) -> bool:
+        indicators = (derived.indicator for derived in self.derived.values() if derived.indicator)
+        return all(cell[name].is_single for name in self.required) and all(
+            self._verdict(indicator, cell) is not None for indicator in indicators
+        )
+
+    def _verdict(self, indicator: Indicator, cell: Cell) -> bool | None:
+        variable = self.rename(indicator.feature)
+        return self.space.span(variable, indicator).verdict_on(cell[variable])
 
     def change(self, other: "Smooth", cell: Cell, order: tuple[str, str] | None) -> Range:
         """Bounds on this function less the same function of other variables: 0 or infinite at each end."""

@@ -1,10 +1,8 @@
 """Branch and bound over cells. It closes a cell only by a rule that the checker has too."""
 
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
-
-import numpy as np
 
 from verishape.check.intervals import truth_over
 from verishape.check.proofs import Empty, FalseFact, MissedGoal, Split, Step
@@ -13,6 +11,7 @@ from verishape.check.spans import Cell
 from verishape.prove import splits
 from verishape.prove.boxes.climbing import climb
 from verishape.prove.boxes.relaxation import Choice, Dual, Relaxation
+from verishape.prove.guesses import guess
 from verishape.prove.outcomes import Closed, Found, Open, Outcome
 from verishape.prove.picks import Picker
 from verishape.prove.tree import Node
@@ -22,7 +21,6 @@ FIRST_DEPTH, MORE_DEPTH = 12, 4  # a decision boundary can be split for ever, so
 CLIMB_EVERY, CLIMB_MOVES = 16, 40
 REGION_NODES = 64  # for arithmetic in a spec, before Z3 is asked
 FINE, UNEVEN = 1.0, 4  # below this many kernel widths, no goal is split this many times finer than another
-SEEDS = 16
 MAX_MULTIPLIERS = 20_000_000
 
 
@@ -62,8 +60,9 @@ class Search:
             if not self._stack:
                 if not deferred:
                     return Open(self._stuck, self.root.open_cells())
-                if limit == FIRST_DEPTH and (seed := next(filter(self.query.answered_by, self._seeds()), None)):
-                    return Found(self.query, seed)
+                guesses = guess(self.query, self.picker, [node.cell for node in deferred], first=limit == FIRST_DEPTH)
+                if answer := next(filter(self.query.answered_by, guesses), None):
+                    return Found(self.query, answer)
                 limit, self._stack, deferred = limit + MORE_DEPTH, deferred[::-1], []
             node = self._stack.pop()
             if node.needless:
@@ -250,19 +249,6 @@ class Search:
         if node.parent is None or node.parent.split is None:
             return True
         return node.parent.split.variable in (*variables, *(self.query.order or ()))
-
-    def _seeds(self) -> Iterator[Cell]:
-        """A score peaks near the centre of a heavy kernel, sometimes at that one point."""
-        for goal in self.query.goals:
-            for smooth, sign in zip(goal.smooth, (1, -1), strict=True):
-                for kernel in np.argsort(-sign * smooth.total.weights)[:SEEDS] if smooth else ():
-                    assert smooth is not None
-                    cell = dict(self.query.root)
-                    for axis, centers in zip(smooth.total.axes, smooth.total.centers, strict=True):
-                        if axis not in smooth.derived:
-                            cell[smooth.rename(axis)] = cell[smooth.rename(axis)].only(float(centers[kernel]))
-                    if narrowed := self.query.narrowed(cell):
-                        yield self.picker.centre(self.query, narrowed)
 
 
 def run_for(steps: Generator[None, None, Outcome], count: int) -> Outcome | None:

@@ -32,13 +32,14 @@ class Arrangement:
         # No sum of multipliers, of which there is one for each slot, may come near ALIVE.
         self.limit = 2**57 // (len(layout.slot_variable) + 1)
         self.constant = int(layout.option_value[boxes.starts[:-1]][np.diff(layout.factor_slots) == 0].sum())
-        sizes = (2 * len(boxes.variables), self.starts[-1], len(layout.run_start))
-        counts = (len(boxes.factors), len(boxes.values))
         self.blank = State(
-            *(np.zeros(size, np.int64) for size in sizes),
-            *(np.arange(count, dtype=np.int64) for count in counts),
-            layout.factor_options[1:],
-            self.offsets,
+            ends=np.zeros(2 * len(boxes.variables), np.int64),
+            unary=np.zeros(self.starts[-1], np.int64),
+            given=np.zeros(len(layout.run_start), np.int64),
+            active=np.arange(len(boxes.factors), dtype=np.int64),
+            options=np.arange(len(boxes.values), dtype=np.int64),
+            option_ends=layout.factor_options[1:],
+            choice=self.offsets,
         )
 
 

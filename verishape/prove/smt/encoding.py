@@ -6,6 +6,7 @@ arithmetic is a number as well. The text may admit more than the query does, nev
 
 import math
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import pairwise
@@ -178,13 +179,14 @@ class Encoding:
         return self.numbers[term] if isinstance(term, str) else numeral(term)
 
     def _box_goal(self, goal: Goal) -> str:
-        """Options with a value never overlap, so the sum is that of the values of the options that hold."""
-        options = (sides for factor in goal.boxes.factors for sides, _ in factor)
-        terms = [
-            (value, joined("and", [self._side(*side) for side in sides.items()]))
-            for sides, value in zip(options, goal.boxes.values.tolist(), strict=True)
-            if value
-        ]
+        """A factor's options may overlap, but only those of equal value, so each value has one term."""
+        terms, values = [], iter(goal.boxes.values.tolist())
+        for factor in goal.boxes.factors:
+            by_value: dict[int, list[str]] = defaultdict(list)
+            for (sides, _), value in zip(factor, values, strict=False):
+                if value:
+                    by_value[value].append(joined("and", [self._side(*side) for side in sides.items()]))
+            terms += [(value, joined("or", options)) for value, options in by_value.items()]
         least = goal.least_units
         if self._standard or not terms or sum(abs(value) for value, _ in terms) + abs(least) >= PSEUDO_BOOLEAN_LIMIT:
             total = joined("+", (f"(ite {holds} {numeral(value, 'Int')} 0)" for value, holds in terms))

@@ -1,0 +1,139 @@
+"""What `check` makes of a folder as a whole."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from damage import damaged_contents
+from prover_cases import model_of
+
+import verishape as vs
+from verishape.cli import main
+
+STORED = Path(__file__).parent / "stored"
+BOXES = [{"weight": 1 + n / 8, "where": {"x": {"gt": n / 4}, "y": {"le": 9 - n / 4}}} for n in range(30)]
+BUMP = {"type": "gaussian", "inputs": ["x", "y"], "gamma": [1, 1], "centers": [[-5, 0], [-6, 1]], "weights": [3, -1]}
+MODEL = model_of("xy", {"intercept": -6, "boxes": BOXES}, {"intercept": -1, "kernels": BUMP})
+SPEC = """
+property = [
+    { id = "proved", kind = "class", predict = "yes", where = "x > 3 and y < 5" },
+    { id = "refuted", kind = "class", predict = "no", where = "x < 0" },
+    { id = "vacuous", kind = "class", predict = "no", where = "x < 0 and x > 1" },
+    { id = "monotone", kind = "monotone", feature = "x", toward = "yes", where = "x >= -3" },
+    { id = "robust", kind = "robust", radius = { x = 0.3 }, min_share = 0.5 },
+    { id = "covered", kind = "covered", where = "x > 0", min_rows = 2 },
+    { id = "bump", kind = "class", predict = "yes", where = "-5.3 < x < -4.7 and -0.5 < y < 0.5" },
+]
+"""
+ROWS = pd.DataFrame({"x": [-5, 1.2, 4, 8], "y": [0, 0, 0, 20]})
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("proofs")
+    vs.verify(MODEL, vs.Spec.from_toml(SPEC), ROWS, proofs=folder)
+    return folder
+
+
+@pytest.fixture
+def folder(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy")
+
+
+def check(folder):
+    return CliRunner().invoke(main, ["check", str(folder)])
+
+
+def test_a_copy_stands_without_a_solver_or_the_search(folder):
+    script = "import sys, verishape.check as c; print(all(e.stands for e in c.check_folder(sys.argv[1])), *sys.modules)"
+    stands, *modules = subprocess.check_output([sys.executable, "-c", script, folder], text=True).split()
+    assert stands == "True"
+    assert not {"z3", "numba", "verishape.prove"} & set(modules)
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.glob("version-*")), ids=lambda path: path.name)
+def test_folders_of_every_released_format_still_stand(stored):
+    assert check(stored).exit_code == 0
+
+
+def recorded(index, **keys):
+    return lambda result: result["properties"][index].update(keys)
+
+
+def widened(result):
+    result["properties"][1]["counterexample"]["regions"] = [{}]
+
+
+def moved(result):
+    result["properties"][1]["counterexample"]["points"][0]["y"] = 50
+
+
+def all_rows_certified(result):
+    result["properties"][4]["robustness"].update(certified=4, refuted=0, share=1.0)
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        (lambda result: result["properties"].pop(0), "one verdict for each"),
+        (lambda result: result["properties"].append(result["properties"][0]), "one verdict for each"),
+        (lambda result: result.update(verdict="proved"), "overall verdict"),
+        (lambda result: result["inputs"].update(model="0" * 64), "another model"),
+        (recorded(0, margin=50), "does not rule out"),
+        (recorded(0, claim="All is well."), "not the spec's"),
+        (recorded(0, verdict="met"), "cannot be met"),
+        (recorded(0, verdict="refuted", gate="failed"), "no counterexample"),
+        (recorded(1, gate="passed"), "gate"),
+        (recorded(1, gate="waived"), "gate"),
+        (recorded(2, verdict="proved", gate="passed"), "witness"),
+        (recorded(5, counts=[{"rows": 9}]), "other counts"),
+        (widened, "failing region"),
+        (moved, "does not replay"),
+        (all_rows_certified, "rows' verdicts"),
+    ],
+)
+def test_a_changed_record_is_rejected(folder, change, why):
+    result = json.loads((folder / "result.json").read_text())
+    change(result)
+    (folder / "result.json").write_text(json.dumps(result))
+    outcome = check(folder)
+    assert outcome.exit_code == 1
+    assert why in outcome.output
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("proofs/1.json", 1), ("rows.json", 1), ("model.json", 2), ("result.json", 2)]
+)
+def test_a_missing_file_never_passes(folder, name, status):
+    (folder / name).unlink()
+    assert check(folder).exit_code == status
+
+
+def test_what_rests_on_z3_is_not_passed_as_checked(tmp_path):
+    result = vs.verify(MODEL, vs.Spec.from_toml(SPEC), only=["proved"], engine="smt", proofs=tmp_path)
+    assert (result.verdict, result["proved"].evidence) == ("proved", "solver")
+    outcome = check(tmp_path)
+    assert outcome.exit_code == 1
+    assert "rests on Z3" in outcome.output
+
+
+@pytest.mark.parametrize("name", ["proofs/1.json", "proofs/4.json", "proofs/5.json", "rows.json", "result.json"])
+def test_a_damaged_file_is_never_a_fault(folder, name):
+    statuses = set()
+    for content in damaged_contents(json.loads((folder / name).read_text()), 40):
+        (folder / name).write_text(json.dumps(content))
+        statuses.add((outcome := check(folder)).exit_code)
+        assert outcome.exit_code in (0, 1, 2), outcome.output
+    assert statuses - {0}
+
+
+def test_a_users_own_files_are_not_taken_for_an_earlier_run(tmp_path):
+    (tmp_path / "model.json").write_text("mine")
+    with pytest.raises(vs.InputError, match=r"would replace model\.json"):
+        vs.verify(MODEL, vs.Spec.from_toml(SPEC), proofs=tmp_path)
+    assert (tmp_path / "model.json").read_text() == "mine"

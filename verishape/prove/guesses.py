@@ -1,0 +1,45 @@
+"""Points worth trying that the centres of ever smaller cells would take long to reach."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from verishape.check.queries import Query
+from verishape.check.spans import Cell
+from verishape.model.conditions import LARGEST
+from verishape.prove.picks import Picker
+
+TRIES = 16
+
+
+def guess(query: Query, picker: Picker, open_cells: list[Cell], *, first: bool) -> Iterator[Cell]:
+    """The kernels' centres do not depend on what is open, so they are tried only the `first` time."""
+    for cell in chain(_kernel_centres(query) if first else (), _faces(query, open_cells)):
+        if narrowed := query.narrowed(cell):
+            yield picker.centre(query, narrowed)
+
+
+def _kernel_centres(query: Query) -> Iterator[Cell]:
+    """A score peaks near the centre of a heavy kernel, sometimes at that one point."""
+    signed = (pair for goal in query.goals for pair in zip(goal.smooth, (1, -1), strict=True))
+    for smooth, sign in ((smooth, sign) for smooth, sign in signed if smooth):
+        total = smooth.total
+        axes = [
+            (smooth.rename(a), row) for a, row in zip(total.axes, total.centers, strict=True) if a not in smooth.derived
+        ]
+        for kernel in np.argsort(-sign * total.weights)[:TRIES]:
+            yield query.root | {name: query.root[name].only(float(centers[kernel])) for name, centers in axes}
+
+
+def _faces(query: Query, cells: list[Cell]) -> Iterator[Cell]:
+    """A score that still rises at the edge of the region is highest on that edge."""
+    faces = []
+    for cell in cells:
+        face = {}
+        for name, span in cell.items():
+            ends = {span.low, span.high} & {query.root[name].low, query.root[name].high}
+            if len(ends) == 1 and abs(end := ends.pop()) < LARGEST:
+                face[name] = span.only(end)
+        faces += [cell | face] if face else []
+    yield from faces[:: 1 + len(faces) // TRIES]
