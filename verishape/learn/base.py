@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from verishape.errors import InputError
 from verishape.learn.columns import as_frame, encode_frame, encode_labels, features_of
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Model
+from verishape.model.explain import Explanation, explain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,6 +45,17 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         """The fitted model's shapes or local models and their decision regions. `data` may be `(X, y)`."""
         check_is_fitted(self, "model_")
         return self.model_.plot(data=data, spec=spec, features=features)
+
+    def explain(self, row: Any) -> Explanation:
+        """Why one row gets its class."""
+        check_is_fitted(self, "model_")
+        return explain(self.model_, row)
+
+    def _check_parameters(self) -> None:
+        try:
+            self._validate_params()
+        except InvalidParameterError as error:
+            raise InputError(str(error)) from None
 
     def _same_order(self) -> bool:
         """Whether `model_.classes` are in the order of `classes_`."""

@@ -9,8 +9,7 @@ import numpy as np
 from joblib import Parallel
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils._param_validation import Interval, InvalidParameterError, StrOptions
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from verishape.errors import InputError, InternalError, VerishapeWarning, suggestion
 from verishape.learn.base import ModelClassifier
@@ -26,7 +25,6 @@ from verishape.learn.local.screening import Screen
 from verishape.learn.local.svm import SvmSettings
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Expert
-from verishape.model.explain import Explanation, explain
 from verishape.model.model import find_label
 from verishape.model.validation import MAX_EXPERTS
 from verishape.model.wording import label_text
@@ -51,7 +49,7 @@ class LocalEnsembleClassifier(ModelClassifier):
     scale : whether distances are measured in each feature's spread, rather than in its own units.
     pair_features : how many tanh features of two numeric features each to offer to the projections.
     confine : whether the preferred class is given beyond the training range of any feature that the model uses.
-    margin : how far preferred rows stay from every boundary: in score for an SVM, in spreads for shapes.
+    margin : extra room around preferred rows: in score for an SVM, in spreads for shapes.
     max_models : the most local models. None sets no limit.
     min_gain : the share of the other class that a further local model must separate. None asks for more than chance.
     max_support_vectors : a larger SVM is approximated with this many. None keeps all.
@@ -143,11 +141,6 @@ class LocalEnsembleClassifier(ModelClassifier):
         self._warn(data)
         return self
 
-    def explain(self, row: Any) -> Explanation:
-        """Why one row gets its class."""
-        check_is_fitted(self)
-        return explain(self.model_, row)
-
     def error_bound(self, X: Any, y: Any, *, confidence: float = 0.95) -> ErrorBound:
         """The errors on the preferred class among held-out rows, with an upper confidence bound on their rate."""
         rows = self._encoded(X)
@@ -157,10 +150,7 @@ class LocalEnsembleClassifier(ModelClassifier):
         return ErrorBound.of(self.model_.fires(rows[preferred]), confidence=confidence)
 
     def _check_parameters(self) -> None:
-        try:
-            self._validate_params()
-        except InvalidParameterError as error:
-            raise InputError(str(error)) from None
+        super()._check_parameters()
         if self.pair_features and self.local_model == "shapes":
             raise InputError("pair features are inputs of SVMs, so they cannot be used with local_model='shapes'.")
 
