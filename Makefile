@@ -19,6 +19,8 @@ lint: $(VENV)/.dev
 
 reports: $(VENV)/.dev
 	$(BIN)/verishape demo -o reports
+	chromium --headless --no-sandbox --hide-scrollbars --window-size=1100,760 --screenshot=docs/report.png \
+		reports/breast-cancer/report.html
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
