@@ -86,6 +86,8 @@ def all_rows_certified(result):
         (lambda result: result["inputs"].update(model="0" * 64), "another model"),
         (recorded(0, margin=50), "does not rule out"),
         (recorded(0, claim="All is well."), "not the spec's"),
+        (recorded(0, text="All is well."), "not the spec's"),
+        (lambda result: result["inputs"].update(rows=5), "as many rows"),
         (recorded(0, verdict="met"), "cannot be met"),
         (recorded(0, verdict="refuted", gate="failed"), "no counterexample"),
         (recorded(1, gate="passed"), "gate"),
@@ -112,6 +114,11 @@ def test_a_changed_record_is_rejected(folder, change, why):
 def test_a_missing_file_never_passes(folder, name, status):
     (folder / name).unlink()
     assert check(folder).exit_code == status
+
+
+def test_a_property_that_the_run_left_out_is_named(tmp_path):
+    vs.verify(MODEL, vs.Spec.from_toml(SPEC), only=["proved"], proofs=tmp_path)
+    assert "unchecked refuted: it was left out" in check(tmp_path).output
 
 
 def test_what_rests_on_z3_is_not_passed_as_checked(tmp_path):

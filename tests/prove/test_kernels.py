@@ -54,6 +54,31 @@ def test_the_slope_is_summed_over_both_routes(engine):
     assert verdict(model, engine, toward="yes", **keys) == "refuted"
 
 
+@pytest.mark.parametrize(("weight", "strict", "label"), [(-1, False, "no"), (1, True, "yes")])
+def test_the_sign_of_a_gaussian_survives_underflow(weight, strict, label):
+    expert = bump(["a"], [0], 0)
+    expert["kernels"]["weights"] = [weight]
+    model = model_of("a", expert, strict=strict)
+    assert verdict(model, "auto", kind="class", predict=label) == "proved"
+    gaps = verdict(model, "auto", {"a": {"missing": True}}, kind="class", predict=label)
+    assert gaps == ("proved" if label == "no" else "refuted")
+
+
+def test_an_input_with_no_gamma_changes_nothing():
+    expert = bump(["a", "b"], [0, 0], -0.5)
+    expert["kernels"]["gamma"] = [1, 0]
+    assert verdict(model_of("ab", expert), "auto", kind="invariant", features=["b"]) == "proved"
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_predict_agrees_with_a_proof_when_two_experts_are_too_close_to_compare(way):
+    below, above = bump(["a"], [0], 0), bump(["h"], [1], 1)
+    below["kernels"]["weights"] = above["kernels"]["weights"] = [-1]
+    model = model_of("a", *[below, above][::way], derived=[{"name": "h", "tanh": {"weights": {"a": 1}, "bias": 0}}])
+    assert verdict(model, "auto", kind="class", predict="yes") == "proved"
+    assert set(model.predict([[0], [800], [1e300]])) == {"yes"}
+
+
 def test_a_region_along_the_argument_of_a_tanh_is_decided_with_z3():
     derived = [{"name": "h", "tanh": {"weights": {"a": 1, "b": 1}, "bias": 0}}]
     model = model_of("ab", bump(["h"], [1], -math.exp(-0.04)), derived=derived)  # fires from a + b = 1.0986

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from typing import Any, TypeVar
 
@@ -150,18 +151,21 @@ class Translator:
             parts = [*self._factors(plus), *map(factors.negated, self._factors(minus))]
             return FactorSum(factors.merged(parts) if plus and minus else parts, self.space, self._denominator)
 
-        return Goal(plus, minus, offset, strict, self._once(("boxes", plus, minus), boxes))
+        return Goal(plus, minus, offset, strict, partial(self._once, ("boxes", plus, minus), boxes))
 
     def _falls(self, query: Query, higher: Score, lower: Score, allowance: Fraction) -> list[Goal]:
         """Goals for one expert's score to be less at the one input than at the other."""
         key = (higher, lower, query.order, *query.root.values())
-        parts = self._once(("differences", *key), lambda: self._differences(query, higher, lower))
-        boxes = self._once(("fall", *key), lambda: FactorSum(parts, self.space, self._denominator))
+        parts = partial(self._once, ("differences", *key), lambda: self._differences(query, higher, lower))
+        boxes = partial(self._once, ("fall", *key), lambda: FactorSum(parts(), self.space, self._denominator))
+
+        def counts() -> FactorSum:
+            falls = [[(sides, int(value > 0)) for sides, value in part] for part in parts()]
+            return FactorSum([part for part in falls if any(value for _, value in part)], self.space, 1)
+
         goals = [Goal(higher, lower, 2 * allowance, True, boxes, query.order)]
         if allowance > 0 and not any(goals[0].smooth):
             # Rounded sums are monotone in their terms, so a native score falls only if one of its terms does.
-            falls = [[(sides, int(value > 0)) for sides, value in part] for part in parts]
-            counts = FactorSum([part for part in falls if any(value for _, value in part)], self.space, 1)
             goals.append(Goal(higher, lower, Fraction(0), True, counts, query.order, counts_falls=True))
         return goals
 

@@ -28,7 +28,7 @@ from verishape.spec.statement import statement
 @dataclass(frozen=True)
 class Checked:
     id: str | None  # None for the record as a whole
-    verdict: Verdict | None
+    verdict: Verdict | None  # None also for a property that the run left out
     stands: bool
     detail: str
 
@@ -46,23 +46,28 @@ def check_folder(path: PathLike) -> list[Checked]:
         return [Checked(None, None, False, "the result does not give one verdict for each property of the spec")]
     if result.verdict != Verdict.worst(entry.verdict for entry in entries):
         return [Checked(None, None, False, "the overall verdict is not the worst of the properties'")]
-    checker, checked = _Checker(bound, folder), []
+    checker, checked = _Checker(bound, folder, result.inputs.rows), []
     for entry in entries:
         try:
             checked.append(Checked(entry.id, entry.verdict, True, checker.check(claims[entry.id], entry)))
         except (Rejected, InputError) as error:
             checked.append(Checked(entry.id, entry.verdict, False, str(error)))
-    return checked
+    return [
+        *checked,
+        *(Checked(id, None, True, "it was left out of the run, and has no verdict") for id in result.skipped),
+    ]
 
 
 class _Checker:
-    def __init__(self, bound: BoundSpec, folder: Path) -> None:
+    def __init__(self, bound: BoundSpec, folder: Path, row_count: int | None) -> None:
         self.bound, self.folder, self.translator = bound, folder, Translator(bound)
+        self._row_count = row_count
 
     def check(self, claim: Claim, entry: PropertyResult) -> str:
         """Says how the verdict was confirmed, or raises `Rejected`."""
         kind = claim.prop.kind
-        _require((entry.kind, entry.claim) == (kind, statement(claim.prop)), "the recorded claim is not the spec's")
+        stated = (kind, statement(claim.prop), claim.prop.text)
+        _require((entry.kind, entry.claim, entry.text) == stated, "the recorded claim is not the spec's")
         gates = {gate_of(claim.prop, entry.verdict, day) for day in (date.min, date.max)}  # a waiver may have expired
         _require(entry.gate in gates, "the gate does not follow from the verdict")
         if entry.counterexample:
@@ -137,7 +142,9 @@ class _Checker:
     @cached_property
     def _rows(self) -> Rows:
         _require((self.folder / "rows.json").is_file(), "it rests on data rows, which the folder leaves out")
-        return load_stored_rows(self.bound.model, self.folder / "rows.json")
+        rows = load_stored_rows(self.bound.model, self.folder / "rows.json")
+        _require(len(rows) == self._row_count, "the folder does not hold as many rows as were judged")
+        return rows
 
 
 def _check_all(queries: Sequence[Query], proofs: Sequence[Proof]) -> None:

@@ -1,6 +1,7 @@
 """A goal is one inequality on scores that a counterexample would have to meet."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -43,10 +44,15 @@ class Goal:
     minus: Score | None
     offset: Fraction
     strict: bool
-    boxes: FactorSum  # the boxes of `plus` less those of `minus`
+    make_boxes: Callable[[], FactorSum]
     order: tuple[str, str] | None = None
     counts_falls: bool = False
     _known: dict[tuple[Span | None, ...], Range] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def boxes(self) -> FactorSum:
+        """The boxes of `plus` less those of `minus`."""
+        return self.make_boxes()
 
     @cached_property
     def constant(self) -> Fraction:
@@ -107,6 +113,8 @@ class Goal:
         low, high = self.range(cell)
         if self.met_by(low) or not self.met_by(high):
             return not self.met_by(high)
+        if self._kernels_take_away(cell) and self.constant + self.boxes.bounds(cell)[1] <= 0:
+            return True
         return any(self.smooth) and self.is_constant_in(cell) and not self.met_at(cell)
 
     def is_constant_in(self, cell: Cell) -> bool:
@@ -123,6 +131,14 @@ class Goal:
         point = self.boxes.space.point_of(cell)
         plus, minus = (score.at(point) if score else Real.of(0) for score in (self.plus, self.minus))
         return plus is not None and (minus is None or self.met_by((plus - minus - -self.offset).sign()))
+
+    def _kernels_take_away(self, cell: Cell) -> bool:
+        """A Gaussian is above 0 everywhere, which no bound in doubles can say far from its centre."""
+        plus, minus = self.smooth
+        if minus and any(cell[name].missing for name in minus.required):
+            return False
+        signs = [smooth.total.sign * way for smooth, way in ((plus, 1), (minus, -1)) if smooth]
+        return set(signs) == {-1}
 
     @cached_property
     def _same_function(self) -> bool:

@@ -35,6 +35,8 @@ class KernelSum:
         self.centers = np.array(kernels.centers, float).reshape(len(self.weights), len(kernels.inputs)).T[used]
         self.extents = [(min(row, default=0.0), max(row, default=0.0)) for row in self.centers.tolist()]
         self._positive, self._negative = np.maximum(self.weights, 0), np.maximum(-self.weights, 0)
+        signs = set(np.sign(self.weights).tolist()) - {0}
+        self.sign = int(signs.pop()) if self.gaussian and len(signs) == 1 else 0  # if it has one sign everywhere
         # A Gaussian above FLOOR has an exponent below 700, which multiplies that exponent's relative error.
         self._slack = LIBM_ERROR + EPSILON * (700 * (len(used) + 8) + len(self.weights) + 64)
 

@@ -1,7 +1,7 @@
 """An expert's kernels as a function of a query's variables: bounds on its value and slope over a cell."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -79,7 +79,7 @@ class Smooth:
     def change(self, other: "Smooth", cell: Cell, order: tuple[str, str] | None) -> Range:
         """Bounds on this function less the same function of other variables: 0 or infinite at each end."""
         mine, theirs = self.inputs(cell), other.inputs(cell)
-        sources = {name: name for name in mine if name not in self.derived}
+        sources = {name: name for name in _raw(self.total.axes, self.derived)}
         sources |= {name: derived.indicator.feature for name, derived in self.derived.items() if derived.indicator}
         moving = [
             name
@@ -125,7 +125,7 @@ def _tanh_above(argument: float) -> float:
     return min(1.0, math.nextafter(value + abs(value) * LIBM_ERROR, math.inf))
 
 
-def _needed(model: Model, names: tuple[str, ...] | list[str]) -> dict[str, Derived]:
+def _needed(model: Model, names: Sequence[str]) -> dict[str, Derived]:
     """The derived features behind these inputs, in the model's order."""
     wanted = set(names)
     for derived in reversed(model.derived):
@@ -134,7 +134,7 @@ def _needed(model: Model, names: tuple[str, ...] | list[str]) -> dict[str, Deriv
     return {derived.name: derived for derived in model.derived if derived.name in wanted}
 
 
-def _raw(inputs: tuple[str, ...], needed: dict[str, Derived]) -> list[str]:
+def _raw(inputs: Sequence[str], needed: dict[str, Derived]) -> list[str]:
     """The features without which the expert abstains."""
     names = [*inputs, *(name for derived in needed.values() if derived.tanh for name in derived.tanh.weights)]
     return [name for name in dict.fromkeys(names) if name not in needed]

@@ -16,7 +16,8 @@ def command(folder: str) -> int:
     checked = check_folder(folder)
     for entry in checked:
         word = click.style("stands    ", fg="green") if entry.stands else click.style("REJECTED  ", fg="red", bold=True)
-        subject = "" if entry.id is None else f"{entry.id} ({entry.verdict}): "
+        word = click.style("unchecked ", fg="yellow") if entry.stands and entry.verdict is None else word
+        subject = "" if entry.id is None else f"{entry.id} ({entry.verdict}): " if entry.verdict else f"{entry.id}: "
         click.echo(word + printable(subject + entry.detail))
     rejected = sum(not entry.stands for entry in checked)
     click.echo(f"\n{rejected:,} of {len(checked):,} not confirmed." if rejected else "\nEvery recorded verdict stands.")

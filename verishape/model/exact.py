@@ -53,7 +53,8 @@ def score(model: "Model", point: Mapping[str, Value]) -> Real | None:
     values, best = kernel_inputs(model, point), None
     for expert in model.experts:
         value = expert_score(expert, point, values)
-        if value is not None and (best is None or (value - best).sign() > 0):
+        # Their own signs come first, as those may be plain where their difference is too small to tell.
+        if value is not None and (best is None or (value.sign() - best.sign() or (value - best).sign()) > 0):
             best = value
     return best
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from verishape.model.conditions import LARGEST
@@ -50,6 +51,10 @@ class Real:
         return Real.of(-other, self.terms.items())
 
     def sign(self) -> int:
+        return self._sign
+
+    @cached_property
+    def _sign(self) -> int:
         if set(self.terms) <= {ONE}:
             value = self.terms.get(ONE, 0)
             return (value > 0) - (value < 0)

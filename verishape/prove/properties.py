@@ -21,7 +21,7 @@ from verishape.spec import Claim
 from verishape.spec.replay import speaks_of
 
 MARGIN_TRIES, MARGIN_STEPS = 6, 40
-PRESENTING_SECONDS = 2.0  # to grow a failing region, even if the budget is spent
+PRESENTING_SECONDS, WITNESS_SECONDS = 1.0, 0.2  # for a failing region or a witness, even if the budget is spent
 CHECKED_AT_ONCE = 20_000  # steps and multipliers: a proof this small is re-checked before it is reported
 
 
@@ -42,7 +42,7 @@ def decide(translator: Translator, claim: Claim, effort: Effort, data: Rows | No
     if isinstance(outcome, Open):
         return Finding.unknown(outcome.reason, open_regions=open_regions(space, outcome.cells))
     subjects = translator.subjects(claim)
-    subject = solve(subjects, effort)
+    subject = solve(subjects, replace(effort, deadline=max(effort.deadline, clock.now() + WITNESS_SECONDS)))
     if isinstance(subject, Open):
         return Finding.unknown(f"nothing breaks it, but no input of its region was found either: {subject.reason}")
     if not isinstance(subject, Found):
