@@ -4,6 +4,7 @@ import random
 
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from prover_cases import Case, model_of
 from scipy.stats import binomtest
 
@@ -99,3 +100,13 @@ def test_rates(groups, keys, expected):
 def test_a_rates_bounds_are_clopper_and_pearsons():
     (count,) = judged(table((37, 13)), kind="rate", predict="yes", min=0.1, max=0.99, confidence=0.9).counts
     assert (count.low, count.high) == pytest.approx(binomtest(37, 50).proportion_ci(0.9), abs=1e-8)
+
+
+def test_a_rate_that_rests_on_the_native_rounding_is_not_met():
+    keys = {"model": replace(STEP, rounding=1.5), "kind": "rate", "predict": "yes"}
+    assert judged(table((9, 1)), min=0.5, **keys).verdict == "unknown"
+
+
+def test_a_share_of_nothing_cannot_be_asked_for():
+    with pytest.raises(vs.InputError, match="min_share"):
+        judged(table((9, 1)), kind="robust", radius={"x": 1}, min_share=0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from verishape.model import Rows, decode_point, number_text
 from verishape.model.wording import counted, label_text
@@ -38,10 +39,13 @@ def tally(bound: BoundSpec, claim: Claim, rows: Rows) -> Tally:
         return Tally(Verdict.VACUOUS, "no data row lies in its region")
     values = rows.values[inside]
     hits = bound.model.fires(values) == claim.side
+    doubtful = np.zeros(len(values), bool)  # whether the native model's rounding could give the other class
+    if rounding := bound.model.rounding:
+        doubtful = np.abs(bound.model.scores(values)) <= rounding
     groups = list(_groups(bound, prop.by, values))
     if len(groups) > MAX_GROUPS:
         return Tally(Verdict.UNKNOWN, f"{prop.by} has more than {MAX_GROUPS} values, so it does not make groups")
-    counts = tuple(_count(prop, name, hits[members], len(groups)) for name, members in groups)
+    counts = tuple(_count(prop, name, hits[members], doubtful[members], len(groups)) for name, members in groups)
     return _rate(prop, counts)
 
 
@@ -79,18 +83,19 @@ def _groups(bound: BoundSpec, by: str | None, values: np.ndarray) -> Iterator[tu
             yield value if isinstance(value, str) else number_text(value), column == code
 
 
-def _count(prop: Property, group: str | None, hits: np.ndarray, groups: int) -> Count:
-    """Clopper and Pearson's bounds. The risk is shared among all the bounds on which the verdict rests."""
-    rows, found = len(hits), int(hits.sum())
+def _count(prop: Property, group: str | None, hits: np.ndarray, doubtful: np.ndarray, groups: int) -> Count:
+    """Clopper and Pearson's bounds, with doubtful rows counted either way. All of a verdict's bounds share its risk."""
+    rows, least, most = len(hits), int((hits & ~doubtful).sum()), int((hits | doubtful).sum())
+    count = Count(group=group, rows=rows, hits=int(hits.sum()))
     if prop.confidence is None:
-        return Count(group=group, rows=rows, hits=found)
+        return count if least == most else replace(count, low=least / rows, high=most / rows)
     from scipy.special import betaincinv
 
     both_ends = prop.min_ratio is not None or (prop.min is not None and prop.max is not None)
     risk = (1 - prop.confidence) / groups / (2 if both_ends else 1)
-    low = np.floor(betaincinv(found, rows - found + 1, risk) * 10**PLACES) if found else 0
-    high = np.ceil(betaincinv(found + 1, rows - found, 1 - risk) * 10**PLACES) if found < rows else 10**PLACES
-    return Count(group=group, rows=rows, hits=found, low=float(low / 10**PLACES), high=float(high / 10**PLACES))
+    low = np.floor(betaincinv(least, rows - least + 1, risk) * 10**PLACES) if least else 0
+    high = np.ceil(betaincinv(most + 1, rows - most, 1 - risk) * 10**PLACES) if most < rows else 10**PLACES
+    return replace(count, low=float(low / 10**PLACES), high=float(high / 10**PLACES))
 
 
 def _rate(prop: Property, counts: tuple[Count, ...]) -> Tally:
@@ -100,7 +105,7 @@ def _rate(prop: Property, counts: tuple[Count, ...]) -> Tally:
 
     def within(lows: list[float], highs: list[float]) -> bool:
         pairs = [(low, high) for i, low in enumerate(lows) for j, high in enumerate(highs) if i != j]
-        level = all(not high or round(low / high, 12) >= (prop.min_ratio or 0) for low, high in pairs)
+        level = all(not high or round(low / high, 15) >= (prop.min_ratio or 0) for low, high in pairs)
         return level and (prop.min is None or min(lows) >= prop.min) and (prop.max is None or max(highs) <= prop.max)
 
     parts = []
@@ -114,5 +119,10 @@ def _rate(prop: Property, counts: tuple[Count, ...]) -> Tally:
     if prop.min_ratio is not None and len(counts) < 2:
         return Tally(Verdict.VACUOUS, f"there is only one group to compare; {reason}", counts)
     if not within(lows, highs):
-        return Tally(Verdict.UNKNOWN, f"too few rows to show it at this confidence; {reason}", counts)
+        why = (
+            "too few rows to show it at this confidence"
+            if prop.confidence
+            else "it rests on the native model's rounding"
+        )
+        return Tally(Verdict.UNKNOWN, f"{why}; {reason}", counts)
     return Tally(Verdict.MET, reason, counts)

@@ -10,6 +10,7 @@ from verishape.check.smooth import Range, Smooth
 from verishape.check.spans import Cell, Span
 from verishape.check.sums import FactorSum
 from verishape.model import Expert, Model, Point, exact
+from verishape.model.conditions import LARGEST
 from verishape.model.reals import Real
 from verishape.spec.formulas import double_above, double_below
 
@@ -86,12 +87,9 @@ class Goal:
         if (known := self._known.get(key)) is None:
             if len(self._known) > 100_000:
                 self._known.clear()
-            low, high = self.boxes.bounds(cell)
+            low, high = self._steps_range(cell) if self.boxes.factors else self._constant_range
             smooth_low, smooth_high = self.smooth_range(cell)
-            known = self._known[key] = (
-                smooth_low if math.isinf(smooth_low) else double_below(self.constant + low + Fraction(smooth_low)),
-                smooth_high if math.isinf(smooth_high) else double_above(self.constant + high + Fraction(smooth_high)),
-            )
+            known = self._known[key] = -_sum_above(-low, -smooth_low), _sum_above(high, smooth_high)
         return known
 
     def smooth_range(self, cell: Cell) -> Range:
@@ -101,7 +99,7 @@ class Goal:
         low, high = plus.value(cell) if plus else (0.0, 0.0)
         if minus:
             least, most = minus.value(cell)
-            low, high = double_below(Fraction(low) - Fraction(most)), double_above(Fraction(high) - Fraction(least))
+            low, high = -_sum_above(-low, most), _sum_above(high, -least)
             if plus and self._same_function and low < 0 < high:
                 change = plus.change(minus, cell, self.order)
                 low, high = max(low, change[0]), min(high, change[1])
@@ -132,6 +130,14 @@ class Goal:
         plus, minus = (score.at(point) if score else Real.of(0) for score in (self.plus, self.minus))
         return plus is not None and (minus is None or self.met_by((plus - minus - -self.offset).sign()))
 
+    def _steps_range(self, cell: Cell) -> Range:
+        low, high = self.boxes.bounds(cell)
+        return double_below(self.constant + low), double_above(self.constant + high)
+
+    @cached_property
+    def _constant_range(self) -> Range:
+        return double_below(self.constant), double_above(self.constant)
+
     def _kernels_take_away(self, cell: Cell) -> bool:
         """A Gaussian is above 0 everywhere, which no bound in doubles can say far from its centre."""
         plus, minus = self.smooth
@@ -148,3 +154,11 @@ class Goal:
     @cached_property
     def _keys(self) -> tuple[str, ...]:
         return (*self.variables, *(name for smooth in self.smooth if smooth for name in smooth.arguments))
+
+
+def _sum_above(first: float, second: float) -> float:
+    """The least double that is at least the sum. An infinite second term prevails."""
+    total = second if math.isinf(second) else first + second
+    if math.isinf(total):
+        return total if math.isinf(second) else max(total, -LARGEST)
+    return math.nextafter(total, math.inf) if math.fsum([-total, first, second]) > 0 else total

@@ -92,7 +92,7 @@ def _widest_margin(
         return min(abs(float(model.decision_function(list(points))[0])), 1e300)
 
     best, proved, ceiling = None, model.rounding, distance(witness)
-    margin, steps = ceiling, MARGIN_STEPS + effort.spent // MARGIN_TRIES
+    margin, steps = ceiling, MARGIN_STEPS + min(effort.spent // MARGIN_TRIES, 4 * MARGIN_STEPS)
     for attempt in range(MARGIN_TRIES):
         margin = float(Context(prec=2, rounding=ROUND_DOWN).create_decimal(repr(margin)))
         if margin <= proved * 1.2:

@@ -19,7 +19,8 @@ from verishape.spec.formulas import Compare, walk
 Engine = Literal["auto", "smt"]
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.
 FEW_FACTORS, SOME_FACTORS, PLAIN_STEPS = 6, 28, 400
-HEAD_START, STEPS_PER_ROUND = 500, 20  # of the search, where the solver may do better
+HEAD_START = 300  # steps of the search, before a solver that may do better joins in
+ROUND_STEPS = 20  # what a round of the solver counts as
 SEARCH_SHARE = 0.6  # of the time, before the solver gets its chance at any other query
 
 
@@ -89,10 +90,11 @@ class _Attempt:
         arithmetic = any(isinstance(part, Compare) for fact in query.facts for part in walk(fact))
         may_help = bool(query.facts) or any(smooth.arguments for smooth in smooths)
         late = effort.start + SEARCH_SHARE * (effort.deadline - effort.start)
-        count = 0
+        # The solver's edge is that it can split along the argument of a tanh.
+        count, pace = 0, 2 if any(smooth.arguments for smooth in smooths) else 25 * ROUND_STEPS
         while not (outcome := run_for(search, 1)):
             count += 1
-            early = arithmetic and smooths and count > HEAD_START and count % STEPS_PER_ROUND == 0
+            early = arithmetic and smooths and count > HEAD_START and count % pace == 0
             if may_help and (early or clock.now() > late):
                 if isinstance(other := run_for(solver, 1), Found | Closed):
                     return other
@@ -115,12 +117,13 @@ class _Attempt:
 
     def _solver_steps(self, query: Query) -> Generator[None, None, Outcome]:
         effort = self._effort
-        standard = effort.solver != "z3"
-        return (
-            yield from Refinement(
-                query, effort.picker, effort.deadline, solver=effort.solver, standard=standard
-            ).steps()
-        )
+        rounds = Refinement(
+            query, effort.picker, effort.deadline, solver=effort.solver, standard=effort.solver != "z3"
+        ).steps()
+        while not (outcome := run_for(rounds, 1)):
+            effort.steps -= ROUND_STEPS
+            yield
+        return outcome
 
     def _ask_solver(self, query: Query) -> Outcome:
         steps = self._solver_steps(query)

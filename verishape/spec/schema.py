@@ -60,7 +60,7 @@ class Property(Frozen, frozen=True, kw_only=True):
     on: Literal["decision", "score"] = "decision"
     features: tuple[str, ...] = ()
     radius: dict[str, Annotated[float, msgspec.Meta(ge=0)]] = {}  # noqa: RUF012 (msgspec copies it)
-    min_share: Share = 1.0
+    min_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     min_rows: Annotated[int, msgspec.Meta(ge=1)] = 1
     label: Label | None = None
     confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None

@@ -78,15 +78,18 @@ class Encoding:
         return joined("and", (self._within(name, span) for name, span in cell.items() if span != self.root[name]))
 
     def cell_of(self, values: Mapping[str, Fraction]) -> Cell:
-        """The cell in which a solver's Booleans put the point."""
+        """The cell in which a solver puts the point."""
         cell = dict(self.root)
         for variable, (ends, names) in self._cuts.items():
-            first = next((index for index, name in enumerate(names) if values[name]), None)
-            if first is None:
+            if not values[names[-1]]:
                 cell[variable] = cell[variable].only(None)
+                continue
+            if (value := self.value_of(variable, values)) is None:
+                first = next(index for index, name in enumerate(names) if values[name])
             else:
-                low = math.nextafter(ends[first - 1], math.inf) if first else -LARGEST
-                cell[variable] = cell[variable].clipped(low, ends[first], False)
+                first = min(bisect_left(ends, value), len(ends) - 1)
+            low = math.nextafter(ends[first - 1], math.inf) if first else -LARGEST
+            cell[variable] = cell[variable].clipped(low, ends[first], False)
         return cell
 
     def value_of(self, variable: str, values: Mapping[str, Fraction]) -> Fraction | None:
@@ -103,7 +106,8 @@ class Encoding:
         name = self.flag()
         ends.insert(place, end)
         names.insert(place, name)
-        self.sorts[name] = "Bool"
+        if variable not in self.numbers or end == LARGEST:  # a number's own value says which of these hold
+            self.sorts[name] = "Bool"
         for lower, higher in pairwise(names[max(0, place - 1) : place + 2]):
             self.require(f"(=> {lower} {higher})")
         if (number := self.numbers.get(variable)) and end < LARGEST:
@@ -156,7 +160,9 @@ class Encoding:
                     terms.append(f"(ite {condition} {numeral(weight)} 0.0)")
                 else:
                     terms.append(f"(* {numeral(weight)} {self.numbers[smooth.rename(source)]})")
-            self.root[variable], self.numbers[variable] = ANY_REAL, joined("+", terms)
+            self.root[variable], self._index[variable] = ANY_REAL, len(self._index)
+            self._declare_number(variable)
+            self.require(f"(= {self.numbers[variable]} {joined('+', terms)})")
 
     def _formula(self, formula: Formula) -> str:
         match formula:

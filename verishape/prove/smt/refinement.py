@@ -1,10 +1,12 @@
 """Deciding a query with a solver: each point that it offers is an answer, or teaches it why not."""
 
+import math
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from verishape.check.goals import Goal
+from verishape.check.intervals import truth_over
 from verishape.check.proofs import BySolver
 from verishape.check.queries import Query
 from verishape.check.spans import Cell
@@ -12,12 +14,13 @@ from verishape.model.conditions import LARGEST
 from verishape.prove import clock, splits
 from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open, Outcome
 from verishape.prove.picks import Picker
-from verishape.prove.smt.encoding import Encoding, joined
+from verishape.prove.smt.encoding import Encoding, joined, numeral
 from verishape.prove.smt.session import Reply, Session, SolverName
 from verishape.spec.formulas import double_above, double_below
 
 FIRST_DEPTH, MORE_DEPTH = 14, 6
 SPLITS_AT_ONCE = 4
+PINNED_BITS = (1, 4, 16, 53)
 GAPS_BEFORE_GIVING_UP = 200
 
 
@@ -64,6 +67,8 @@ class Refinement:
             elif answer := self._answer_near(reply):
                 return Found(self.query, answer)
             elif not self._refine_goals(reply):
+                if self._gaps.bit_count() <= 1 and (answer := self._pin_to_doubles(reply)):
+                    return Found(self.query, answer)
                 self._refine_numbers(reply.values)
             yield
         return Open("its region holds real numbers, but none was found among the doubles", (self.query.root,))
@@ -136,13 +141,36 @@ class Refinement:
 
     def _judge(self, goal: Goal, part: _Part) -> bool | None:
         cell = self.query.narrowed(part.cell)
-        if cell is None or goal.missed_in(cell):
+        if cell is None or goal.missed_in(cell) or self._outside(cell):
             part.met = False
             self.encoding.require(f"(not {self.encoding.inside(part.cell)})")
         elif goal.met_by(goal.range(cell)[0]):
             part.met = True
             self._met[goal].append(self.encoding.inside(part.cell))
         return part.met
+
+    def _outside(self, cell: Cell) -> bool:
+        return any(truth_over(fact, self.query.space, cell) is False for fact in self.query.facts)
+
+    def _pin_to_doubles(self, reply: Reply) -> Cell | None:
+        """Fix the numbers in turn at values with few bits, so that an equation may leave a double for the last."""
+        pins: list[str] = []
+        for variable in (variable for variable in self.query.root if variable in self.encoding.numbers):
+            value = self.encoding.value_of(variable, reply.values) or Fraction(0)
+            fraction, exponent = math.frexp(min(max(value, -LARGEST / 4), LARGEST / 4))
+            for near in dict.fromkeys(
+                math.ldexp(way(fraction * 2**bits), exponent - bits)
+                for bits in PINNED_BITS
+                for way in (math.floor, math.ceil)
+            ):
+                pin = self.encoding.flag()
+                self.encoding.require(f"(=> {pin} (= {self.encoding.numbers[variable]} {numeral(near)}))")
+                if (trial := self._check([*pins, pin])).status == "sat":
+                    pins, reply = [*pins, pin], trial
+                    break
+            if answer := self._answer_near(reply):
+                return answer
+        return None
 
     def _refine_numbers(self, values: Mapping[str, Fraction]) -> None:
         """The point fails only for not being made of doubles: rule out the gaps in which its numbers lie."""
