@@ -12,13 +12,13 @@ from verishape.model.conditions import LARGEST
 
 
 def random_kernels(rng, kind):
-    inputs, count = rng.randint(1, 4), rng.choice([1, 2, 12])
+    inputs, count = rng.choice([1, 2, 2, 3, 4, 11]), rng.choice([1, 2, 12])
     unit, size = 10.0 ** rng.choice([0, 0, -9, 7, 30]), 10.0 ** rng.choice([0, 0, -200, 50])
     shift = rng.choice([0, 0, 1e6]) * unit
     centers = [tuple(shift + rng.gauss(0, 1) * unit for _ in range(inputs)) for _ in range(count)]
     gamma = tuple(rng.choice([0.05, 1, 30]) / unit**2 for _ in range(inputs))
     return Kernels(
-        kind, tuple("abcd"[:inputs]), gamma, tuple(centers), tuple(rng.gauss(0, size) for _ in centers)
+        kind, tuple("abcdefghijk"[:inputs]), gamma, tuple(centers), tuple(rng.gauss(0, size) for _ in centers)
     ), unit
 
 
@@ -40,7 +40,10 @@ def test_bounds_hold_at_corners_and_inside(kind):
     rng = random.Random(0)
     for _ in range(250):
         kernels, unit = random_kernels(rng, kind)
-        total, middle = KernelSum(kernels), np.array(rng.choice(kernels.centers)) + rng.choice([0, 0.7, 30]) * unit
+        total, middle = (
+            KernelSum(kernels),
+            np.array(rng.choice(kernels.centers)) + rng.choice([0, 0.2, 0.7, 1, 30]) * unit,
+        )
         radii = np.array([rng.choice([0, 1e-12, 1e-3, 0.1, 0.5, 3]) * unit for _ in middle])
         low, high = middle - radii, np.where(rng.random() < 0.1, LARGEST, middle + radii)
         slopes = total.gradient(low, high)

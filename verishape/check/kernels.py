@@ -5,7 +5,7 @@ centre are scaled, t = sqrt(gamma) * (input - center), so that a Gaussian is exp
 """
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -39,6 +39,7 @@ class KernelSum:
         self.sign = int(signs.pop()) if self.gaussian and len(signs) == 1 else 0  # if it has one sign everywhere
         # A Gaussian above FLOOR has an exponent below 700, which multiplies that exponent's relative error.
         self._slack = LIBM_ERROR + EPSILON * (700 * (len(used) + 8) + len(self.weights) + 64)
+        self._size = float(np.abs(self.weights).sum()) * (1 + self._slack)
 
     def value(self, low: np.ndarray, high: np.ndarray) -> tuple[float, float]:
         least, most = self._profile(self._offsets(low), self._offsets(high), 3)
@@ -46,7 +47,7 @@ class KernelSum:
             -self._excess(self._negative, most, self._positive, least),
             self._excess(self._positive, most, self._negative, least),
         )
-        if (low < high).any() and (tighter := self._taylor(low, high) if self.gaussian else self._sloped(low, high)):
+        if (low < high).any() and (tighter := self._taylor(low, high)):
             lower, upper = max(lower, tighter[0][0]), min(upper, tighter[1][0])
         return max(float(lower), -self._totals[1]), min(float(upper), self._totals[0])
 
@@ -63,8 +64,9 @@ class KernelSum:
             return self._excess(size * (slopes > 0), slopes * most + TINY, size * (slopes < 0), -slopes * least - TINY)
 
         lower, upper = np.array([-upper_bound(-row) for row in bottom]), np.array([upper_bound(row) for row in top])
-        if self.gaussian and (tighter := self._taylor(low, high)):
-            lower, upper = np.maximum(lower, tighter[0][1:]), np.minimum(upper, tighter[1][1:])
+        if tighter := self._taylor(low, high):
+            free = low < high
+            lower[free], upper[free] = np.maximum(lower[free], tighter[0][1:]), np.minimum(upper[free], tighter[1][1:])
         return lower, upper
 
     def _offsets(self, inputs: np.ndarray) -> np.ndarray:
@@ -88,46 +90,35 @@ class KernelSum:
         added = float((adding * most).sum()) * (1 + self._slack) + (TINY if most[adding > 0].any() else 0.0)
         return added - max(0.0, float((taking * least).sum()) * (1 - self._slack) - TINY)
 
-    def _middle(self, low: np.ndarray, high: np.ndarray) -> Bounds:
-        middle = np.clip(low / 2 + high / 2, low, high)
-        with np.errstate(over="ignore"):
-            return middle, self.scales * np.maximum(high - middle, middle - low) * (1 + self._slack) + TINY
-
-    def _sloped(self, low: np.ndarray, high: np.ndarray) -> Bounds | None:
-        """The mean value theorem, from the middle of the box."""
-        middle, radii = self._middle(low, high)
-        if radii.max() > TAYLOR_RADIUS:
-            return None
-        lower, upper = self.value(middle, middle)
-        reach = float(np.abs(self.gradient(low, high)).max(axis=0) @ radii)
-        reach += self._slack * (reach + abs(lower) + abs(upper)) + TINY
-        return np.array([lower - reach]), np.array([upper + reach])
-
     def _taylor(self, low: np.ndarray, high: np.ndarray) -> Bounds | None:
-        """Bounds on the value, then on each derivative, from the Taylor polynomial at the middle of the box."""
-        middle, radii = self._middle(low, high)
-        if not 0 < len(radii) < TAYLOR_TERMS or radii.max() > TAYLOR_RADIUS:
+        """Bounds on the value, then on the derivative by each input that varies, from a Taylor polynomial."""
+        middle, free = np.clip(low / 2 + high / 2, low, high), np.flatnonzero(low < high)
+        with np.errstate(over="ignore"):
+            radii = (self.scales * np.maximum(high - middle, middle - low))[free] * (1 + self._slack) + TINY
+        if not 0 < len(free) < TAYLOR_TERMS or radii.max() > TAYLOR_RADIUS:
             return None
-        degree, powers, factors, lowered = self._monomials
+        degree, powers, factors, lowered = _monomials(len(free), 6 if self.gaussian else 2)
         t = self._offsets(middle)
-        series = [np.ones_like(t), -2 * t]  # the Taylor coefficients of exp(-(t + z)^2) / exp(-t^2) in z
-        for order in range(2, degree + 1):
-            series.append((t * series[-1] + series[-2]) * (-2 / order))
-        terms = np.array(series)[powers, np.arange(len(t))].prod(axis=1)
-        coefficients = (terms * (self.weights * np.exp(-np.square(t).sum(axis=0)))).sum(axis=1)
-        # Even with every sign made positive, an axis's coefficient times its Gaussian is below e^2 < 8.
-        errors = (2 * self._slack * np.abs(self.weights).sum() + TINY) * 8.0 ** np.count_nonzero(powers, axis=1)
+        series = _gaussian_series if self.gaussian else _triweight_series
+        coefficients = (series(t[free], np.square(t).sum(axis=0), powers) * self.weights).sum(axis=1)
+        # Even with every sign made positive, a kernel's coefficient is below 2 * 8**(the axes in its monomial).
+        errors = (2 * self._slack * self._size + TINY) * 8.0 ** np.count_nonzero(powers, axis=1)
         sizes = factors * (radii**lowered).prod(axis=2)  # row 0 is the value's; row 1 + i the derivative's by input i
         extremes = sizes * coefficients
         fixed, even = ~lowered.any(axis=2), ~(lowered & 1).any(axis=2)
         up = np.where(fixed, extremes, np.where(even, np.maximum(extremes, 0), np.abs(extremes))).sum(axis=1)
         down = np.where(fixed, extremes, np.where(even, np.minimum(extremes, 0), -np.abs(extremes))).sum(axis=1)
-        # In any directions, an n-th derivative is at most sqrt((2n)! / n!) times the norm.
         radius = math.hypot(*radii)
-        limit = self._norm * math.sqrt(math.perm(2 * degree + 2, degree + 1)) * radius**degree / math.factorial(degree)
-        remainders = np.array([limit * radius / (degree + 1)] + [limit] * len(t))
+        limit = self._steepest(degree + 1) * radius**degree / math.factorial(degree)
+        remainders = np.array([limit * radius / (degree + 1)] + [limit] * len(free))
         widening = (remainders + (sizes * errors).sum(axis=1)) * (1 + self._slack)
         return down - widening, up + widening
+
+    def _steepest(self, order: int) -> float:
+        """A bound on a derivative of this order, anywhere and in any directions."""
+        if self.gaussian:
+            return self._norm * math.sqrt(math.perm(2 * order, order))
+        return self._size * {2: 6, 3: 48}[order]
 
     @cached_property
     def _totals(self) -> list[float]:
@@ -136,16 +127,6 @@ class KernelSum:
         sums = [math.fsum(part) for part in parts]
         short = [math.fsum([*part, -total]) > 0 for part, total in zip(parts, sums, strict=True)]
         return [math.nextafter(total, math.inf) if up else total for total, up in zip(sums, short, strict=True)]
-
-    @cached_property
-    def _monomials(self) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
-        """The degree; each monomial's powers; and, for it and its derivatives, the factors and the powers."""
-        count = len(self.axes)
-        degree = max(degree for degree in range(1, 7) if math.comb(count + degree, degree) <= TAYLOR_TERMS)
-        picks = combinations_with_replacement(range(count + 1), degree)
-        powers = np.array([[pick.count(axis) for axis in range(count)] for pick in picks])
-        steps = np.vstack([np.zeros(count, int), np.eye(count, dtype=int)])
-        return degree, powers, np.vstack([np.ones(len(powers)), powers.T]), np.maximum(powers - steps[:, None], 0)
 
     @cached_property
     def _norm(self) -> float:
@@ -162,3 +143,29 @@ class KernelSum:
         total = float(np.abs(weights).sum()) * (1 + self._slack)
         square = float((weights * (np.exp(exponents) * weights).sum(axis=1)).sum())
         return min(total, math.sqrt(max(square, 0) + 4 * self._slack * total**2 + TINY) * (1 + self._slack))
+
+
+@cache
+def _monomials(count: int, highest: int) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+    """The degree; each monomial's powers; and, for it and its derivatives, the factors and the powers."""
+    degree = max(degree for degree in range(1, highest + 1) if math.comb(count + degree, degree) <= TAYLOR_TERMS)
+    picks = combinations_with_replacement(range(count + 1), degree)
+    powers = np.array([[pick.count(axis) for axis in range(count)] for pick in picks])
+    steps = np.vstack([np.zeros(count, int), np.eye(count, dtype=int)])
+    return degree, powers, np.vstack([np.ones(len(powers)), powers.T]), np.maximum(powers - steps[:, None], 0)
+
+
+def _gaussian_series(t: np.ndarray, q: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """For each monomial in z (rows) and each kernel, the coefficient in exp(-q - 2 t.z - |z|^2)."""
+    series = [np.ones_like(t), -2 * t]  # of exp(-2 t z - z^2), by Hermite's recurrence
+    for order in range(2, powers.max() + 1):
+        series.append((t * series[-1] + series[-2]) * (-2 / order))
+    return np.array(series)[powers, np.arange(len(t))].prod(axis=1) * np.exp(-q)
+
+
+def _triweight_series(t: np.ndarray, q: np.ndarray, powers: np.ndarray) -> np.ndarray:
+    """Likewise, up to degree 2, in (1 - q - 2 t.z - |z|^2)^3. All are 0 outside the support."""
+    u, products = np.maximum(1 - q, 0), (t ** powers[:, :, None]).prod(axis=1)
+    degrees, squares = powers.sum(axis=1, keepdims=True), powers.max(axis=1, keepdims=True) == 2
+    second = np.where(squares, 12 * u * products - 3 * u**2, 24 * u * products)
+    return np.where(degrees == 0, u**3, np.where(degrees == 1, -6 * u**2 * products, second))

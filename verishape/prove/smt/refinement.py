@@ -157,7 +157,7 @@ class Refinement:
         pins: list[str] = []
         for variable in (variable for variable in self.query.root if variable in self.encoding.numbers):
             value = self.encoding.value_of(variable, reply.values) or Fraction(0)
-            fraction, exponent = math.frexp(min(max(value, -LARGEST / 4), LARGEST / 4))
+            fraction, exponent = math.frexp(min(max(double_below(value), -LARGEST / 4), LARGEST / 4))
             for near in dict.fromkeys(
                 math.ldexp(way(fraction * 2**bits), exponent - bits)
                 for bits in PINNED_BITS

@@ -1,6 +1,6 @@
 """Coverage: its time and memory as rows grow, whether it finds a planted hole, and how often it raises a false alarm.
 
-Usage: python benchmarks/coverage.py DATA_FOLDER [--tables N]    (the folder holds adult.csv)
+Usage: python benchmarks/gaps.py DATA_FOLDER [--tables N]    (the folder holds adult.csv)
 """
 
 import argparse
