@@ -1,6 +1,7 @@
 """An assertion for your own tests."""
 
 from verishape.errors import InputError
+from verishape.report.diff_text import diff_text
 from verishape.report.failures import gap_lines
 from verishape.report.tests_text import tested_text
 from verishape.report.text import property_text
@@ -25,4 +26,5 @@ def failure_text(result: Result) -> str:
     parts += [tested_text(test) for test in result.tests or () if test.gate in _BLOCKING and test.id not in said]
     if result.coverage and result.coverage.fails_gate:
         parts.append("\n  ".join(gap_lines(result.coverage)))
+    parts += [diff_text(result)] if result.diff else []
     return "\n".join(parts) or "The spec has no property, so nothing was checked."

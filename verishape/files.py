@@ -1,5 +1,6 @@
 """Reading within a size limit, and writing all or nothing."""
 
+import codecs
 import os
 import shutil
 import uuid
@@ -59,6 +60,8 @@ class _Header(msgspec.Struct):
 
 def decode_versioned(content: bytes, shape: type[T], *, source: PathLike, kind: str, newest: int) -> T:
     """Decode a `verishape-<kind>` file, looking at its version before anything that a newer one may have changed."""
+    if not content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+        raise InputError(f"{source}: not a valid verishape {kind} file: it is no JSON object. Is it the right file?")
     header = decode_json(content, _Header, source=source, what=f"verishape {kind} file")
     if header.format != f"verishape-{kind}":
         raise InputError(f"{source}: its format is {header.format!r}, not 'verishape-{kind}'.")
@@ -71,10 +74,18 @@ def decode_versioned(content: bytes, shape: type[T], *, source: PathLike, kind: 
 
 
 def refuse_overwriting(output: PathLike, *inputs: PathLike | None) -> None:
+    if output == "-":
+        raise InputError("an output needs a file's name, not '-'.")
     if os.path.isfile(output) and any(
         path and os.path.isfile(path) and os.path.samefile(path, output) for path in inputs
     ):
         raise InputError(f"{output}: this would overwrite an input. Give the output another name.")
+
+
+def refuse_same_outputs(*outputs: PathLike | None) -> None:
+    paths = [Path(output).resolve() for output in outputs if output]
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise InputError(f"{twice[0]}: two outputs have this name, so one would be lost.")
 
 
 def _scratch_beside(path: Path) -> Path:

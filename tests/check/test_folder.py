@@ -139,6 +139,18 @@ def test_a_damaged_file_is_never_a_fault(folder, name):
     assert statuses - {0}
 
 
+def test_an_audits_reports_are_never_left_beside_other_proofs(folder):
+    (folder / "report.html").write_text("Gate passed")
+    with pytest.raises(vs.InputError, match="holds an audit"):
+        vs.verify(MODEL, vs.Spec.from_toml(SPEC), proofs=folder)
+
+
+def test_the_result_cannot_be_written_over_the_proofs(original, tmp_path):
+    paths = [original / "model.json", original / "spec.toml", "--proofs", tmp_path, "--json", tmp_path / "model.json"]
+    outcome = CliRunner().invoke(main, ["verify", *map(str, paths)])
+    assert (outcome.exit_code, list(tmp_path.iterdir())) == (2, [])
+
+
 def test_a_users_own_files_are_not_taken_for_an_earlier_run(tmp_path):
     (tmp_path / "model.json").write_text("mine")
     with pytest.raises(vs.InputError, match=r"would replace model\.json"):

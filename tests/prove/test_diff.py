@@ -69,6 +69,8 @@ def test_the_command_writes_regions_verdicts_markdown_and_a_picture(tmp_path, mo
 def test_a_change_within_the_native_rounding_is_not_ruled_out():
     result = vs.diff(step(1), step(1, rounding=1.5), vs.Spec())
     assert (result.verdict, result.exit_status) == ("unknown", 3)
+    with pytest.raises(AssertionError, match="none is ruled out"):
+        vs.assert_passes(result)
 
 
 def test_features_may_come_in_another_order_and_with_other_categories():

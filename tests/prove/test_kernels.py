@@ -68,6 +68,8 @@ def test_an_input_with_no_gamma_changes_nothing():
     expert = bump(["a", "b"], [0, 0], -0.5)
     expert["kernels"]["gamma"] = [1, 0]
     assert verdict(model_of("ab", expert), "auto", kind="invariant", features=["b"]) == "proved"
+    expert["kernels"] |= {"gamma": [0, 0], "centers": [[0, 0], [1, 1]], "weights": [1.5, -1]}
+    assert verdict(model_of("ab", expert), "auto", kind="class", predict="yes") == "proved"
 
 
 @pytest.mark.parametrize("way", [1, -1])

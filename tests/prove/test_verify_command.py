@@ -174,3 +174,14 @@ def test_workers_give_the_same_result(run, tmp_path, on_dask):
     else:
         outcome, shared = run(RAMP, claims, "--data", tmp_path / "rows.csv", "--jobs", 2)
     assert (outcome.exit_code, shared) == (1, alone)
+
+
+def test_a_failing_regions_long_ends_are_drawn_in(run):
+    edges = {"x": {"gt": 113.00000000000001, "le": 142.99999237060547}}
+    model = model_of("x", {"intercept": -1, "boxes": [{"weight": 2, "where": edges}]})
+    _, entries = run(model, [{"id": "p", "kind": "class", "predict": "no"}])
+    assert entries["p"]["counterexample"]["regions"] == [{"x": {"ge": 113.001, "le": 142.999}}]
+
+
+def test_only_takes_a_list(run):
+    assert list(run(RAMP, [PROVED, REFUTED, VACUOUS], "--only", "none,up")[1]) == ["up", "none"]

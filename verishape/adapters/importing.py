@@ -99,7 +99,7 @@ def _importable_kind(native: Any) -> Kind:
             "before an SVC can. Pass its last step, and write the spec about that step's own inputs."
         )
     if kind[0] == "verishape":
-        raise InputError(f"a {kind[1]} is verishape's own and needs no import.")
+        raise InputError(f"a {kind[1]} is no other library's model. Are the arguments in the right order?")
     if kind not in READERS:
         known = ", ".join(dict.fromkeys(name for _, name in READERS))
         raise InputError(f"a {kind[1]} cannot be imported. These binary classifiers can, but no subclass: {known}.")

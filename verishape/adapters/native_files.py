@@ -45,7 +45,10 @@ def identify(path: PathLike) -> tuple[str | None, bytes]:
 def import_file(path: PathLike, hints: Hints) -> Model:
     library, content = identify(path)
     if library is None:
-        raise InputError(f"{path}: this is not an XGBoost file (.json or .ubj) or a LightGBM text file.")
+        raise InputError(
+            f"{path}: this is not an XGBoost file (.json or .ubj) or a LightGBM text file, as save_model writes them. "
+            "What dump_model writes is not enough."
+        )
     if not find_spec(library):
         raise missing_extra(library, f"Importing {path}")
     hints.check_for((library, "Booster"))

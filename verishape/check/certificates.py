@@ -47,6 +47,8 @@ def certificate_path(folder: Path, index: int) -> Path:
 
 def refuse_foreign_folder(path: PathLike) -> None:
     """A user's own model.json or spec.toml must not be taken for an earlier run's, and replaced."""
+    if Path(path, "report.html").exists():
+        raise InputError(f"{path}: this holds an audit, whose reports would no longer fit it. Choose another folder.")
     taken = [name for name in FOLDER_ENTRIES if Path(path, name).exists()]
     if taken and not (Path(path, "result.json").is_file() and {"model.json", "spec.toml"} <= set(taken)):
         raise InputError(f"{path}: this would replace {taken[0]}, which is no earlier run's. Choose another folder.")

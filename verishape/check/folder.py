@@ -96,14 +96,8 @@ class _Checker:
             return
         fits = len(regions) == len(points) and all(region.keys() <= space.domain.keys() for region in regions)
         _require(fits and claim.prop.kind != "robust", "the failing region does not fit the counterexample")
-        for query in self.translator.violations(claim, certain=True):
-            for boxes in (regions, regions[::-1]) if claim.prop.kind == "invariant" else (regions,):
-                sides = [(names, space.box_of(box)) for names, box in zip(query.inputs, boxes, strict=True)]
-                cell = {names[name]: span for names, box in sides for name, span in box.items()}
-                agree = all(cell[names[name]] == span for names, box in sides for name, span in box.items())
-                if agree and query.answered_throughout(cell):
-                    return
-        raise Rejected("the failing region is not shown to fail throughout")
+        shown = any(query.answered_in(regions) for query in self.translator.violations(claim, certain=True))
+        _require(shown, "the failing region is not shown to fail throughout")
 
     def _counted(self, claim: Claim, entry: PropertyResult) -> str:
         found = tally(self.bound, claim, self._rows)

@@ -1,14 +1,14 @@
 """A query asks for an input, or a pair of them. A claim is proved when no query for its violations has an answer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from verishape.check.goals import Goal
 from verishape.check.intervals import truth_over
 from verishape.check.space import Space
 from verishape.check.spans import Cell
-from verishape.model import Point
+from verishape.model import Point, Where
 from verishape.model.conditions import LARGEST
 from verishape.spec.formulas import (
     All,
@@ -88,6 +88,13 @@ class Query:
             return False
         in_region = all(truth_over(fact, self.space, cell) for fact in self.facts if fact not in self.assumed)
         return in_region and all(goal.met_by(goal.range(cell)[0]) for goal in self.goals)
+
+    def answered_in(self, boxes: Sequence[Where]) -> bool:
+        """`answered_throughout` a box for each input. They must agree on what the inputs share."""
+        sides = [(names, self.space.box_of(box)) for names, box in zip(self.inputs, boxes, strict=True)]
+        cell = {names[name]: span for names, box in sides for name, span in box.items()}
+        agree = all(cell[names[name]] == span for names, box in sides for name, span in box.items())
+        return agree and self.answered_throughout(cell)
 
     def points(self, cell: Cell) -> tuple[Point, ...]:
         point = self.space.point_of(cell)

@@ -32,6 +32,7 @@ class Smooth:
         features = [name for axis in total.axes for name in sorted(model.sources(axis))]
         self.variables = list(dict.fromkeys([*map(rename, features), *self.required]))
         self.arguments = [rename(name) for name, derived in self.derived.items() if derived.tanh]
+        self._read = _raw(total.axes, self.derived)  # of the required features, those whose values count
         self._values: dict[tuple[Range, ...], Range] = {}
 
     def inputs(self, cell: Cell) -> dict[str, Range]:
@@ -68,8 +69,10 @@ class Smooth:
 
     def is_constant_in(self, cell: Cell) -> bool:
         indicators = (derived.indicator for derived in self.derived.values() if derived.indicator)
-        return all(cell[name].is_single for name in self.required) and all(
-            self._verdict(indicator, cell) is not None for indicator in indicators
+        return (
+            all(cell[self.rename(name)].is_single for name in self._read)
+            and not any(cell[name].missing and cell[name].has_values for name in self.required)
+            and all(self._verdict(indicator, cell) is not None for indicator in indicators)
         )
 
     def _verdict(self, indicator: Indicator, cell: Cell) -> bool | None:
@@ -79,7 +82,7 @@ class Smooth:
     def change(self, other: "Smooth", cell: Cell, order: tuple[str, str] | None) -> Range:
         """Bounds on this function less the same function of other variables: 0 or infinite at each end."""
         mine, theirs = self.inputs(cell), other.inputs(cell)
-        sources = {name: name for name in _raw(self.total.axes, self.derived)}
+        sources = {name: name for name in self._read}
         sources |= {name: derived.indicator.feature for name, derived in self.derived.items() if derived.indicator}
         moving = [
             name

@@ -9,7 +9,7 @@ import click
 import verishape as vs
 from verishape.auditing.folder import check_destination
 from verishape.check import check_folder
-from verishape.cli.options import paint
+from verishape.cli.options import echo_wrapped, paint
 from verishape.errors import InternalError
 from verishape.files import write_atomically
 from verishape.model.describe import describe, size_text
@@ -39,10 +39,10 @@ def command(output: str) -> int:
     for name, learner in learners.items():
         _heading(f"Train {name}, and verify it against {SPEC}")
         _report(learner.fit(X, y), holdout)
-        click.echo(result_text(vs.verify(learner, spec, train), paint))
+        echo_wrapped(result_text(vs.verify(learner, spec, train), paint))
         _heading("Retrain it under the spec, and verify again")
         _report(learner.set_params(spec=spec).fit(X, y), holdout)
-        click.echo(result_text(vs.verify(learner, spec, train), paint, brief=True))
+        echo_wrapped(result_text(vs.verify(learner, spec, train), paint, brief=True))
     model = learners["a shape composition"].model_
     _heading("The shape composition that was proved")
     click.echo(describe(model))

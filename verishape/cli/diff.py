@@ -7,7 +7,7 @@ from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
 from verishape.explore.comparing import aligned, compare
-from verishape.files import refuse_overwriting, write_atomically
+from verishape.files import refuse_overwriting, refuse_same_outputs, write_atomically
 from verishape.report.diff_text import diff_markdown, diff_text
 from verishape.tables import ReadOptions
 
@@ -41,6 +41,7 @@ def command(
     """
     for output in filter(None, (markdown, plot, json_path)):
         refuse_overwriting(output, old_path, new_path, spec, data)
+    refuse_same_outputs(markdown, plot, json_path)
     if plot:
         from verishape.explore.maps import sheets
 
@@ -49,7 +50,7 @@ def command(
     rows = options.read_rows(aligned(old, new)[0], data, target, reading)
     with progress("Comparing") as say:
         result = compare(old, new, spec, data=rows, timeout=timeout, progress=say)
-    click.echo(diff_text(result))
+    options.echo_wrapped(diff_text(result))
     if json_path:
         result.save(json_path)
     if markdown:

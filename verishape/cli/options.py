@@ -1,5 +1,8 @@
 """The arguments and flags that the commands which prove things share."""
 
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,7 +22,7 @@ json_option: Decorator = click.option("--json", "json_path", metavar="FILE", hel
 timeout_option: Decorator = click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each property.  [default: 60]"
 )
-only_option: Decorator = click.option("--only", multiple=True, metavar="ID", help="This property alone. Repeatable.")
+only_option: Decorator = click.option("--only", multiple=True, metavar="ID", help="These properties alone: a,b.")
 engine_option: Decorator = click.option(
     "--engine", type=click.Choice(["auto", "smt"]), default="auto", help="'smt' leaves everything to Z3."
 )
@@ -29,6 +32,15 @@ dask_option: Decorator = click.option("--dask", metavar="ADDRESS", help="Run on 
 
 def paint(text: str, tone: str) -> str:
     return click.style(text, fg=_COLOURS.get(tone), bold=True)
+
+
+def echo_wrapped(text: str) -> None:
+    """In a terminal, long lines keep their indentation as they wrap. A log gets them whole."""
+    width = shutil.get_terminal_size().columns
+    for line in text.split("\n"):
+        indent = " " * (len(line) - len(line.lstrip()) + 4)
+        wrap = sys.stdout.isatty() and line.startswith(" ") and len(indent) + 20 < width
+        click.echo(textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False) if wrap else line)
 
 
 def read_rows(model: Model, path: str | None, target: str | None, reading: ReadOptions) -> Rows | None:

@@ -1,12 +1,15 @@
 """`verishape verify`: a verdict for each property."""
 
+from pathlib import Path
+
 import click
 
 from verishape.adapters import as_model
+from verishape.check import FOLDER_ENTRIES
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
-from verishape.files import refuse_overwriting
+from verishape.files import refuse_overwriting, refuse_same_outputs
 from verishape.prove import verify
 from verishape.prove.solving import Engine
 from verishape.prove.verification import FaultWithResult
@@ -52,11 +55,13 @@ def command(
     """
     if json_path:
         refuse_overwriting(json_path, model_path, spec, data)
+    inside = [Path(proofs, name) for name in FOLDER_ENTRIES if name != "result.json"] if proofs else []
+    refuse_same_outputs(json_path, proofs, *inside)
     model = as_model(model_path)
     rows = options.read_rows(model, data, target, reading)
 
     def report(result: Result) -> int:
-        click.echo(result_text(result, options.paint))
+        options.echo_wrapped(result_text(result, options.paint))
         if json_path:
             result.save(json_path)
         return result.exit_status

@@ -28,9 +28,14 @@ if TYPE_CHECKING:
 def aligned(old: Model, new: Model) -> tuple[Model, Model]:
     """Both models, with one list of features: in the old one's order, and with the categories of either."""
     names = [{feature.name for feature in model.features} for model in (old, new)]
-    if odd := sorted(names[0] ^ names[1]):
-        which = "old" if odd[0] in names[0] else "new"
-        raise InputError(f"the models need the same features, but only the {which} one has {odd[0]!r}.")
+    if names[0] != names[1]:
+        own = [
+            f"only the {which} one has {min(mine - theirs)!r}"
+            for which, (mine, theirs) in (("old", names), ("new", names[::-1]))
+            if mine - theirs
+        ]
+        hint = " 'verishape import --feature-names' renames an imported model's." if len(own) == 2 else ""
+        raise InputError(f"the models need the same features, but {' and '.join(own)}.{hint}")
     if {find_label(label, new.classes) for label in old.classes} != {0, 1}:
         raise InputError(f"the models need the same classes, but have {list(old.classes)} and {list(new.classes)}.")
     features = []

@@ -131,8 +131,14 @@ class Model(Frozen, frozen=True, kw_only=True):
         """0 or 1. A label is named by its value or by that value's text."""
         index = find_label(label, self.classes)
         if index is None:
-            raise InputError(f"the model has no class {label!r}. {suggestion(label, self.classes)}")
+            raise InputError(f"the model has no class {label!r}. {suggestion(label, self.classes)}{self.naming_hint}")
         return index
+
+    @property
+    def naming_hint(self) -> str:
+        """A native file does not record what its classes are called."""
+        unnamed = "imported" in self.notes and self.classes == (0, 1)
+        return " To name an imported model's classes, pass --classes to 'verishape import'." if unnamed else ""
 
     def sources(self, name: str) -> frozenset[str]:
         """The features that a feature or a derived feature is computed from."""

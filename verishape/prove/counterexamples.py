@@ -12,7 +12,7 @@ from verishape.model.explain import Explanation, explain_rows
 from verishape.model.wording import expert_name
 from verishape.prove.outcomes import Found
 from verishape.prove.picks import Picker, roundest
-from verishape.prove.regions import grown, where_of
+from verishape.prove.regions import grown, shortened, where_of
 from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow
 from verishape.spec import BoundSpec, Claim
@@ -29,6 +29,9 @@ def present(
     region = grown(found, picker, deadline)
     points = query.points(round_point(found, region, picker) if region else found.cell)
     regions = tuple(where_of(query.space, region, names) for names in query.inputs) if region else ()
+    shorter = tuple(map(shortened, regions, points))
+    if region and query.answered_in(shorter):  # a kernel's bounds need not tighten with the cell
+        regions = shorter
     return replayed(bound, claim, points, data, regions=regions)
 
 

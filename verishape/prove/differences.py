@@ -9,13 +9,13 @@ from verishape.check.claims import Translator
 from verishape.check.queries import Query
 from verishape.check.spans import Cell
 from verishape.errors import InternalError
-from verishape.model import Model, Rows, decode_point
+from verishape.model import Model, Point, Rows, Where, decode_point
 from verishape.prove import clock
 from verishape.prove.counterexamples import round_point
 from verishape.prove.findings import ROUNDING_REASON
 from verishape.prove.outcomes import Found, Open
 from verishape.prove.picks import Picker
-from verishape.prove.regions import grown, where_of
+from verishape.prove.regions import grown, shortened, where_of
 from verishape.prove.solving import Effort, solve
 from verishape.result.diff import ChangedRegion, Direction
 from verishape.spec import BoundSpec
@@ -58,6 +58,7 @@ class Comparison:
             outcome = Open(ROUNDING_REASON, ()) if isinstance(outcome, Found) else outcome
         if not isinstance(outcome, list):  # further regions without rows are mostly neighbours of the first
             regions = [region for place, region in enumerate(regions) if region.rows or place < FEW_REGIONS]
+            regions = [self._counted(shortened(region.where, region.example), region.example) for region in regions]
         return Direction(
             old=old.classes[old_side],
             new=new.classes[new_side],
@@ -99,10 +100,12 @@ class Comparison:
         before, after = (model.predict([example]).tolist()[0] for model in (old, new))
         if old.class_index(before) == old.class_index(after) or not self._bound.admits(example):
             raise InternalError(f"a changed decision does not replay: {example}")
-        where = where_of(query.space, cell, query.inputs[0])
+        return self._counted(where_of(query.space, cell, query.inputs[0]), example)
+
+    def _counted(self, where: Where, example: Point) -> ChangedRegion:
         if self._data is None:
             return ChangedRegion(where=where, example=example)
-        inside = self._data.values[old.inside(where, self._data.values)]
+        inside = self._data.values[self._old.inside(where, self._data.values)]
         return ChangedRegion(where=where, example=example, rows=int(self._bound.admitted(inside).sum()))
 
     @staticmethod

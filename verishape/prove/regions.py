@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import reduce
+
+from msgspec.structs import replace
 
 from verishape.check.factors import set_bits
 from verishape.check.queries import Query
 from verishape.check.space import Space
 from verishape.check.spans import Cell, Span
-from verishape.model import Condition, Where
+from verishape.model import Condition, Point, Where
 from verishape.model.conditions import LARGEST
 from verishape.prove import clock
 from verishape.prove.outcomes import Found
@@ -17,6 +20,8 @@ from verishape.spec.formulas import features_in
 
 SHARES = (1e-5, 1e-3, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0)  # of a variable's window, by which a side may move out
 MAX_OPEN_REGIONS = 8
+SHORT_DIGITS = 6
+_ENDS = (("ge", "ge", ROUND_CEILING), ("gt", "ge", ROUND_CEILING), ("le", "le", ROUND_FLOOR), ("lt", "le", ROUND_FLOOR))
 
 
 def grown(found: Found, picker: Picker, deadline: float, fits: Callable[[Cell], bool] | None = None) -> Cell | None:
@@ -96,6 +101,19 @@ def where_of(space: Space, cell: Cell, names: dict[str, str]) -> Where:
     """The conditions by which one input's part of the cell differs from the domain."""
     spans = {name: cell[variable] for name, variable in names.items()}
     return {name: _condition(space, name, span) for name, span in spans.items() if span != space.domain[name]}
+
+
+def shortened(where: Where, point: Point) -> Where:
+    """Ends with many digits, as a float32 cast leaves them, drawn in to short ones if the point stays inside."""
+    sides = dict(where)
+    for name in where:
+        for key, closed, rounding in _ENDS:
+            if (end := getattr(sides[name], key)) is not None and len(repr(end)) > 2 * SHORT_DIGITS:
+                rounded = float(Context(prec=SHORT_DIGITS, rounding=rounding).create_decimal_from_float(end))
+                side = replace(sides[name], **{key: None} | {closed: rounded})
+                inwards = math.isfinite(rounded) and sides[name].holds(rounded)
+                sides[name] = side if inwards and side.holds(point[name]) else sides[name]
+    return sides
 
 
 def open_regions(space: Space, cells: Sequence[Cell]) -> tuple[Where, ...]:

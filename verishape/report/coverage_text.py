@@ -127,7 +127,11 @@ def _evidence(coverage: Coverage, region: EmptyRegion) -> Iterator[str]:
         shift = (
             f" ({class_text(coverage.classes[gaining])}: from {trial.before[gaining]:,} to {trial.after[gaining]:,})"
         )
-        changes = counted(trial.changed, "decision") + shift if trial.changed else "no decision"
+        changes = (
+            counted(trial.changed, "decision") + shift * (trial.before != trial.after)
+            if trial.changed
+            else "no decision"
+        )
         yield f"      moving the {counted(sum(trial.after), 'nearest row')} in changes {changes}"
     if region.other_rows:
         errors = "" if region.other_errors is None else f", {region.other_errors:,} predicted wrongly"

@@ -81,7 +81,7 @@ class Result(Frozen, frozen=True, kw_only=True):
     @property
     def exit_status(self) -> int:
         """0 if the gate passes, 1 if it fails, 3 if it is undecided or nothing was checked."""
-        gates: list[Gate] = [entry.gate for entry in (*(self.properties or ()), *(self.tests or ()))]
+        gates: list[Gate] = [entry.gate for entry in self.properties or ()] + [test.gate for test in self.tests or ()]
         if self.coverage and self.coverage.fails_gate:
             gates.append("failed")
         if self.diff and not self.diff.verdict.passes:
@@ -95,6 +95,14 @@ class Result(Frozen, frozen=True, kw_only=True):
     def __bool__(self) -> bool:
         """So that `assert verify(...)` means what it seems to."""
         return self.passed
+
+    def __repr__(self) -> str:
+        entries = ", ".join(f"{entry.id} {entry.verdict}" for entry in self.properties or ())
+        others = [name for name in ("tests", "coverage", "audit", "diff") if getattr(self, name) is not None]
+        return f"<Result, {'passed' if self.passed else 'not passed'}: {'; '.join(filter(None, [entries, *others]))}>"
+
+    def __str__(self) -> str:
+        return import_module("verishape.report.text").result_text(self) if self.properties else repr(self)
 
     def _repr_html_(self) -> str:
         return import_module("verishape.report.notebook").result_html(self)

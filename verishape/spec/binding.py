@@ -71,6 +71,7 @@ class BoundSpec:
         if only is None:
             return self.claims
         wanted, known = [only] if isinstance(only, str) else list(only), [claim.id for claim in self.claims]
+        wanted = [part for name in wanted for part in ([name] if name in known else name.split(","))]
         for name in wanted:
             if name not in known:
                 raise InputError(f"the spec has no property {name!r}. {suggestion(name, known)}")

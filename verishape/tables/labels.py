@@ -48,7 +48,7 @@ def class_indices(reader: Reader, column: int, model: Model) -> np.ndarray | Non
         if index is None and not reader.is_gap(column, text):
             first, second = model.classes
             problem = f"the label {text!r} is neither of the model's classes, {first!r} and {second!r}."
-            raise reader.grid.error(texts.first_row(code), column, problem)
+            raise reader.grid.error(texts.first_row(code), column, problem + model.naming_hint)
         indices.append(-1 if index is None else index)
     return _labelled(reader, column, texts, indices) if max(indices) >= 0 else None
 

@@ -75,7 +75,12 @@ def _plain_grid(data: Any, names: list[str]) -> Grid:
         if len({column.shape for column in columns}) != 1 or columns[0].ndim != 1:
             raise InputError("the data's columns differ in length.")
     else:
-        array = _array(data)
+        try:
+            array = _array(data)
+        except ValueError:
+            array = np.zeros(())
+        if array.ndim == 0:
+            raise InputError("data is a path, a data frame, an array, a list of rows or the tuple (X, y).")
         if array.ndim != 2 or array.shape[1] != len(names):
             raise InputError(f"expected rows of {len(names)} features, but got data of shape {array.shape}.")
         columns = list(array.T)

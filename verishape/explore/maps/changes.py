@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from verishape.explore.maps.canvas import BLUE, ORANGE, PALE_BLUE, PALE_ORANGE, Canvas
+from verishape.explore.maps.canvas import PALE_BLUE, PALE_ORANGE, Canvas
 from verishape.explore.maps.plane import Plane, known_range
 from verishape.explore.maps.sheets import Panel, sheet
 from verishape.model import Model, Rows, Where
@@ -15,6 +15,7 @@ from verishape.result.diff import ChangedRegion, Diff, Direction
 from verishape.spec import BoundSpec
 
 PANELS = 6
+BLUE, ORANGE = "#3f8fd2", "#e8710a"  # light enough for black marks to show
 
 
 def plot_changes(bound: BoundSpec, new: Model, data: Rows | None, diff: Diff) -> Figure:
@@ -47,7 +48,7 @@ def _panel(
             others = {name: side for name, side in region.where.items() if name not in plane.names}
             changed = old.fires(rows) != (new.fires(rows) ^ swapped)
             canvas.visitors(rows[changed & old.inside(others, rows)], "row whose decision changes")
-        canvas.box(region.where, "change", str(number))
+        canvas.box(region.where, "change")
         canvas.points([region.example], "example")
 
     title = f"Region {number}: {direction.old} \u2192 {direction.new}"

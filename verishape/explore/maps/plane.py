@@ -218,7 +218,7 @@ def _axis(
     return Axis(
         name,
         column,
-        f"{name} [{unit}]" if unit and not name.endswith(f"_{unit}") else name,
+        f"{name} [{unit}]" if unit and not name.endswith((f"_{unit}", f"({unit})", f"[{unit}]")) else name,
         edges,
         values,
         categories,
