@@ -24,9 +24,9 @@ class Problem:
     target: int
 
     @classmethod
-    def of(cls, model, prop):
+    def of(cls, model, claim):
         """A `score` property with one bound and no region, on one expert with numeric boxes."""
-        (expert,) = model.experts
+        (expert,), prop = model.experts, claim.prop
         sign, limit = (1, prop.max) if prop.min is None else (-1, prop.min)
         ranges = [{model.column(name): side.closed_range() for name, side in box.where.items()} for box in expert.boxes]
         cuts = [{1e308} for _ in model.features]

@@ -1,5 +1,6 @@
 """What the prover's benchmarks share: timed answers, and the table of them."""
 
+import argparse
 import json
 import statistics
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import verishape as vs
 from verishape.prove.boxes import loops
+from verishape.spec import bind
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,22 @@ def print_table(results, truth):
         seconds = [entry.seconds for entry in entries]
         figures = f"{sum(seconds):.2f} | {statistics.median(seconds):.3f} | {sum(seconds) / own:.1f}"
         print(f"| {tool} | {len(decided)} of {len(entries)} | {wrong} | {figures} |")
+
+
+def race(description, peers, problem_of):
+    """Run verishape and each peer on a folder of cases. `problem_of` puts a model and a claim in the peers' terms."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", help="a folder of cases, each with model.json, spec.toml and expected.json")
+    parser.add_argument("--limit", type=float, default=10, help="seconds for each query")
+    parser.add_argument("--peers", nargs="*", default=list(peers), choices=peers)
+    arguments = parser.parse_args()
+    warm_up()
+    results, truth = {tool: [] for tool in ["verishape", *arguments.peers]}, {}
+    for name, model, spec, known in cases(arguments.cases):
+        truth |= {f"{name}/{id}": verdict for id, verdict in known.items()}
+        results["verishape"] += verishape_times(name, model, spec, arguments.limit)
+        for claim in bind(spec, model).claims:
+            problem = problem_of(model, claim)
+            for tool in arguments.peers:
+                results[tool].append(timed(f"{name}/{claim.id}", peers[tool], problem, arguments.limit))
+    print_table(results, truth)
