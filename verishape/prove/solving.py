@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 from typing import Literal
 
 from verishape.check.queries import Query
@@ -19,6 +20,7 @@ from verishape.spec.formulas import Compare, walk
 Engine = Literal["auto", "smt"]
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.
 FEW_FACTORS, SOME_FACTORS, PLAIN_STEPS = 6, 28, 400
+FALL_STEPS = 5000
 HEAD_START = 300  # steps of the search, before a solver that may do better joins in
 ROUND_STEPS = 20  # what a round of the solver counts as
 SEARCH_SHARE = 0.6  # of the time, before the solver gets its chance at any other query
@@ -103,16 +105,20 @@ class _Attempt:
         return outcome
 
     def _search_steps(self) -> Generator[None, None, Outcome]:
-        """A few dozen boxes are mostly decided by plain bounds, sooner than their multipliers could be found."""
-        start = partial(Search, self._query, self._effort.picker, oracle=self._ask_solver, keep=self._effort.keep)
-        if any(FEW_FACTORS < len(goal.boxes.factors) <= SOME_FACTORS for goal in self._query.goals):
-            self._search = start(few=SOME_FACTORS)
-            steps = self._search.steps()
-            for _ in range(PLAIN_STEPS):
-                if outcome := run_for(steps, 1):
-                    return outcome
-                yield
-        self._search = start(few=FEW_FACTORS)
+        query = self._query
+        start = partial(Search, picker=self._effort.picker, oracle=self._ask_solver, keep=self._effort.keep)
+        # A few dozen boxes are mostly decided by plain bounds, sooner than their multipliers could be found.
+        if any(FEW_FACTORS < len(goal.boxes.factors) <= SOME_FACTORS for goal in query.goals):
+            self._search = start(query, few=SOME_FACTORS)
+            if outcome := (yield from _at_most(self._search.steps(), PLAIN_STEPS)):
+                return outcome
+        # If a score never falls, then no decision does, and that is far easier to show.
+        falls = tuple(takewhile(lambda goal: goal.plus and goal.minus and not any(goal.smooth), query.goals))
+        if 0 < len(falls) < len(query.goals):
+            steps = start(replace(query, goals=falls), few=FEW_FACTORS).steps()
+            if isinstance(outcome := (yield from _at_most(steps, FALL_STEPS)), Closed):
+                return outcome
+        self._search = start(query, few=FEW_FACTORS)
         return (yield from self._search.steps())
 
     def _solver_steps(self, query: Query) -> Generator[None, None, Outcome]:
@@ -131,3 +137,11 @@ class _Attempt:
             if clock.now() >= self._effort.deadline:
                 return Open(OUT_OF_TIME, (query.root,))
         return outcome
+
+
+def _at_most(steps: Generator[None, None, Outcome], count: int) -> Generator[None, None, Outcome | None]:
+    for _ in range(count):
+        if outcome := run_for(steps, 1):
+            return outcome
+        yield
+    return None
