@@ -80,7 +80,7 @@ def restricted(factor: Factor, pieces: Sides) -> Factor:
             if not bits & pieces[name]:
                 break
         else:
-            kept.append(({name: bits for name, bits in sides.items() if pieces[name] & ~bits}, value))
+            kept.append(({name: bits & pieces[name] for name, bits in sides.items() if pieces[name] & ~bits}, value))
     return kept
 
 
