@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, InvalidParameterError, StrOptions
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from verishape.errors import InputError, VerishapeWarning
 from verishape.learn.base import ModelClassifier
@@ -25,7 +24,6 @@ from verishape.learn.shapes.path import SizeStep, size_path
 from verishape.learn.shapes.sample import Sample
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Expert, Model
-from verishape.model.explain import Explanation, explain
 from verishape.model.wording import label_text
 
 MAX_SHAPES = 1_000
@@ -128,20 +126,12 @@ class ShapeClassifier(ModelClassifier):
         log_odds = calibration.slope * scores + calibration.offset
         return expit(np.column_stack([-log_odds, log_odds]))
 
-    def explain(self, row: Any) -> Explanation:
-        """Why one row gets its class."""
-        check_is_fitted(self)
-        return explain(self.model_, row)
-
     def size_path(self, X: Any, y: Any, sample_weight: Any = None) -> list[SizeStep]:
         """Held-out accuracy for each number of shapes, without any spec. The estimator is left as it is."""
         return size_path(type(self)(**self.get_params())._learner(X, y, sample_weight)[1])
 
     def _learner(self, X: Any, y: Any, sample_weight: Any) -> tuple[TrainingSet, Learner]:
-        try:
-            self._validate_params()
-        except InvalidParameterError as error:
-            raise InputError(str(error)) from None
+        self._check_parameters()
         if self.solver == "cvxpy" and self.loss != "hinge":
             raise InputError("solver='cvxpy' solves the hinge loss's linear programme, so it needs loss='hinge'.")
         deadline = Deadline(self.time_limit)

@@ -14,6 +14,7 @@ PROPOSALS = 24
 MAX_CENTRES = 1_000
 MAX_CELLS = 4 * 10**7
 MAX_INDICATORS = 8
+MAX_SPREAD = 1e40  # keeps a kernel's gamma within what a model may hold
 TRIWEIGHT_REACH = 2.0  # at this radius a triweight has about the bulk of a Gaussian of width 1
 
 
@@ -126,4 +127,6 @@ def _spread(sample: Sample, j: int) -> float:
     values, weights = sample.values[present, j], sample.weights[present]
     if not len(values) or values.min() == values.max():
         return 1.0
-    return math.sqrt(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
+    largest = np.abs(values).max()  # so that no square overflows
+    deviations = values / largest - np.average(values / largest, weights=weights)
+    return float(np.clip(largest * math.sqrt(np.average(deviations**2, weights=weights)), 1 / MAX_SPREAD, MAX_SPREAD))
