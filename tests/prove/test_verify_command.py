@@ -185,3 +185,9 @@ def test_a_failing_regions_long_ends_are_drawn_in(run):
 
 def test_only_takes_a_list(run):
     assert list(run(RAMP, [PROVED, REFUTED, VACUOUS], "--only", "none,up")[1]) == ["up", "none"]
+
+
+def test_the_result_file_says_how_the_gate_went(run, tmp_path):
+    outcome, _ = run(RAMP, [REFUTED | {"severity": "warning"}])
+    saved = json.loads((tmp_path / "result.json").read_text())
+    assert (outcome.exit_code, saved["exit_status"], saved["verdict"]) == (0, 0, "refuted")

@@ -86,7 +86,14 @@ def test_a_result_comes_back_from_its_file(tmp_path):
 
 
 def test_sections_that_were_not_produced_are_left_out():
-    assert set(json.loads(result_of(tests=()).to_json())) == {"format", "version", "inputs", "tests", "run"}
+    assert set(json.loads(result_of(tests=()).to_json())) == {
+        "format",
+        "version",
+        "exit_status",
+        "inputs",
+        "tests",
+        "run",
+    }
 
 
 def test_a_property_is_found_by_its_id():

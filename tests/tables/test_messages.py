@@ -8,9 +8,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from prover_cases import model_of as plain_model
 from table_samples import HEADER, ROWS, as_text, model_of, read, saved, with_cell
 
-from verishape.errors import InputError
+from verishape.errors import InputError, VerishapeWarning
 from verishape.tables import load_rows, read_table
 
 
@@ -174,3 +175,16 @@ def test_damage_never_gives_a_traceback(tmp_path):
             except InputError:
                 outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_codes_with_a_leading_zero_are_not_silently_numbers(tmp_path):
+    frame = pd.DataFrame({"postcode": ["20095", "01067"] * 3, "size": [0, 0.5, 10] * 2, "state": list("aabbab")})
+    _, said = warnings_of(tmp_path, frame)
+    assert "'01067' looks like a code" in said
+    assert "size" not in said
+    assert warnings_of(tmp_path, frame, categorical=["postcode"])[1] == ""
+
+
+def test_named_columns_that_are_matched_by_position_are_spelt_out():
+    with pytest.warns(VerishapeWarning, match="x0 = height.*x1 = age"):
+        load_rows(plain_model(["x0", "x1"], {"intercept": 0}), pd.DataFrame({"height": [1], "age": [2]}))

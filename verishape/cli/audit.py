@@ -23,7 +23,7 @@ FINDINGS_SHOWN = 8
 @click.argument("model_path", metavar="MODEL")
 @click.argument("spec", metavar="SPEC")
 @click.option("--data", metavar="FILE", help="The table behind the model: for support, gaps and maps.")
-@click.option("--holdout", metavar="FILE", help="Rows that the model has not seen: for its performance.")
+@click.option("--holdout", metavar="FILE", help="A table that the model has not seen: for its performance.")
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write.")
 @click.option("--pdf", is_flag=True, help="Write report.pdf too, with a sign-off block. Needs the 'pdf' extra.")
 @click.option("--no-rows", "keep_rows", flag_value=False, default=True, help="Leave data rows out of every file.")

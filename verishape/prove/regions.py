@@ -125,7 +125,7 @@ def open_regions(space: Space, cells: Sequence[Cell]) -> tuple[Where, ...]:
         spans = {name: {cell[v] for cell in run for v in (name, space.twin(name)) if v in cell} for name in names}
         where = where_of(space, {name: reduce(_hull, found) for name, found in spans.items()}, names)
         regions += [] if where in regions else [where]
-    return tuple(regions)
+    return ({},) if {} in regions else tuple(regions)
 
 
 def _hull(first: Span, second: Span) -> Span:

@@ -62,6 +62,8 @@ class Result(Frozen, frozen=True, kw_only=True):
     format: str = "verishape-result"
     version: int = FORMAT_VERSION
     verdict: Verdict | None = None  # the worst of the properties', waived or not
+    # Only in the file, for readers that have no `exit_status` to call.
+    saved_exit_status: int | None = msgspec.field(default=None, name="exit_status")
     inputs: Inputs
     warnings: tuple[str, ...] = ()
     properties: tuple[PropertyResult, ...] | None = None
@@ -108,7 +110,8 @@ class Result(Frozen, frozen=True, kw_only=True):
         return import_module("verishape.report.notebook").result_html(self)
 
     def to_json(self) -> str:
-        content = {"format": self.format, "version": self.version} | msgspec.to_builtins(self)
+        content = {"format": self.format, "version": self.version, "exit_status": self.exit_status}
+        content |= msgspec.to_builtins(self)
         return msgspec.json.format(msgspec.json.encode(content), indent=1).decode() + "\n"
 
     def save(self, path: PathLike) -> None:
@@ -117,4 +120,5 @@ class Result(Frozen, frozen=True, kw_only=True):
 
 def load_result(path: PathLike) -> Result:
     content = read_bytes(path, limit=MAX_FILE_SIZE, what="result file")
-    return decode_versioned(content, Result, source=path, kind="result", newest=FORMAT_VERSION)
+    result = decode_versioned(content, Result, source=path, kind="result", newest=FORMAT_VERSION)
+    return msgspec.structs.replace(result, saved_exit_status=None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from verishape.errors import InputError, VerishapeWarning
 from verishape.tables.cells import Reader, Texts
+from verishape.tables.grid import JOINT
 
 MANY_VALUES = 12  # more distinct numbers than this are hardly the names of categories
 SAMPLE = 1_000
@@ -19,6 +20,7 @@ _DAY = (
     rf"|\d\d?\.?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
 _DATE = re.compile(rf"(?:{_DAY})(?:,?[ T]{_TIME})?|{_TIME}", re.IGNORECASE)
+_CODE = re.compile(rf"(?:^|{JOINT})(0\d{{2,}})(?:{JOINT}|$)")  # a leading zero, as in a postcode
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]?\s?-?\d[\d.,\s]{0,30}(?:[-%$€£¥)]|[°µa-zA-Z/]{1,5})?")
 
 
@@ -37,6 +39,12 @@ def typed_column(reader: Reader, column: int, *, categorical: bool) -> np.ndarra
     else:
         values, strays = reader.numbers(column)
     if not strays:
+        if (isinstance(cells, str) or cells.dtype.kind not in "biuf") and (
+            code := _CODE.search(reader.grid.joined(column))
+        ):
+            name = reader.grid.names[column]
+            message = f"{reader.grid.name}: column {name!r} is read as numbers, though {code[1]!r} looks like a code."
+            warnings.warn(f"{message} Pass --categorical {name!r} if it is one.", VerishapeWarning, stacklevel=2)
         return values
     numbers = values[~np.isnan(values)]
     if len(numbers) >= len(strays) or len(np.unique(numbers)) > max(MANY_VALUES, len(set(strays.values()))):

@@ -27,7 +27,9 @@ def training_labels(reader: Reader, column: int) -> np.ndarray:
     classes = [label for label, _ in counts.most_common()]
     if len(classes) < 2:
         found = f"only the label {classes[0]!r}" if classes else "no label"
-        raise InputError(f"{grid.name}: column {grid.names[column]!r} holds {found}, and training needs two.")
+        blank = len(texts.codes) - counts.total()
+        gaps = f" An empty cell is a gap, not a label, and there are {blank:,}." if blank and classes else ""
+        raise InputError(f"{grid.name}: column {grid.names[column]!r} holds {found}, and training needs two.{gaps}")
     if len(classes) > 2:
         code = next(code for code, text in enumerate(texts.distinct) if labels.get(text) == classes[2])
         raise grid.error(

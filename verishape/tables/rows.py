@@ -2,13 +2,14 @@
 
 import math
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from verishape.errors import InputError, suggestion
+from verishape.errors import InputError, VerishapeWarning, suggestion
 from verishape.model import Feature, Model, Rows
 from verishape.tables.cells import TRUTHS, Reader
 from verishape.tables.formats import read_grid
@@ -144,6 +145,10 @@ def _feature_columns(grid: Grid, model: Model, options: ReadOptions, label: int 
                 "features. Name the label with --target and other columns with --drop, to match the rest in order."
             )
         grid.notes.append("columns matched to the model's features in order")
+        if grid.has_header:
+            pairs = [f"{name} = {grid.names[column]}" for name, column in zip(names, columns, strict=True)]
+            message = f"{grid.name}: the model's features have no names, so they are matched in order: {listed(pairs)}."
+            warnings.warn(message, VerishapeWarning, stacklevel=2)
         return columns
     absent = [name for i, name in enumerate(names) if found[i] is None or found[i] in found[:i]]
     others = f" (nor {listed(absent[1:])})" if absent[1:] else ""

@@ -20,7 +20,7 @@ BLUE, ORANGE, PALE_BLUE, PALE_ORANGE = "#0b4f8a", "#c24a00", "#b3d3ec", "#fbc98e
 WHITE, GREY, PURPLE = "#f8f7f3", "#c9c9c9", "#7a1f7a"
 MOST_ROWS = 50_000
 MOST_TICKS = 45
-RARE, TURNS = 0.12, 12
+RARE, TURNS = 0.05, 12
 Style = Literal["gap", "spec", "shape", "change"]
 STYLES: dict[Style, dict[str, Any]] = {
     "gap": {"edgecolor": "black", "linewidth": 1.3, "label": "gap (no rows)"},
