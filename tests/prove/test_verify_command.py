@@ -107,7 +107,8 @@ def test_a_solvers_parse_error_is_fatal():
 def test_ctrl_c_stops_cleanly(tmp_path):
     endless().save(tmp_path / "model.json")
     vs.Spec([{"id": "p", "kind": "class", "predict": "yes"}]).save(tmp_path / "spec.toml")
-    script = "import verishape.cli as c, verishape.cli.progress as p; p.QUIET_SECONDS = 0; c.main()"
+    script = "import signal as s; s.signal(s.SIGINT, s.default_int_handler)\n"  # a background job inherits it ignored
+    script += "import verishape.cli as c, verishape.cli.progress as p; p.QUIET_SECONDS = 0; c.main()"
     command = [
         sys.executable,
         "-c",
