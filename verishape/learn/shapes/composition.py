@@ -148,10 +148,10 @@ class Task:
             for shape in self.dictionary.propose(np.array([sign * pull, *others]), merit, sign, wide=wide)
         ]
         found = self.composed(terms)
-        seen = {(sign, column.tobytes()) for sign, column in zip(current.signs, current.columns, strict=True)}
+        seen = set(map(_effect, current.signs, current.columns))
         fresh = []
         for k in np.argsort(found.sizes, kind="stable"):
-            if (key := (found.signs[k], found.columns[k].tobytes())) not in seen:
+            if (key := _effect(found.signs[k], found.columns[k])) not in seen:
                 seen.add(key)
                 fresh.append(k)
         return found.keep(np.array(fresh, int))
@@ -168,10 +168,19 @@ class Task:
             rest = scores - weight * columns[k]
             benefits = self.costs * (loss(self.labels * rest) - loss(self.labels * (rest + weight)))
             better = self.dictionary.improve(shapes[k], benefits, int(current.signs[k]), side_cost(abs(weight)))
-            if better not in shapes:
-                shapes[k], columns[k], sizes[k] = better, self.dictionary.column(better), self.dictionary.size(better)
-                scores = rest + weight * columns[k]
+            if better in shapes:
+                continue
+            column = self.dictionary.column(better)
+            others = (_effect(current.signs[j], columns[j]) for j in range(len(shapes)) if j != k)
+            if _effect(current.signs[k], column) not in others:
+                shapes[k], columns[k], sizes[k] = better, column, self.dictionary.size(better)
+                scores = rest + weight * column
         return replace(current, shapes=tuple(shapes), columns=columns, sizes=sizes)
+
+
+def _effect(sign: int, column: np.ndarray) -> tuple[int, bytes]:
+    """Equal for shapes that move the score alike, as a box and its complement of the other sign do."""
+    return (-sign, (~column).tobytes()) if column.dtype == bool and column[0] else (sign, column.tobytes())
 
 
 class Search(Protocol):

@@ -77,7 +77,10 @@ class Learner:
         """The best shapes. Each of the spec's own boxes takes the place of one, and settles the rows within it."""
         sample, task, folds, trial = self.validated
         settled = atom_columns(self.blank, guards, sample.values).any(axis=0)
-        task = replace(task, limit=task.limit - len(guards), costs=task.costs * np.where(settled, IGNORED, 1))
+        enough, trial = self._fewest or (task.limit, trial)
+        task = replace(
+            task, limit=min(enough, task.limit - len(guards)), costs=task.costs * np.where(settled, IGNORED, 1)
+        )
         setting = trial.setting if trial else self._unvalidated()
         self.progress(f"choosing shapes on {len(sample.signs):,} distinct rows")
         pooled = [term for fit in (trial.fits if trial else ()) for term in zip(fit.shapes, fit.signs, strict=True)]
@@ -107,6 +110,12 @@ class Learner:
                 break
         assert best is not None
         return sample, *best
+
+    @cached_property
+    def _fewest(self) -> tuple[int, Trial] | None:
+        _, _, folds, trial = self.validated
+        searched = self.settings.dictionary == "boxes" and not self.settings.hinge
+        return folds.fewest(trial) if folds and trial and searched else None
 
     def _task(self, dictionary: Dictionary, sample: Sample) -> Task:
         costs = sample.weights * np.take(self.settings.class_costs, sample.signs > 0)

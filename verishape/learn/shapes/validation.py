@@ -11,6 +11,7 @@ from verishape.learn.shapes.composition import Composition, Search, Task
 PATIENCE = 3
 LEAST_SHARE, LEAST_GAIN = 2e-3, 1e-4  # by which the mean loss must fall
 CLEARLY_WORSE = 1.02
+NEARLY_CLEAN = 0.025  # the mean of the two classes' held-out error rates
 
 Setting = Callable[[Task], Search]
 
@@ -55,3 +56,27 @@ class Folds:
                 break
         assert best is not None
         return best
+
+    def fewest(self, trial: Trial) -> tuple[int, Trial] | None:
+        """On a nearly clean table, the fewest shapes that make no more held-out errors, with their fits.
+
+        There the loss goes on falling as near-copies of the true shapes are added, though no decision improves.
+        """
+        allowed, fits, found = self._errors(trial.fits), trial.fits, None
+        size = max(1, *map(len, fits))
+        while (
+            allowed <= NEARLY_CLEAN and (size := min(size - 1, size * 3 // 4)) and not self.tasks[0].deadline.passed()
+        ):
+            fits = [
+                trial.setting(replace(task, limit=size)).run(fit) for task, fit in zip(self.tasks, fits, strict=True)
+            ]
+            if (errors := self._errors(fits)) <= allowed:
+                found = size, replace(trial, fits=fits)
+            elif errors > allowed + NEARLY_CLEAN:
+                break
+        return found
+
+    def _errors(self, fits: Sequence[Composition]) -> float:
+        scores, signs, costs = self.scored(fits, self._whole.costs)
+        wrong = (scores >= 0) != (signs > 0)
+        return sum(float(np.average(wrong[signs == sign], weights=costs[signs == sign])) for sign in (1, -1)) / 2
