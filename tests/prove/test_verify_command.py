@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import joblib
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -14,7 +15,7 @@ from prover_cases import Case, model_of
 
 import verishape as vs
 from verishape.cli import main
-from verishape.prove import properties, verify
+from verishape.prove import properties, solving, verify
 from verishape.prove.smt import session, worker
 
 RAMP = model_of(
@@ -192,3 +193,17 @@ def test_the_result_file_says_how_the_gate_went(run, tmp_path):
     outcome, _ = run(RAMP, [REFUTED | {"severity": "warning"}])
     saved = json.loads((tmp_path / "result.json").read_text())
     assert (outcome.exit_code, saved["exit_status"], saved["verdict"]) == (0, 0, "refuted")
+
+
+def test_threads_share_no_search_state(monkeypatch):
+    monkeypatch.setattr(solving, "PLAIN_STEPS", 0)
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        for seed in range(8):
+            case = Case.random(seed, properties=12, kernels=0)
+            with joblib.parallel_config(backend="threading"):
+                shared = vs.verify(case.model, case.spec, jobs=4)
+            assert shared.properties == vs.verify(case.model, case.spec).properties
+    finally:
+        sys.setswitchinterval(interval)

@@ -1,9 +1,11 @@
 """The pieces of a verification that can run apart: a property, or some rows of one."""
 
+import threading
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from verishape.check.claims import Translator
@@ -30,14 +32,26 @@ class Settings:
     second_opinion: bool = False
 
 
-class Job:
-    """What all tasks of a verification share. It reaches a worker as the model and the spec's text."""
+class Workbench(threading.local):
+    """A model as the prover has prepared it. Each thread has its own, as the search writes to it."""
 
-    def __init__(self, bound: BoundSpec, data: Rows | None, settings: Settings) -> None:
-        self.bound, self.data, self.settings = bound, data, settings
+    def __init__(self, bound: BoundSpec) -> None:
+        self.bound, self.translator = bound, Translator(bound)
+        self.picker = Picker(self.translator.space)
+
+
+class Job:
+    """What all tasks of a verification share. It reaches a worker as the text of the model and the spec."""
+
+    def __init__(self, bench: Workbench, data: Rows | None, settings: Settings) -> None:
+        self._bench, self.bound, self.data, self.settings = bench, bench.bound, data, settings
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self.bound.model, self.bound.spec.to_toml(), self.data, self.settings)
+        return _rebuilt, (self._model_text, self.bound.spec.to_toml(), self.data, self.settings)
+
+    @cached_property
+    def _model_text(self) -> str:
+        return self.bound.model.to_json()
 
     def timeout(self, claim: Claim) -> float:
         return claim.prop.timeout or self.settings.timeout or DEFAULT_TIMEOUT
@@ -57,13 +71,15 @@ class Job:
 
     def _decide(self, claim: Claim, rows: np.ndarray | None) -> Finding:
         if claim.prop.kind not in DATA_KINDS:
-            finding = properties.decide(self._translator, claim, self._effort(claim), self.data)
+            finding = properties.decide(self._bench.translator, claim, self._effort(claim), self.data)
             self._consult(claim, finding)
             return finding
         if self.data is None:
             return Finding.unknown("it is judged on data rows: give a table with --data")
         if rows is not None:
-            outcomes = robustness.decide_rows(self._translator, claim, self.data.values[rows], self._effort(claim))
+            outcomes = robustness.decide_rows(
+                self._bench.translator, claim, self.data.values[rows], self._effort(claim)
+            )
             return Finding(Verdict.UNKNOWN, details={"rows": dict(zip(rows.tolist(), outcomes, strict=True))})
         verdict, reason, counts = tally(self.bound, claim, self.data)
         return Finding(verdict, "data" if counts else "none", {"reason": reason, "counts": counts})
@@ -71,7 +87,7 @@ class Job:
     def _consult(self, claim: Claim, finding: Finding) -> None:
         if not (self.settings.smtlib or self.settings.second_opinion):
             return
-        translator = self._translator
+        translator = self._bench.translator
         queries = translator.subjects(claim) if finding.verdict == Verdict.VACUOUS else translator.violations(claim)
         if self.settings.smtlib:
             effort = self._effort(claim)
@@ -82,16 +98,13 @@ class Job:
     def _effort(self, claim: Claim) -> Effort:
         keep = self.settings.certificates or sum(len(e.boxes) for e in self.bound.model.experts) <= SMALL_MODEL
         deadline = clock.now() + min(self.timeout(claim), 1e9)
-        return Effort(self._picker, deadline, self.settings.engine, keep=keep)
-
-    @cached_property
-    def _translator(self) -> Translator:
-        return Translator(self.bound)
-
-    @cached_property
-    def _picker(self) -> Picker:
-        return Picker(self._translator.space)
+        return Effort(self._bench.picker, deadline, self.settings.engine, keep=keep)
 
 
-def _rebuilt(model: Model, spec: str, data: Rows | None, settings: Settings) -> Job:
-    return Job(bind(Spec.from_toml(spec), model), data, settings)
+def _rebuilt(model: str, spec: str, data: Rows | None, settings: Settings) -> Job:
+    return Job(_workbench(model, spec), data, settings)
+
+
+@lru_cache(maxsize=1)  # a worker's tasks mostly come from one verification
+def _workbench(model: str, spec: str) -> Workbench:
+    return Workbench(bind(Spec.from_toml(spec), msgspec.json.decode(model, type=Model)))

@@ -15,7 +15,7 @@ from verishape.model import Model, Rows
 from verishape.prove import robustness
 from verishape.prove.findings import Finding
 from verishape.prove.solving import Engine
-from verishape.prove.tasks import Job, Settings
+from verishape.prove.tasks import Job, Settings, Workbench
 from verishape.result import Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.spec import BoundSpec, Claim, Spec, bind
@@ -55,7 +55,7 @@ def verify(
     claims = bound.select(only)
     if proofs is not None:
         refuse_foreign_folder(proofs)
-    job = Job(bound, data, Settings(timeout, engine, proofs is not None, smtlib is not None, second_opinion))
+    job = Job(Workbench(bound), data, Settings(timeout, engine, proofs is not None, smtlib is not None, second_opinion))
     findings = dict(zip([claim.index for claim in claims], _decide_all(job, claims, jobs, progress), strict=True))
     entries = tuple(_entry(bound, claim, findings[claim.index], proofs is not None) for claim in claims)
     result = Result(
@@ -106,7 +106,7 @@ def _decide_all(
     tasks = [task for plan in plans for task in plan]
     done: Iterator[Finding] = (job.run(*task) for task in tasks)
     if workers > 1 and len(tasks) > 1:
-        done = iter(joblib.Parallel(n_jobs=jobs)(joblib.delayed(_run)(job, task) for task in tasks))
+        done = joblib.Parallel(n_jobs=jobs, return_as="generator")(joblib.delayed(_run)(job, task) for task in tasks)
     for number, (claim, plan) in enumerate(zip(claims, plans, strict=True), 1):
         if progress:
             progress(f"{claim.id} ({number} of {len(claims)})")
