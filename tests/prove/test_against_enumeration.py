@@ -121,3 +121,9 @@ def test_no_claim_that_rests_within_the_native_rounding_is_proved():
                 for score in (exact.score(case.model, point) for point in inputs if speaks_of(bound, claim, [point])):
                     assert compare(score, 0.25) >= 0 or compare(score, -0.25) <= 0
     assert undecided > 0
+
+
+@pytest.mark.parametrize("engine", ["auto", "smt"])
+@pytest.mark.parametrize("seed", [1563, 11814])
+def test_a_score_that_is_exactly_zero_over_a_stretch_is_not_split_for_ever(seed, engine):
+    assert list(disagreements(seed, Counter(), engine)) == []

@@ -192,7 +192,7 @@ class Search:
         elif split := splits.for_goal(picker, goal, cell):
             low, high = (goal.range(cell | {split.variable: half})[1] for half in cell[split.variable].split(split.at))
             self._branch(node, split, high_first=high > low, endless=any(goal.smooth))
-        else:  # its variables have single values, and it is met at them
+        else:  # it is constant, and met
             node.goals = tuple(other for other in node.goals if other != index)
             self._stack.append(node)
         return None

@@ -77,7 +77,7 @@ def among_pieces(space: Space, variables: list[str], cell: Cell) -> Split | None
 
 
 def for_goal(picker: Picker, goal: Goal, cell: Cell) -> Split | None:
-    """None if each of the goal's variables has a single value."""
+    """None if the goal is constant in the cell."""
     smooths = [smooth for smooth in goal.smooth if smooth]
     for name in (name for smooth in smooths for name in smooth.required):
         if cell[name].missing and cell[name].has_values:
@@ -90,7 +90,8 @@ def for_goal(picker: Picker, goal: Goal, cell: Cell) -> Split | None:
     options = [option for smooth in smooths for option in _along_axes(picker, smooth, cell)]
     if options:
         return max(options, key=lambda option: option[0])[1]
-    return next(filter(None, (halved(picker, name, cell[name]) for name in goal.variables)), None)
+    names = () if goal.is_constant_in(cell) else goal.variables
+    return next(filter(None, (halved(picker, name, cell[name]) for name in names)), None)
 
 
 def coarseness(picker: Picker, goal: Goal, cell: Cell) -> float:

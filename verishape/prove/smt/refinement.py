@@ -144,7 +144,7 @@ class Refinement:
         if cell is None or goal.missed_in(cell) or self._outside(cell):
             part.met = False
             self.encoding.require(f"(not {self.encoding.inside(part.cell)})")
-        elif goal.met_by(goal.range(cell)[0]):
+        elif goal.met_by(goal.range(cell)[0]) or goal.is_constant_in(cell):
             part.met = True
             self._met[goal].append(self.encoding.inside(part.cell))
         return part.met
