@@ -27,7 +27,8 @@ def make(learner: str, seed: int):
     return {
         "shapes": lambda: vs.ShapeClassifier(),
         "shapes-hinge": lambda: vs.ShapeClassifier(loss="hinge"),
-        "ebm": lambda: ExplainableBoostingClassifier(n_jobs=1, random_state=seed),
+        # With its default of 14 bags it takes about 14 times as long.
+        "ebm": lambda: ExplainableBoostingClassifier(outer_bags=1, n_jobs=1, random_state=seed),
         "boosting": lambda: HistGradientBoostingClassifier(random_state=seed),
         "figs": lambda: FIGSClassifier(max_rules=20),
         "rulefit": lambda: RuleFitClassifier(max_rules=30, random_state=seed),
