@@ -113,6 +113,20 @@ def write_atomically(path: PathLike, content: bytes | str) -> None:
         raise InputError(f"{path}: cannot write: {error.strerror}.") from None
 
 
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """If one move fails or is interrupted, those before it are undone."""
+    started = []
+    try:
+        for source, destination in moves:
+            started.append((source, destination))
+            source.replace(destination)
+    except BaseException:
+        for source, destination in reversed(started):
+            if not os.path.lexists(source):
+                destination.replace(source)
+        raise
+
+
 @contextmanager
 def replacing_folder(path: PathLike, *, owned: tuple[str, ...]) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `path` once the block has filled it.
@@ -135,14 +149,11 @@ def replacing_folder(path: PathLike, *, owned: tuple[str, ...]) -> Iterator[Path
         try:
             yield scratch
             if whole:
-                target.rename(retired)
-                scratch.rename(target)
+                _move_all([(target, retired), (scratch, target)])
             else:
                 retired.mkdir()
-                for entry in stale:
-                    entry.rename(retired / entry.name)
-                for entry in list(scratch.iterdir()):
-                    entry.replace(target / entry.name)
+                moves = [(entry, retired / entry.name) for entry in stale]
+                _move_all(moves + [(entry, target / entry.name) for entry in scratch.iterdir()])
             shutil.rmtree(retired)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -1,4 +1,6 @@
+import itertools
 import os
+from pathlib import Path
 
 import pytest
 
@@ -88,6 +90,24 @@ def test_an_interrupted_run_leaves_the_folder_whole(tmp_path, others):
     with pytest.raises(KeyboardInterrupt), replacing_folder(tmp_path / "out", owned=("*.json", "proofs")) as folder:
         (folder / "a.json").write_text("new")
         raise KeyboardInterrupt
+    assert listing(tmp_path) == before
+
+
+@pytest.mark.parametrize("after_moving", [False, True])
+@pytest.mark.parametrize("failing_move", [1, 2])
+def test_a_move_that_fails_leaves_the_folder_whole(tmp_path, others, monkeypatch, failing_move, after_moving):
+    before, moves, move = listing(tmp_path), itertools.count(1), Path.replace
+
+    def unreliable(source, destination):
+        fails = next(moves) == failing_move
+        if after_moving or not fails:
+            move(source, destination)
+        if fails:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", unreliable)
+    with pytest.raises(KeyboardInterrupt), replacing_folder(tmp_path / "out", owned=("*.json", "proofs")) as folder:
+        (folder / "a.json").write_text("new")
     assert listing(tmp_path) == before
 
 
