@@ -169,18 +169,20 @@ def _values_nearby(layout: Layout, state: State, hit: Any, moved: Any, factor: i
     for run in range(layout.slot_runs[first], layout.slot_runs[last]):
         moved[run] = floor
     for position in range(layout.factor_options[factor], state.option_ends[factor]):
-        option, misses, missed = state.options[position], 0, 0
+        option, misses = state.options[position], 0
         row = layout.option_row[option]
         for entry in range(row, row + last - first):
-            if not hit[layout.table[entry]]:
-                misses, missed = misses + 1, entry
+            misses += 1 - hit[layout.table[entry]]
         if misses == 0:
             value = layout.option_value[option]
-        for entry in range(missed if misses else row, missed + 2 - misses if misses else row + last - first):
+        if misses > 1:  # no single move reaches it
+            continue
+        for entry in range(row, row + last - first):
             side = layout.table[entry]
-            for stretch in range(layout.side_stretches[side], layout.side_stretches[side + 1]):
-                for run in range(layout.stretch_start[stretch], layout.stretch_end[stretch]):
-                    moved[run] = layout.option_value[option]
+            if misses == 0 or not hit[side]:
+                for stretch in range(layout.side_stretches[side], layout.side_stretches[side + 1]):
+                    for run in range(layout.stretch_start[stretch], layout.stretch_end[stretch]):
+                        moved[run] = layout.option_value[option]
     return value
 
 

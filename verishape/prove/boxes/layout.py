@@ -33,6 +33,10 @@ class Layout(NamedTuple):
     table: Any
 
 
+# An unsigned position needs no test for counting from the end, which would slow every compiled loop.
+FIELD_TYPES = Layout._make(np.int64 if name == "option_value" else np.uint32 for name in Layout._fields)
+
+
 def shift_for(boxes: FactorSum) -> int:
     """Fine enough that all the multipliers' rounding comes to less than a unit, if the values leave room for that."""
     size = int(np.maximum.reduceat(np.abs(boxes.values), boxes.starts[:-1]).sum()).bit_length()
@@ -84,7 +88,7 @@ def lay_out(boxes: FactorSum, shift: int) -> tuple[Layout, list[int]]:
         option_value=scaled_up(boxes.values, shift),
         table=table,
     )
-    return Layout(*(np.ascontiguousarray(field, np.int64) for field in layout)), starts
+    return Layout(*map(np.ascontiguousarray, layout, FIELD_TYPES)), starts
 
 
 def _edges_of_sides(boxes: FactorSum, starts: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 from verishape.prove import clock
 from verishape.prove.boxes import descent
 from verishape.prove.boxes.descent import Scratch, State
-from verishape.prove.boxes.layout import Layout
+from verishape.prove.boxes.layout import FIELD_TYPES, Layout
 
 INTERPRETED_WORK = 4_000_000  # entries visited: about as long as loading Numba takes
 _interpreted = 0
@@ -68,9 +68,10 @@ def compiled() -> tuple[Callable[..., Any], Callable[..., Any]]:
         # The loops allocate nothing, so they can do without Numba's costly reference counts.
         options = {"_nrt": False, "error_model": "numpy"}
         for helper in descent.HELPERS:
-            register_jitable(**options)(helper)
+            register_jitable(forceinline=True, **options)(helper)  # a call would copy every array's header
         array, number = numba.int64[::1], numba.int64
-        shared = [numba.types.NamedUniTuple(array, len(kind._fields), kind) for kind in (Layout, State, Scratch)]
+        shared = [numba.types.NamedTuple([numba.from_dtype(np.dtype(kind))[::1] for kind in FIELD_TYPES], Layout)]
+        shared += [numba.types.NamedUniTuple(array, len(kind._fields), kind) for kind in (State, Scratch)]
         return (
             numba.njit((*shared, numba.types.UniTuple(number, 4)), cache=True, **options)(descent.descend),
             numba.njit((*shared, number, array, array), cache=True, **options)(descent.survey),

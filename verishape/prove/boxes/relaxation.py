@@ -38,7 +38,7 @@ class Arrangement:
             given=np.zeros(len(layout.run_start), np.int64),
             active=np.arange(len(boxes.factors), dtype=np.int64),
             options=np.arange(len(boxes.values), dtype=np.int64),
-            option_ends=layout.factor_options[1:],
+            option_ends=layout.factor_options[1:].astype(np.int64),
             choice=self.offsets,
         )
 
