@@ -14,11 +14,13 @@ from verishape.prove.boxes.relaxation import Choice, Dual, Relaxation
 from verishape.prove.guesses import guess
 from verishape.prove.outcomes import Closed, Found, Open, Outcome
 from verishape.prove.picks import Picker
+from verishape.prove.swarm import Swarm
 from verishape.prove.tree import Node
 from verishape.spec.formulas import features_in, holds
 
 FIRST_DEPTH, MORE_DEPTH = 12, 4  # a decision boundary can be split for ever, so depth is granted in rounds
 CLIMB_EVERY, CLIMB_MOVES = 16, 40
+FIRST_SWARM, SWARM_RARER = 32, 3  # after so many cells, and each time that they have grown so many times
 REGION_NODES = 64  # for arithmetic in a spec, before Z3 is asked
 FINE, UNEVEN = 1.0, 4  # below this many kernel widths, no goal is split this many times finer than another
 MAX_MULTIPLIERS = 20_000_000
@@ -51,6 +53,7 @@ class Search:
         self.root = Node(query.root, tuple(range(len(query.facts))), tuple(range(len(query.goals))), {})
         self._stack = [self.root]
         self._visited = 0
+        self._next_swarm = FIRST_SWARM if any(any(goal.smooth) for goal in query.goals) else math.inf
         self._stuck = ""
 
     def steps(self) -> Generator[None, None, Outcome]:
@@ -72,8 +75,19 @@ class Search:
             elif answer := self._visit(node):
                 return Found(self.query, answer)
             elif self.root.proof is None:
+                if answer := self._swarm():
+                    return Found(self.query, answer)
                 yield
         return Closed(self.root.steps(), self._complete)
+
+    def _swarm(self) -> Cell | None:
+        """Now and then, try many points in what is still open."""
+        if self._visited < self._next_swarm:
+            return None
+        self._next_swarm *= SWARM_RARER
+        cells = self.root.open_cells()
+        points = Swarm(self.query, self.picker, self._visited).candidates(cells) if cells else ()
+        return next(filter(self.query.answered_by, points), None)
 
     def _visit(self, node: Node) -> Cell | None:
         """Close the node, split it, or return an answer in it."""

@@ -108,7 +108,7 @@ class _Attempt:
         query = self._query
         start = partial(Search, picker=self._effort.picker, oracle=self._ask_solver, keep=self._effort.keep)
         # A few dozen boxes are mostly decided by plain bounds, sooner than their multipliers could be found.
-        if any(FEW_FACTORS < len(goal.boxes.factors) <= SOME_FACTORS for goal in query.goals):
+        if any(FEW_FACTORS < len(goal.boxes.factors) <= SOME_FACTORS for goal in query.goals if not any(goal.smooth)):
             self._search = start(query, few=SOME_FACTORS)
             if outcome := (yield from _at_most(self._search.steps(), PLAIN_STEPS)):
                 return outcome

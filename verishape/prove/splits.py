@@ -82,11 +82,8 @@ def for_goal(picker: Picker, goal: Goal, cell: Cell) -> Split | None:
     for name in (name for smooth in smooths for name in smooth.required):
         if cell[name].missing and cell[name].has_values:
             return Split(name, LARGEST)
-    low, high = goal.boxes.bounds(cell)
-    if low < high and (split := for_boxes(goal.boxes, cell)):
-        least, most = goal.smooth_range(cell)
-        if not most - least > 2 * (high - low):
-            return split
+    if _boxes_prevail(goal, cell) and (split := for_boxes(goal.boxes, cell)):
+        return split
     options = [option for smooth in smooths for option in _along_axes(picker, smooth, cell)]
     if options:
         return max(options, key=lambda option: option[0])[1]
@@ -94,8 +91,19 @@ def for_goal(picker: Picker, goal: Goal, cell: Cell) -> Split | None:
     return next(filter(None, (halved(picker, name, cell[name]) for name in names)), None)
 
 
+def _boxes_prevail(goal: Goal, cell: Cell) -> bool:
+    """Whether undecided boxes make up much of the goal's range."""
+    low, high = goal.boxes.bounds(cell)
+    if low == high:
+        return False
+    least, most = goal.smooth_range(cell)
+    return not most - least > 2 * (high - low)
+
+
 def coarseness(picker: Picker, goal: Goal, cell: Cell) -> float:
-    """How many of its kernels' widths the cell spans; infinite for boxes alone, which few splits decide."""
+    """How many of its kernels' widths the cell spans; infinite where boxes prevail, which few splits decide."""
+    if _boxes_prevail(goal, cell):
+        return math.inf
     options = (option for smooth in goal.smooth if smooth for option in _along_axes(picker, smooth, cell))
     return max((width for width, _ in options), default=math.inf)
 
