@@ -181,6 +181,40 @@ def test_lightgbm_finds_which_columns_its_categories_belong_to():
     assert model.feature("site").categories == ("7", "12", "30") and agrees(native, model, X)
 
 
+@pytest.mark.parametrize("grades", [[1, 2, 3], ["1", "2", "3"], [2, 1, 0]])
+def test_lightgbm_does_not_guess_which_column_has_categories_that_are_numbers(grades):
+    codes, region = np.random.default_rng(0).integers(0, 3, (2, 600))
+    X = pd.DataFrame({"grade": pd.Categorical.from_codes(codes, grades, ordered=True), "region": region})
+    native = small_lightgbm().fit(X, codes == 2, categorical_feature=["region"])
+    with pytest.raises(vs.InputError, match="does not record which columns"):
+        vs.import_model(native)
+    with pytest.warns(vs.VerishapeWarning, match="region"):
+        assert agrees(native, vs.import_model(native, categories={"grade": grades}), X)
+
+
+def test_lightgbm_says_what_it_assumes_where_another_column_merely_fits():
+    X, y = table(categories=True)
+    native = small_lightgbm().fit(X, y)
+    with pytest.warns(vs.VerishapeWarning, match="Proofs assume .*'site': .7, 12, 30"):
+        assert agrees(native, vs.import_model(native), X)
+
+
+@pytest.mark.parametrize("names", [["feature_0", "feature_1"], ["Column_0", "Column_1"], ["f0", "f1"]])
+@pytest.mark.parametrize("make", [tree.DecisionTreeClassifier, small_xgboost])
+def test_a_frames_own_names_are_kept_however_plain(names, make):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=names)
+    native = make().fit(X, X[names[0]] > 0)
+    assert (vs.import_model(native).predict(X[names[::-1]]) == native.predict(X)).all()
+
+
+@pytest.mark.parametrize("dtype", [object, "category", None])
+@pytest.mark.parametrize("values", [[False, True], [3, 5, 8], ["a", "b"], [0.5, 1.5]])
+def test_histogram_boosting_takes_categories_of_any_type(values, dtype):
+    X = pd.DataFrame({"x": np.arange(120.0) % 7, "kind": pd.Series(values * (120 // len(values)), dtype=dtype)})
+    native = ensemble.HistGradientBoostingClassifier(max_iter=3, categorical_features=["kind"])
+    assert agrees(native.fit(X, X["kind"] == values[0]), vs.import_model(native), X)
+
+
 def test_lightgbm_asks_when_two_columns_could_have_the_categories():
     X, y = table()
     X["size"] = pd.Categorical.from_codes(y, ["small", "large"], ordered=True)

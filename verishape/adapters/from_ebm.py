@@ -16,7 +16,8 @@ FLAG = {"0", "1"}
 
 
 def read_ebm(ebm: Any, hints: Hints) -> Native:
-    classes, names = two_classes(ebm), hints.names(ebm.feature_names_in_, len(ebm.feature_names_in_))
+    classes = two_classes(ebm)
+    names = hints.names(ebm.feature_names_in_, len(ebm.feature_names_in_), stand_in="feature_{:04}")
     # An EBM takes a column of 0 and 1, or of Booleans, for categories. Here it stays a number, as in other models.
     categories: Categories = {
         column: list(levels[0])

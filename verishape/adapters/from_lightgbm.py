@@ -2,12 +2,12 @@
 
 import re
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from verishape.adapters.native import Categories, Hints, Native, native_input, two_classes
+from verishape.adapters.category_columns import Column, place_categories
+from verishape.adapters.native import Hints, Native, native_input, two_classes
 from verishape.adapters.rounding import DOUBLE, sum_error
 from verishape.adapters.trees import Split, Tree, leaf_weights
 from verishape.adapters.values import Values, before, codes, set_bits, up_to, with_span
@@ -39,11 +39,10 @@ def read_lightgbm(model: Any, hints: Hints) -> Native:
     text = booster.model_to_string()
     header, trees = _parse(text)
     stored_names, ranges = header["feature_names"].split(" "), header["feature_infos"].split(" ")
-    names = hints.names(stored_names, len(stored_names))
+    names = hints.names(stored_names, len(stored_names), stand_in="Column_{}")
     declared = _declared_categorical(text, ranges)
-    categories = _place_categories(
-        booster.pandas_categorical or [], ranges, declared, hints.categories_by_column(names)
-    )
+    columns = [Column(name, _seen(ranges[column]), column in declared) for column, name in enumerate(names)]
+    categories = place_categories(booster.pandas_categorical or [], columns, hints.categories_by_column(names))
     slope = float(header["objective"].partition("sigmoid:")[2] or 1) / (len(trees) if "average_output" in header else 1)
     _warn_of_large_integers(trees, ranges, names)
 
@@ -124,33 +123,6 @@ def _declared_categorical(text: str, ranges: list[str]) -> set[int]:
     listed = re.search(r"(?m)^\[categorical_feature: ([\d,]+)\]$", text)
     asked = listed[1].split(",") if listed else []
     return {c for c, info in enumerate(ranges) if (str(c) in asked if info == "none" else not info.startswith("["))}
-
-
-def _place_categories(
-    lists: list[Sequence[Any]], ranges: list[str], declared: set[int], given: Categories
-) -> Categories:
-    """LightGBM keeps the categories of a frame's columns in order, but not which columns those were.
-
-    They are the columns that fit them, with as many as can be among those that it treats as categorical.
-    """
-    # For each number of lists placed so far: the best merit, and up to two placings that have it.
-    best: dict[int, tuple[int, list[tuple[int, ...]]]] = {0: (0, [()])}
-    for column, info in enumerate(ranges):
-        for placed, (merit, placings) in sorted(best.items(), reverse=True):
-            if placed < len(lists) and all(code % 1 == 0 and 0 <= code < len(lists[placed]) for code in _seen(info)):
-                named = list(map(str, given.get(column, ()))) == list(map(str, lists[placed]))
-                merit += (column in declared) + named * len(ranges)
-                rival_merit, rivals = best.get(placed + 1, (-1, []))
-                if merit >= rival_merit:
-                    longer = [(*placing, column) for placing in placings]
-                    best[placed + 1] = merit, (longer + (rivals if merit == rival_merit else []))[:2]
-    _, placings = best.get(len(lists), (0, []))
-    if len(placings) != 1:
-        raise InputError(
-            f"LightGBM does not record which columns have the categories {str(lists)[:300]}. Name each with its "
-            "categories, with --categories or categories= in import_model."
-        )
-    return dict(zip(placings[0], lists, strict=True))
 
 
 def _warn_of_large_integers(trees: list[Tree], ranges: list[str], names: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from itertools import accumulate
 from typing import Any
 
@@ -21,10 +21,13 @@ def stored_names(estimator: Any) -> Any:
 
 
 def runner(
-    estimator: Any, score: Callable[[Any], np.ndarray], categories: Categories | None = None
+    estimator: Any,
+    score: Callable[[Any], np.ndarray],
+    categories: Categories | None = None,
+    objects: Container[int] = (),
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     def run(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        data = native_input(rows, stored_names(estimator), categories)
+        data = native_input(rows, stored_names(estimator), categories, objects)
         return score(data), estimator.predict(data) == estimator.classes_[1]
 
     return run
@@ -126,7 +129,9 @@ def _scaled(values: np.ndarray, rate: float) -> tuple[np.ndarray, float]:
 
 def read_hist_gradient_boosting(booster: Any, hints: Hints) -> Native:
     classes, names = two_classes(booster), hints.names(stored_names(booster), booster.n_features_in_)
-    categories = _hist_categories(booster, names)
+    encoded = _encoded_columns(booster)
+    categories = _hist_categories(encoded, names)
+    objects = [column for column, values in encoded.items() if values.dtype == object]
     columns = [*categories, *(column for column in range(len(names)) if column not in categories)]
     intercept = float(booster._baseline_prediction.item())
     trees = [_hist_tree(predictor, columns) for (predictor,) in booster._predictors]
@@ -139,16 +144,21 @@ def read_hist_gradient_boosting(booster: Any, hints: Hints) -> Native:
         strict=True,
         rounding=sum_error(intercept, [leaf_weights(tree) for tree in trees], DOUBLE),
         calibration=LOGISTIC,
-        run=runner(booster, booster.decision_function, categories),
+        run=runner(booster, booster.decision_function, categories, objects),
     )
 
 
-def _hist_categories(booster: Any, names: list[str]) -> Categories:
+def _encoded_columns(booster: Any) -> dict[int, np.ndarray]:
+    """The values that the booster's encoder knows, for each categorical column."""
     if booster.is_categorical_ is None:
         return {}
     known = booster._preprocessor.named_transformers_["encoder"].categories_
+    return dict(zip(np.flatnonzero(booster.is_categorical_).tolist(), known, strict=True))
+
+
+def _hist_categories(encoded: dict[int, np.ndarray], names: list[str]) -> Categories:
     categories = Categories()
-    for column, values in zip(np.flatnonzero(booster.is_categorical_).tolist(), known, strict=True):
+    for column, values in encoded.items():
         if any(value is None for value in values):
             raise InputError(
                 f"the model takes None in {names[column]!r} for a category, apart from the missing value NaN. "

@@ -1,8 +1,7 @@
 """What is read from another library's model, and what the user adds to it."""
 
 import math
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,8 +34,8 @@ class Hints:
         if self.missing_value is not None and math.isinf(self.missing_value):
             raise InputError("the missing value must be a finite number.")
 
-    def names(self, stored: Sequence[Any] | None, count: int) -> list[str]:
-        """The user's names, or the model's. A library's stand-ins, such as Column_0, become x0."""
+    def names(self, stored: Sequence[Any] | None, count: int, *, stand_in: str = "{}") -> list[str]:
+        """The user's names, or the model's. Columns' numbers, or the library's `stand_in` for a name, become x0."""
         if count > MAX_FEATURES:
             raise InputError(f"a model may have at most {MAX_FEATURES:,} features, and this one has {count:,}.")
         if self.feature_names is not None:
@@ -44,7 +43,7 @@ class Hints:
                 raise InputError(f"the model has {count} features, so it needs a list of {count} feature names.")
             return [str(name) for name in self.feature_names]
         names = [str(name) for name in ([] if stored is None else stored)]
-        if all(re.fullmatch(rf"(Column_|feature_0*)?{index}", name) for index, name in enumerate(names)):
+        if all(name in (str(index), stand_in.format(index)) for index, name in enumerate(names)):
             return [f"x{index}" for index in range(count)]
         return names
 
@@ -75,15 +74,18 @@ class Native:
     run: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # encoded rows to scores, and which get the second class
 
 
-def native_input(rows: np.ndarray, names: Sequence[Any] | None, categories: Categories | None = None) -> Any:
-    """Encoded rows as the model's users would pass them."""
+def native_input(
+    rows: np.ndarray, names: Sequence[Any] | None, categories: Categories | None = None, objects: Container[int] = ()
+) -> Any:
+    """Encoded rows as the model's users would pass them. The categorical columns in `objects` have that dtype."""
     if names is None and not categories:
         return np.ascontiguousarray(rows)
     import pandas as pd
 
     frame = pd.DataFrame(rows, columns=names)
     for column, values in (categories or {}).items():
-        frame.isetitem(column, pd.Categorical.from_codes(np.nan_to_num(rows[:, column], nan=-1).astype(int), values))
+        cells = pd.Categorical.from_codes(np.nan_to_num(rows[:, column], nan=-1).astype(int), values)
+        frame.isetitem(column, pd.Series(cells, dtype=object) if column in objects else cells)
     return frame
 
 
