@@ -94,3 +94,34 @@ def test_features_may_come_in_another_order_and_with_other_categories():
 def test_what_cannot_be_compared_is_refused(new, spec, why):
     with pytest.raises(vs.InputError, match=why):
         vs.diff(step(1), new, spec)
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_each_model_is_judged_on_the_categories_that_it_knows(swapped):
+    def knowing(*categories):
+        boxes = [{"weight": 2, "where": {"kind": {"in": ["a", "b"] if "d" in categories else ["a", "b", "c"]}}}]
+        return model_of([{"name": "kind", "categories": categories}], {"intercept": -1, "boxes": boxes})
+
+    models = [knowing("a", "b", "c"), knowing("a", "b", "d")][:: -1 if swapped else 1]
+    rate = {"id": "rate", "kind": "rate", "predict": "yes", "min": 1}
+    spec = vs.Spec([{"id": "class", "kind": "class", "predict": "yes"}, rate])
+    rows = pd.DataFrame({"kind": ["a", "c", "d"]})
+    diff = vs.diff(*models, spec, rows).diff
+    alone = [vs.verify(model, spec, rows[rows["kind"].isin(model.features[0].categories)]) for model in models]
+    assert [(entry.old, entry.new) for entry in diff.verdicts] == [
+        (alone[0][id].verdict, alone[1][id].verdict) for id in ("class", "rate")
+    ]
+    assert len(diff.changed_verdicts) == 2
+    assert [direction.rows for direction in diff.directions] == [0, 0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("weight", [1e308, 5e-324])
+def test_weights_at_the_ends_of_the_doubles_are_compared(weight):
+    def alternating(sign):
+        boxes = [
+            {"weight": sign * (-1) ** n * weight, "where": {"x": {"le": n}, "y": {"gt": n % 7}}} for n in range(40)
+        ]
+        return model_of("xy", {"intercept": 0, "boxes": boxes})
+
+    assert vs.diff(alternating(1), alternating(-1), vs.Spec()).verdict == "refuted"

@@ -1,16 +1,17 @@
 """Comparing two models on the same features: their decisions, and their verdicts on a spec."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 from msgspec.structs import replace
 
 from verishape import prove
 from verishape.errors import InputError
 from verishape.files import PathLike
-from verishape.model import Condition, Feature, Model, Rows
+from verishape.model import Condition, Feature, Model, Rows, Where
 from verishape.model.model import find_label
 from verishape.model.wording import label_text
 from verishape.prove import clock
@@ -59,14 +60,15 @@ def compare(
     """`data` is encoded for the first of the `aligned` models."""
     first, second = aligned(old, new)
     progress("the old model's verdicts")
-    before = prove.verify(first, spec, data=data, timeout=timeout)
+    whole = bind(spec, first)
+    before = prove.verify(first, _known_to(whole, old), data=_rows_known_to(first, data, old), timeout=timeout)
     progress("the new model's verdicts")
-    relabelled = data
-    if data is not None and data.labels is not None and second.class_index(first.classes[0]) == 1:
-        relabelled = dataclasses.replace(data, labels=1 - data.labels)
-    after = prove.verify(second, spec, data=relabelled, timeout=timeout)
-    bound, cautions = _known_to_both(bind(spec, first), old, new)
-    comparison, start, budget = Comparison(bound, first, second, data), clock.now(), timeout or DEFAULT_TIMEOUT
+    rows = _rows_known_to(first, data, new)
+    if rows is not None and rows.labels is not None and second.class_index(first.classes[0]) == 1:
+        rows = dataclasses.replace(rows, labels=1 - rows.labels)
+    after = prove.verify(second, _known_to(bind(spec, second), new), data=rows, timeout=timeout)
+    bound, shared = _known_to(whole, old, new), _rows_known_to(first, data, old, new)
+    comparison, start, budget = Comparison(bound, first, second, shared), clock.now(), timeout or DEFAULT_TIMEOUT
     if not comparison.has_inputs(budget):
         raise InputError(
             "no input was found that meets the spec's domain and 'assume', so there is nothing to compare."
@@ -78,27 +80,48 @@ def compare(
         directions=(comparison.direction(0, budget), comparison.direction(1, budget)),
         verdicts=tuple(VerdictChange(id=a.id, old=a.verdict, new=b.verdict) for a, b in pairs),
     )
-    vars(diff)["_draw"] = partial(_draw, bound, second, data)  # beside the record, so that it is never saved
+    vars(diff)["_draw"] = partial(_draw, bound, second, shared)  # beside the record, so that it is never saved
     return Result(
         verdict=diff.verdict,
         inputs=replace(Inputs.of(bound, data), model=new.digest),
-        warnings=tuple(dict.fromkeys([*cautions, *spec_warnings(bound, data), *after.warnings])),
+        warnings=tuple(dict.fromkeys([*_left_out(whole, bound), *spec_warnings(bound, data), *after.warnings])),
         diff=diff,
         run=Run.now({"diff": round(clock.now() - start, 6)}),
     )
 
 
-def _known_to_both(bound: BoundSpec, old: Model, new: Model) -> tuple[BoundSpec, list[str]]:
-    """A model refuses a category that it does not know, so there is no decision to compare."""
-    domain, cautions = dict(bound.domain), []
-    for feature in bound.model.features:
-        allowed = [category for category in feature.categories or () if domain[feature.name].holds(category)]
-        known = [c for c in allowed if all(c in (model.feature(feature.name).categories or ()) for model in (old, new))]
-        if known != allowed:
-            domain[feature.name] = Condition(one_of=tuple(known), or_missing=domain[feature.name].or_missing)
-            left_out = ", ".join(label_text(category) for category in allowed if category not in known)
-            cautions.append(f"only one model knows {feature.name} = {left_out}, so decisions are not compared there.")
-    return dataclasses.replace(bound, domain=domain), cautions
+def _known_to(bound: BoundSpec, *models: Model) -> BoundSpec:
+    """A model refuses a category that it does not know, so it has no decision there."""
+    domain = dict(bound.domain)
+    for name, known in _known_categories(bound.model, models).items():
+        allowed = tuple(filter(domain[name].holds, known.one_of or ()))
+        domain[name] = Condition(one_of=allowed, or_missing=domain[name].or_missing)
+    return dataclasses.replace(bound, domain=domain)
+
+
+def _rows_known_to(reader: Model, data: Rows | None, *models: Model) -> Rows | None:
+    if data is None:
+        return None
+    kept = np.flatnonzero(reader.inside(_known_categories(reader, models), data.values))
+    labels, numbers = (None if part is None else part[kept] for part in (data.labels, data.numbers))
+    return dataclasses.replace(data, values=data.values[kept], labels=labels, numbers=numbers)
+
+
+def _known_categories(reader: Model, models: Sequence[Model]) -> Where:
+    """Conditions on those of the reader's features that have a category which one of the models lacks."""
+    where = {}
+    for name, categories in ((feature.name, feature.categories or ()) for feature in reader.features):
+        known = set(categories).intersection(*(model.feature(name).categories or () for model in models))
+        if len(known) < len(categories):
+            where[name] = Condition(one_of=tuple(c for c in categories if c in known), or_missing=True)
+    return where
+
+
+def _left_out(whole: BoundSpec, shared: BoundSpec) -> Iterator[str]:
+    for name, categories in ((feature.name, feature.categories or ()) for feature in whole.model.features):
+        if lost := [c for c in categories if whole.domain[name].holds(c) and not shared.domain[name].holds(c)]:
+            left_out = ", ".join(map(label_text, lost))
+            yield f"only one model knows {name} = {left_out}, so decisions are not compared there."
 
 
 def _draw(bound: BoundSpec, new: Model, data: Rows | None, diff: Diff) -> "Figure":

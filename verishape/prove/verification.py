@@ -37,7 +37,7 @@ class FaultWithResult(InternalError):
 
 def verify(
     model: Model,
-    spec: Spec | PathLike,
+    spec: Spec | PathLike | BoundSpec,
     *,
     data: Rows | None = None,
     timeout: float | None = None,
@@ -50,8 +50,9 @@ def verify(
     second_opinion: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Result:
+    """A spec that is already bound must have `jobs=1`, since workers bind it anew."""
     _check_arguments(timeout, engine, jobs, second_opinion)
-    bound = bind(spec, model)
+    bound = spec if isinstance(spec, BoundSpec) else bind(spec, model)
     claims = bound.select(only)
     if proofs is not None:
         refuse_foreign_folder(proofs)

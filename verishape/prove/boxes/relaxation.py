@@ -1,6 +1,7 @@
 """A goal on boxes alone: its bound over a cell, the pieces that come nearest to meeting it, and where to split."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from weakref import WeakKeyDictionary
@@ -79,7 +80,9 @@ class Relaxation:
 
     @cached_property
     def scale(self) -> float:
-        return 1.0 if self.goal.counts_falls else max(float(self.boxes.unit * 2**self.plan.shift), 1e-300)
+        """About what a unit of the bound is worth. It only guides the search, so it is kept far from overflow."""
+        unit = self.boxes.unit * Fraction(2) ** self.plan.shift
+        return 1.0 if self.goal.counts_falls else max(float(min(unit, Fraction(1e280))), 1e-300)
 
     def tightened(self, cell: Cell, parent: Dual | None) -> Dual | None:
         """None if the integers would overflow."""
