@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from native_models import native_score, small_forest, small_lightgbm, small_xgboost
+from prover_cases import model_of
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import verishape as vs
@@ -56,3 +57,10 @@ def test_the_lightgbm_example_finds_a_violation_that_replays(capsys):
     smaller, larger = (float(line.split()[-1]) for line in lines[start + 2 : start + 4])
     assert larger < smaller
     assert sound.count("proved") == 2 and "refuted" not in sound
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_margin_leaves_room_for_the_native_rounding(side):
+    model = model_of("x", {"intercept": 3 if side else -3}, rounding=0.5)
+    spec = vs.Spec([{"id": "p", "kind": "class", "predict": model.classes[side]}])
+    assert 2 <= vs.verify(model, spec)["p"].margin <= 2.5

@@ -102,9 +102,12 @@ def test_a_rates_bounds_are_clopper_and_pearsons():
     assert (count.low, count.high) == pytest.approx(binomtest(37, 50).proportion_ci(0.9), abs=1e-8)
 
 
-def test_a_rate_that_rests_on_the_native_rounding_is_not_met():
-    keys = {"model": replace(STEP, rounding=1.5), "kind": "rate", "predict": "yes"}
-    assert judged(table((9, 1)), min=0.5, **keys).verdict == "unknown"
+@pytest.mark.parametrize("confidence", [None, 0.9])
+@pytest.mark.parametrize("limit", [{"min": 0.5}, {"min": 0.95}, {"max": 0.05}, {"max": 0.95}])
+def test_a_rate_that_rests_on_the_native_rounding_is_neither_met_nor_refuted(limit, confidence):
+    keys = {"model": replace(STEP, rounding=1.5), "kind": "rate", "predict": "yes", "confidence": confidence}
+    entry = judged(table((9, 1)), **limit, **keys)
+    assert entry.verdict == "unknown" and "rounding" in entry.reason
 
 
 def test_a_share_of_nothing_cannot_be_asked_for():

@@ -52,7 +52,7 @@ class Translator:
         return queries
 
     def violations(self, claim: Claim, *, certain: bool = False, margin: float = 0.0) -> list[Query]:
-        """For a `class` claim, a `margin` above the rounding asks also for inputs whose score is nearer to 0."""
+        """For a `class` claim, a `margin` asks also for inputs whose native score may be nearer to 0 than that."""
         query, prop = self._pairs_or_inputs(claim), claim.prop
         if prop.kind == "class":
             return self.decisions(query, 1 - claim.side, certain=certain, margin=margin)
@@ -133,13 +133,13 @@ class Translator:
         return replace(query.within(all_of(Holds(variable, ranked) for variable in order)), order=order)
 
     def _fires(self, score: Score, certain: bool, margin: float = 0.0) -> Goal:
-        if margin > score.model.rounding:
-            return self._goal(score, None, Fraction(margin), True)
+        if margin > 0:
+            return self._goal(score, None, Fraction(margin) + Fraction(score.model.rounding), True)
         return self._goal(score, None, _allowance(score.model, certain), score.model.strict)
 
     def _quiet(self, score: Score, certain: bool, margin: float = 0.0) -> Goal:
-        if margin > score.model.rounding:
-            return self._goal(None, score, Fraction(margin), True)
+        if margin > 0:
+            return self._goal(None, score, Fraction(margin) + Fraction(score.model.rounding), True)
         return self._goal(None, score, _allowance(score.model, certain), not score.model.strict)
 
     def _exceeds(self, firing: Score, quiet: Score, certain: bool) -> Goal:

@@ -46,7 +46,8 @@ def tally(bound: BoundSpec, claim: Claim, rows: Rows) -> Tally:
     if len(groups) > MAX_GROUPS:
         return Tally(Verdict.UNKNOWN, f"{prop.by} has more than {MAX_GROUPS} values, so it does not make groups")
     counts = tuple(_count(prop, name, hits[members], doubtful[members], len(groups)) for name, members in groups)
-    return _rate(prop, counts)
+    least, most = ([float(end[members].mean()) for _, members in groups] for end in (hits & ~doubtful, hits | doubtful))
+    return _rate(prop, counts, least, most)
 
 
 def robustness(verdicts: Sequence[RowVerdict]) -> Robustness:
@@ -98,7 +99,8 @@ def _count(prop: Property, group: str | None, hits: np.ndarray, doubtful: np.nda
     return replace(count, low=float(low / 10**PLACES), high=float(high / 10**PLACES))
 
 
-def _rate(prop: Property, counts: tuple[Count, ...]) -> Tally:
+def _rate(prop: Property, counts: tuple[Count, ...], least: list[float], most: list[float]) -> Tally:
+    """Each group's share lies from `least` to `most`, however the native model rounds."""
     shares = [(count.hits or 0) / count.rows for count in counts]
     lows = [share if count.low is None else count.low for count, share in zip(counts, shares, strict=True)]
     highs = [share if count.high is None else count.high for count, share in zip(counts, shares, strict=True)]
@@ -114,14 +116,14 @@ def _rate(prop: Property, counts: tuple[Count, ...]) -> Tally:
         group = "" if count.group is None else f"{count.group}: "
         parts.append(f"{group}{count.hits:,} of {counted(count.rows, 'row')} ({share:.1%}{interval})")
     reason = f"predicted {label_text(prop.predict)}: {'; '.join(parts)}"
-    if not within(shares, shares):
+    if not within(most, least):
         return Tally(Verdict.REFUTED, reason, counts)
     if prop.min_ratio is not None and len(counts) < 2:
         return Tally(Verdict.VACUOUS, f"there is only one group to compare; {reason}", counts)
     if not within(lows, highs):
         why = (
             "too few rows to show it at this confidence"
-            if prop.confidence
+            if prop.confidence and within(least, most)
             else "it rests on the native model's rounding"
         )
         return Tally(Verdict.UNKNOWN, f"{why}; {reason}", counts)

@@ -89,9 +89,9 @@ def _widest_margin(
     model = translator.model
 
     def distance(points: tuple[Point, ...]) -> float:
-        return min(abs(float(model.decision_function(list(points))[0])), 1e300)
+        return min(abs(float(model.decision_function(list(points))[0])) - model.rounding, 1e300)
 
-    best, proved, ceiling = None, model.rounding, distance(witness)
+    best, proved, ceiling = None, 0.0, distance(witness)
     margin, steps = ceiling, MARGIN_STEPS + min(effort.spent // MARGIN_TRIES, 4 * MARGIN_STEPS)
     for attempt in range(MARGIN_TRIES):
         margin = float(Context(prec=2, rounding=ROUND_DOWN).create_decimal(repr(margin)))
