@@ -73,6 +73,10 @@ def moved(result):
     result["properties"][1]["counterexample"]["points"][0]["y"] = 50
 
 
+def shown_as(**keys):
+    return lambda result: result["properties"][1]["counterexample"].update(keys)
+
+
 def all_rows_certified(result):
     result["properties"][4]["robustness"].update(certified=4, refuted=0, share=1.0)
 
@@ -96,6 +100,12 @@ def all_rows_certified(result):
         (recorded(5, counts=[{"rows": 9}]), "other counts"),
         (widened, "failing region"),
         (moved, "does not replay"),
+        (shown_as(predictions=["no"]), "another class or score"),
+        (shown_as(scores=[7.0]), "another class or score"),
+        (shown_as(regions=[{"x": {"in": ["a"]}}]), "cannot have 'in'"),
+        (shown_as(regions=[{"z": {"le": 0}}]), "unknown feature"),
+        (recorded(3, margin=5), "no margin"),
+        (lambda result: result.update(exit_status=0), "exit status"),
         (all_rows_certified, "rows' verdicts"),
     ],
 )

@@ -15,9 +15,11 @@ from verishape.check.proofs import Proof, Rejected, check_proof
 from verishape.check.queries import Query
 from verishape.errors import InputError
 from verishape.files import PathLike
-from verishape.model import Rows, decode_point, load_model
-from verishape.result import Counterexample, PropertyResult, Verdict, load_result
+from verishape.model import Model, Rows, decode_point, load_model
+from verishape.model.validation import validate_condition
+from verishape.result import Counterexample, PropertyResult, Verdict
 from verishape.result.gate import gate_of
+from verishape.result.record import load_as_saved
 from verishape.result.verdicts import RowVerdict
 from verishape.spec import BoundSpec, Claim, bind
 from verishape.spec.replay import refutes, speaks_of
@@ -37,7 +39,7 @@ def check_folder(path: PathLike) -> list[Checked]:
     folder = Path(path)
     if not folder.is_dir():
         raise InputError(f"{path}: this is no folder. Make one with 'verishape verify --proofs' or 'verishape audit'.")
-    result = load_result(folder / "result.json")
+    result = load_as_saved(folder / "result.json")
     bound = bind(folder / "spec.toml", load_model(folder / "model.json"))
     entries, claims = result.properties or (), {claim.id: claim for claim in bound.claims}
     if (result.inputs.model, result.inputs.spec) != (bound.model.digest, bound.spec.digest):
@@ -52,6 +54,8 @@ def check_folder(path: PathLike) -> list[Checked]:
             checked.append(Checked(entry.id, entry.verdict, True, checker.check(claims[entry.id], entry)))
         except (Rejected, InputError) as error:
             checked.append(Checked(entry.id, entry.verdict, False, str(error)))
+    if all(entry.stands for entry in checked) and result.saved_exit_status not in (None, result.exit_status):
+        checked.append(Checked(None, None, False, "the recorded exit status does not follow from the verdicts"))
     return [
         *checked,
         *(Checked(id, None, True, "it was left out of the run, and has no verdict") for id in result.skipped),
@@ -70,6 +74,7 @@ class _Checker:
         _require((entry.kind, entry.claim, entry.text) == stated, "the recorded claim is not the spec's")
         gates = {gate_of(claim.prop, entry.verdict, day) for day in (date.min, date.max)}  # a waiver may have expired
         _require(entry.gate in gates, "the gate does not follow from the verdict")
+        _require(not entry.margin or kind == "class", "it can have no margin")
         if entry.counterexample:
             _require(entry.verdict == Verdict.REFUTED or kind == "robust", "it has a counterexample")
             self._replay(claim, entry.counterexample)
@@ -90,12 +95,16 @@ class _Checker:
         return "the proof holds"
 
     def _replay(self, claim: Claim, counterexample: Counterexample) -> None:
-        points, regions, space = counterexample.points, counterexample.regions, self.translator.space
+        points, regions, model = counterexample.points, counterexample.regions, self.bound.model
         _require(refutes(self.bound, claim, points), "the counterexample does not replay")
+        _require(_outputs_fit(model, counterexample), "the model gives the counterexample another class or score")
         if not regions:
             return
-        fits = len(regions) == len(points) and all(region.keys() <= space.domain.keys() for region in regions)
-        _require(fits and claim.prop.kind != "robust", "the failing region does not fit the counterexample")
+        fits = len(regions) == len(points) and claim.prop.kind != "robust"
+        _require(fits, "the failing region does not fit the counterexample")
+        features = {feature.name: feature for feature in model.features}
+        for name, condition in (side for region in regions for side in region.items()):
+            validate_condition(name, condition, features)
         shown = any(query.answered_in(regions) for query in self.translator.violations(claim, certain=True))
         _require(shown, "the failing region is not shown to fail throughout")
 
@@ -139,6 +148,19 @@ class _Checker:
         rows = load_stored_rows(self.bound.model, self.folder / "rows.json")
         _require(len(rows) == self._row_count, "the folder does not hold as many rows as were judged")
         return rows
+
+
+def _outputs_fit(model: Model, example: Counterexample) -> bool:
+    """Scores may differ by their rounding error, from one machine to another."""
+    if not (example.predictions or example.scores):
+        return True
+    rows = model.encode(list(example.points))
+    recorded = np.array([-np.inf if score is None else score for score in example.scores])
+    if list(example.predictions) != model.predict(list(example.points)).tolist() or len(recorded) != len(rows):
+        return False
+    scores, errors = model.scores(rows), model.scorer.expert_scores(rows)[1].max(axis=1)
+    with np.errstate(all="ignore"):
+        return not (np.isfinite(scores) & (np.abs(recorded - scores) > 2 * errors)).any()
 
 
 def _check_all(queries: Sequence[Query], proofs: Sequence[Proof]) -> None:

@@ -119,6 +119,9 @@ class Result(Frozen, frozen=True, kw_only=True):
 
 
 def load_result(path: PathLike) -> Result:
+    return msgspec.structs.replace(load_as_saved(path), saved_exit_status=None)
+
+
+def load_as_saved(path: PathLike) -> Result:
     content = read_bytes(path, limit=MAX_FILE_SIZE, what="result file")
-    result = decode_versioned(content, Result, source=path, kind="result", newest=FORMAT_VERSION)
-    return msgspec.structs.replace(result, saved_exit_status=None)
+    return decode_versioned(content, Result, source=path, kind="result", newest=FORMAT_VERSION)
