@@ -247,3 +247,14 @@ def test_an_unseen_category_is_reported_and_taken_as_missing():
     fitted = Local().fit(X, y)
     with pytest.warns(VerishapeWarning, match="'grade'.*'XL'"):
         assert (fitted.predict(X.assign(grade="XL")) == fitted.predict(X.assign(grade=None))).all()
+
+
+@pytest.mark.parametrize("telling", [False, True])
+def test_rare_categories_are_used_only_if_the_labels_follow_them(telling):
+    random = np.random.default_rng(0)
+    shop, size = random.integers(0, 300, 3000), random.normal(size=3000)
+    X = pd.DataFrame({"shop": shop.astype(str), "size": size})
+    preferred = shop % 10 == 0 if telling else random.random(3000) < 0.05 * (size > 0)
+    fitted = vs.LocalEnsembleClassifier(preferred_class=True).fit(X[:2000], preferred[:2000])
+    assert ("shop" in fitted.model_.used_features) == telling
+    assert fitted.predict(X[2000:])[preferred[2000:]].mean() > 0.9

@@ -11,6 +11,7 @@ from verishape.learn.training_set import TrainingSet
 from verishape.model import Condition, Derived, Expert, Feature, Indicator, Where
 
 MAX_GROUPS = 6  # each group is one more kernel input for the prover
+ENOUGH_PREFERRED, ENOUGH_SIGNAL = 5, 0.8  # for a category to be judged by its own rows
 USABLE_SIZES = 1e-40, 1e40  # beyond these, gamma would leave the range that a model file allows
 Span = tuple[float, float]  # closed
 Beyond = dict[str, tuple[Condition, ...]]
@@ -138,7 +139,8 @@ def unused_name(name: str, taken: Collection[str]) -> str:
 def _categorical_axis(feature: Feature, column: np.ndarray, data: TrainingSet, taken: set[str]) -> Axis | None:
     categories, gaps = feature.categories or (), np.isnan(column)
     codes = np.where(gaps, len(categories), column).astype(int)
-    members = _grouped(np.bincount(codes, data.weights), np.bincount(codes, data.weights * data.labels))
+    rows = data.weights / min(1.0, data.weights.min())
+    members = _grouped(np.bincount(codes, rows), np.bincount(codes, rows * data.labels))
     if len(members) < 2:
         return None
     group_of = np.full(len(categories) + 1, np.nan)
@@ -168,8 +170,11 @@ def _grouped(totals: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
     seen = np.flatnonzero(totals)
     if len(seen) <= MAX_GROUPS:
         return np.array_split(seen, len(seen))
-    order = seen[np.argsort(others[seen] / totals[seen], kind="stable")]
-    groups = np.array_split(order, min(len(order), 64))
+    shares, rare = others[seen] / totals[seen], _too_rare(totals[seen], others[seen])
+    order = seen[~rare][np.argsort(shares[~rare], kind="stable")]
+    groups = np.array_split(order, min(len(order), 64)) if len(order) else []
+    groups += [seen[rare]] if rare.any() else []
+    groups.sort(key=lambda group: others[group].sum() / totals[group].sum())
     while len(groups) > MAX_GROUPS:
         sizes = np.array([totals[group].sum() for group in groups])
         # The arcsine stretches shares near 1, which are the ones that a local model can use.
@@ -177,3 +182,13 @@ def _grouped(totals: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
         first = int(np.argmin(np.diff(levels) ** 2 / (1 / sizes[:-1] + 1 / sizes[1:])))
         groups[first : first + 2] = [np.concatenate(groups[first : first + 2])]
     return groups
+
+
+def _too_rare(totals: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The categories that may lack preferred rows by mere chance. Grouped by their labels, they would be memorised."""
+    share, freedom = others.sum() / totals.sum(), len(totals) - 1
+    chi_square = ((others - share * totals) ** 2 / totals).sum() / (share * (1 - share))
+    # The correlation of two labels in one category, and from it how much of a category's own share is signal.
+    alike = np.clip((chi_square - freedom) / max(totals.sum() - len(totals), 1), 0, 1)
+    signal = totals * alike / (1 + (totals - 1) * alike)
+    return (totals * (1 - share) < ENOUGH_PREFERRED) & ((signal < ENOUGH_SIGNAL) | (totals < 2))
