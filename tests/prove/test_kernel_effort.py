@@ -43,7 +43,8 @@ def test_a_swarm_finds_a_thin_peak_among_categories_integers_and_gaps(seed):
     domain |= {"gappy": {"missing": True}, "kind": {"order": ["r", "p", "q"]}}
     axis = np.linspace(-2, 2, 101)
     grid = np.array(np.meshgrid(axis, axis, np.arange(-2, 3), [np.nan], [0])).reshape(5, -1).T
-    (query,), picker = violations(model, domain, kind="score", max=float(model.scores(grid).max()) - 1e-3)
+    peak = float(model.scores(grid[grid[:, 0] + grid[:, 1] > grid[:, 2]]).max())
+    (query,), picker = violations(model, domain, kind="score", where="a + b > n or kind != 'p'", max=peak - 1e-3)
     offered = list(Swarm(query, picker, seed).candidates([query.root]))
     assert offered and all(map(query.answered_by, offered))
 

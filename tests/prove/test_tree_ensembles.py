@@ -1,14 +1,20 @@
 """Claims about whole ensembles that should need little or no search."""
 
 import json
+from unittest import mock
 
 import lightgbm
 import numpy as np
 import pytest
 import xgboost
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from prover_cases import Case, model_of
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import verishape as vs
+from verishape.check import check_folder, claims, factors
+from verishape.prove import scouting
 
 SIGNS = [1, -1, 0, 0]
 
@@ -36,3 +42,39 @@ def test_monotone_trees_are_proved_monotone_in_one_step(native, gaps, tmp_path):
     spec = vs.Spec(claims, domain={f"x{index}": {"missing": gaps} for index in range(4)})
     assert vs.verify(native.fit(X, y), spec, timeout=20, proofs=tmp_path).verdict == "proved"
     assert {len(json.loads(path.read_text())["proofs"][0]) for path in (tmp_path / "proofs").iterdir()} == {1}
+
+
+def test_scouting_changes_no_verdict_and_its_regions_are_confirmed(monkeypatch, tmp_path):
+    monkeypatch.setattr(scouting, "MANY_BOXES", 0)
+    for seed in range(40):
+        case = Case.random(seed)
+        result = vs.verify(case.model, case.spec, proofs=tmp_path)
+        assert {entry.id: entry.verdict for entry in result.properties} == case.verdicts()
+        assert all(entry.stands or "Z3" in entry.detail for entry in check_folder(tmp_path))
+
+
+def test_too_many_pairs_of_leaves_leave_a_claim_unknown_unless_a_swarm_refutes_it(monkeypatch, tmp_path):
+    monkeypatch.setattr(scouting, "MANY_BOXES", 0)
+    monkeypatch.setattr(claims, "MAX_LEAF_PAIRS", 60)
+    model = model_of("x", {"intercept": -50.5, "boxes": [{"weight": 1, "where": {"x": {"gt": n}}} for n in range(100)]})
+    spec = vs.Spec(
+        [{"id": to, "kind": "monotone", "feature": "x", "toward": to, "on": "score"} for to in model.classes]
+    )
+    result = vs.verify(model, spec, proofs=tmp_path)
+    assert (result["yes"].verdict, result["no"].verdict) == ("unknown", "refuted")
+    assert "pairs of leaves" in result["yes"].reason and result["no"].counterexample.regions
+    assert all(entry.stands for entry in check_folder(tmp_path))
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(*[st.lists(st.dictionaries(st.sampled_from("ab"), st.integers(0, 2**12)), max_size=12)] * 2)
+def test_sorted_edges_find_the_same_overlaps_as_trying_every_pair(these, those):
+    expected = [
+        sum(
+            all(bits & other[name] for name, bits in sides.items() if name in other) << index
+            for index, other in enumerate(those)
+        )
+        for sides in these
+    ]
+    with mock.patch.object(factors, "FEW_SIDES", 0):
+        assert list(factors._overlaps([(sides, 0) for sides in these], [(sides, 0) for sides in those])) == expected

@@ -11,15 +11,22 @@ from verishape.check import factors
 from verishape.check.factors import Factor
 from verishape.check.goals import Goal, Score
 from verishape.check.kernels import KernelSum
+from verishape.check.proofs import Rejected
 from verishape.check.queries import Query
 from verishape.check.smooth import Smooth
 from verishape.check.space import Space
+from verishape.check.spans import Cell
 from verishape.check.sums import FactorSum
 from verishape.model import Condition, Model, Point
 from verishape.spec import BoundSpec, Claim
 from verishape.spec.formulas import TRUE, Formula, Holds, all_of, double_above, double_below
 
 T = TypeVar("T")
+MAX_LEAF_PAIRS = 1_000_000
+
+
+class Unprepared(Rejected):
+    """A query on pairs of inputs would take too much time or memory to write down."""
 
 
 class Translator:
@@ -35,6 +42,7 @@ class Translator:
         boxes = (box for model in self.space.models for expert in model.experts for box in expert.boxes)
         self._denominator = max((box.weight.as_integer_ratio()[1] for box in boxes), default=1)
         self._built: dict[tuple[Any, ...], Any] = {}
+        self.out_of_time: Callable[[], bool] = lambda: False
 
     def region(self, formula: Formula, varied: tuple[str, ...] = ()) -> Query:
         return Query.of(self.space, self.bound.assume, formula, varied)
@@ -51,9 +59,13 @@ class Translator:
             queries.append(query.within(all_of([Holds(name, Condition(is_missing=True)), Holds(twin, Condition())])))
         return queries
 
-    def violations(self, claim: Claim, *, certain: bool = False, margin: float = 0.0) -> list[Query]:
+    def violations(
+        self, claim: Claim, *, certain: bool = False, margin: float = 0.0, within: Cell | None = None
+    ) -> list[Query]:
         """For a `class` claim, a `margin` asks also for inputs whose native score may be nearer to 0 than that."""
         query, prop = self._pairs_or_inputs(claim), claim.prop
+        if within:
+            query = replace(query, root={name: span.meet(within[name]) for name, span in query.root.items()})
         if prop.kind == "class":
             return self.decisions(query, 1 - claim.side, certain=certain, margin=margin)
         allowance = _allowance(self.model, certain)
@@ -174,12 +186,16 @@ class Translator:
         pieces = {name: self.space.pieces(name, query.root[name]) for name in self.space.domain}
         varied = {name for name, variable in plus.names.items() if variable != minus.names[name]}
         pieces |= {name: pieces[name] | self.space.pieces(name, query.root[self.space.twin(name)]) for name in varied}
-        parts = []
+        parts, room = [], MAX_LEAF_PAIRS
         for whole in self._own_factors(plus):
             factor = factors.restricted(whole, pieces)
             if any(not varied.isdisjoint(sides) for sides, _ in factor):
                 first, second = (factors.renamed(factor, score.names) for score in (plus, minus))
                 parts.append(factors.difference(first, second, query.order))
+                if (room := room - len(parts[-1])) < 0:
+                    raise Unprepared(f"two inputs of its region can reach over {MAX_LEAF_PAIRS:,} pairs of leaves")
+                if self.out_of_time():
+                    raise Unprepared("the time ran out")
         return [part for part in parts if any(value for _, value in part)]
 
     def _factors(self, score: Score | None) -> list[Factor]:

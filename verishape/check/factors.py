@@ -5,12 +5,16 @@ Every input lies in at least one option, and each option that holds it has the f
 """
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import accumulate, product
 
 from verishape.check.space import Space
 from verishape.model import Box, Condition, Expert
 
+FEW_SIDES = 32
 Sides = dict[str, int]
 Option = tuple[Sides, int]
 Factor = list[Option]
@@ -62,14 +66,36 @@ def _overlaps(these: Factor, those: Factor) -> Iterator[int]:
     for index, (sides, _) in enumerate(those):
         for name, bits in sides.items():
             holders[name][bits] |= 1 << index
-    apart: dict[tuple[str, int], int] = {}
+    apart = {name: _apart_from(options) for name, options in holders.items()}
     for sides, _ in these:
         found = (1 << len(those)) - 1
-        for side in sides.items():
-            if side not in apart:
-                apart[side] = sum(options for bits, options in holders[side[0]].items() if not bits & side[1])
-            found &= ~apart[side]
+        for name, bits in sides.items():
+            found &= ~apart[name](bits) if name in apart else -1
         yield found
+
+
+def _apart_from(holders: dict[int, int]) -> Callable[[int], int]:
+    """Given the options that have each side, a function from pieces to the options whose side has none of them."""
+    if len(holders) <= FEW_SIDES:
+        return cache(lambda bits: sum(options for side, options in holders.items() if not side & bits))
+    # A side's edges alternate: it starts at the first, stops at the second, and so on. Each rank is sorted apart.
+    ranks: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for side, options in holders.items():
+        for rank, edge in enumerate(set_bits(side ^ side << 1)):
+            ranks[rank].append((edge, options))
+    edges = [sorted(ranks[rank]) for rank in range(len(ranks))]
+    passed = [[0, *accumulate(options for _, options in rank)] for rank in edges]
+    everyone = sum(holders.values())
+
+    @cache
+    def apart(bits: int) -> int:
+        own, met = list(set_bits(bits ^ bits << 1)), 0
+        for (start, stop), rank in product(zip(own[::2], own[1::2], strict=True), range(0, len(edges), 2)):
+            started = passed[rank][bisect_left(edges[rank], (stop,))]
+            met |= started & ~passed[rank + 1][bisect_left(edges[rank + 1], (start + 1,))]
+        return everyone & ~met
+
+    return apart
 
 
 def restricted(factor: Factor, pieces: Sides) -> Factor:

@@ -105,7 +105,9 @@ class _Checker:
         features = {feature.name: feature for feature in model.features}
         for name, condition in (side for region in regions for side in region.items()):
             validate_condition(name, condition, features)
-        shown = any(query.answered_in(regions) for query in self.translator.violations(claim, certain=True))
+        cell = self.translator.subjects(claim)[0].cell_of(regions)
+        queries = self.translator.violations(claim, certain=True, within=cell)
+        shown = any(query.answered_in(regions) for query in queries)
         _require(shown, "the failing region is not shown to fail throughout")
 
     def _counted(self, claim: Claim, entry: PropertyResult) -> str:

@@ -91,10 +91,14 @@ class Query:
 
     def answered_in(self, boxes: Sequence[Where]) -> bool:
         """`answered_throughout` a box for each input. They must agree on what the inputs share."""
+        cell = self.cell_of(boxes)
         sides = [(names, self.space.box_of(box)) for names, box in zip(self.inputs, boxes, strict=True)]
-        cell = {names[name]: span for names, box in sides for name, span in box.items()}
         agree = all(cell[names[name]] == span for names, box in sides for name, span in box.items())
         return agree and self.answered_throughout(cell)
+
+    def cell_of(self, boxes: Sequence[Where]) -> Cell:
+        sides = zip(self.inputs, map(self.space.box_of, boxes), strict=True)
+        return {names[name]: span for names, box in sides for name, span in box.items()}
 
     def points(self, cell: Cell) -> tuple[Point, ...]:
         point = self.space.point_of(cell)

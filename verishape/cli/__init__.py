@@ -1,5 +1,6 @@
 """The command line. Each command lives in the module of its name, and is imported only when it runs."""
 
+import gc
 import os
 import sys
 import warnings
@@ -77,3 +78,4 @@ def main() -> None:
     Exit status: 0 passed; 1 refuted; 2 bad input; 3 undecided; 4 a fault of verishape's own.
     """
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.devnull)  # or it leaves a cache in the working folder
+    gc.set_threshold(50_000)  # by default, a large model's boxes would be scanned again and again as they are read

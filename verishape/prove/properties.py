@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import ROUND_DOWN, Context
 
 from verishape.check.certificates import Certificate
-from verishape.check.claims import Translator
+from verishape.check.claims import Translator, Unprepared
 from verishape.check.proofs import MissedGoal, Rejected, check_proof
 from verishape.check.queries import Query
 from verishape.errors import InternalError
@@ -15,6 +15,7 @@ from verishape.prove import clock, counterexamples
 from verishape.prove.findings import ROUNDING_REASON, Finding
 from verishape.prove.outcomes import Closed, Found, Open
 from verishape.prove.regions import open_regions
+from verishape.prove.scouting import scouted
 from verishape.prove.solving import Effort, solve
 from verishape.result import Verdict
 from verishape.spec import Claim
@@ -27,14 +28,8 @@ CHECKED_AT_ONCE = 20_000  # steps and multipliers: a proof this small is re-chec
 
 def decide(translator: Translator, claim: Claim, effort: Effort, data: Rows | None) -> Finding:
     space, queries = translator.space, translator.violations(claim)
-    outcome = solve(queries, effort)
-    if isinstance(outcome, Found) and translator.model.rounding:
-        certain = translator.violations(claim, certain=True)
-        same = (Found(query, outcome.cell) for query in certain if query.answered_by(outcome.cell))
-        outcome = next(same, None) or solve(certain, effort)
-        if not isinstance(outcome, Found):
-            reason = outcome.reason if isinstance(outcome, Open) else ROUNDING_REASON
-            outcome = Open(reason, tuple(query.root for query in queries))
+    scout = scouted(translator, claim, effort.picker) if effort.engine == "auto" else None
+    outcome = scout or _searched(translator, claim, queries, effort)
     if isinstance(outcome, Found):
         deadline = max(effort.deadline, clock.now() + PRESENTING_SECONDS)
         example = counterexamples.present(translator.bound, claim, outcome, effort.picker, data, deadline)
@@ -59,6 +54,28 @@ def decide(translator: Translator, claim: Claim, effort: Effort, data: Rows | No
         ):
             details["margin"], queries, outcome = wider
     return _closed(Verdict.PROVED, queries, outcome, witness, details)
+
+
+def _searched(
+    translator: Translator, claim: Claim, queries: list[Query], effort: Effort
+) -> Found | list[Closed] | Open:
+    """What is found answers a query for certain violations."""
+    everywhere = tuple(query.root for query in queries)
+    translator.out_of_time = lambda: clock.now() >= effort.deadline
+    try:
+        outcome = solve(queries, effort)
+        if not (isinstance(outcome, Found) and translator.model.rounding):
+            return outcome
+        certain = translator.violations(claim, certain=True)
+        same = (Found(query, outcome.cell) for query in certain if query.answered_by(outcome.cell))
+        outcome = next(same, None) or solve(certain, effort)
+    except Unprepared as error:
+        return Open(str(error), everywhere)
+    finally:
+        translator.out_of_time = lambda: False
+    if isinstance(outcome, Found):
+        return outcome
+    return Open(outcome.reason if isinstance(outcome, Open) else ROUNDING_REASON, everywhere)
 
 
 def confirm(queries: Sequence[Query], closed: Sequence[Closed]) -> None:

@@ -1,4 +1,4 @@
-"""Looking for an answer to a query on kernels with many points at once, in floating point.
+"""Looking for an answer to a query with many points at once, in floating point.
 
 A thousand scores cost less than the bounds on one cell, and the best points breed their way into thin violations.
 This proves nothing, and each point that it offers is still checked exactly.
@@ -13,10 +13,13 @@ from verishape.check.factors import set_bits
 from verishape.check.goals import Score
 from verishape.check.queries import Query
 from verishape.check.spans import Cell, Span
+from verishape.model import Expert, Feature, Model
 from verishape.prove.picks import Picker
+from verishape.spec.formulas import all_of
+from verishape.spec.masks import mask
 
 POINTS, FEWEST_POINTS, KERNEL_VALUES = 1024, 128, 500_000  # in a generation; the last limits its cost
-GENERATIONS, SURVIVORS, OFFERED = 10, 32, 8
+GENERATIONS, SURVIVORS, OFFERED = 10, 32, 2
 AT_AN_END = 0.1  # the chance of starting at each end of a cell: a score that still rises there peaks there
 SMALLEST_STEP = 1e-3  # as a share of a variable's range
 CLOSEST_PAIR = 1e-8  # likewise; between closer inputs, rounding errors would pass for a slope
@@ -30,7 +33,12 @@ class Swarm:
         self._columns = {name: column for column, name in enumerate(query.root)}
         self._scores = {score for goal in query.goals for score in (goal.plus, goal.minus) if score}
         kernels = sum(len(score.smooth.total.weights) for score in self._scores if score.smooth)
-        self._count = min(POINTS, max(FEWEST_POINTS, KERNEL_VALUES // max(kernels, 1)))
+        boxes = sum(len(score.expert.boxes) for score in self._scores)
+        self._count = min(POINTS, max(FEWEST_POINTS, KERNEL_VALUES // max(kernels + boxes // 8, 1)))
+        features = tuple(Feature(name, query.space.categories.get(query.space.feature(name))) for name in query.root)
+        self._variables = Model(
+            features=features, classes=(0, 1), experts=(Expert(0.0),)
+        )  # for `mask` to read points by
         spans = query.root.values()
         self._lowest, self._highest = np.array([span[:2] for span in spans]).T
         self._whole = np.array([span.integer for span in spans])
@@ -44,8 +52,7 @@ class Swarm:
                 merits = self._merits(points)
                 best = np.argsort(-merits, kind="stable")[:SURVIVORS]
                 bred = np.vstack([points[best], self._offspring(points[best], 0.7**generation)])
-            promising = np.flatnonzero(merits >= 0)  # not only the best, as `merits` knows nothing of the facts
-            yield from map(self._cell, points[self._random.permutation(promising)[:OFFERED]])
+            yield from map(self._cell, points[best[merits[best] >= 0][:OFFERED]])
             points = bred
 
     def _range(self, name: str, span: Span) -> float:
@@ -85,7 +92,7 @@ class Swarm:
         return np.where(self._whole, np.round(points), points)
 
     def _merits(self, points: np.ndarray) -> np.ndarray:
-        """The least of the goals' left-hand sides."""
+        """The least of the goals' left-hand sides, in the region."""
         query, values = self._query, self._values(points)
         apart, merits = np.ones(len(points)), np.full(len(points), np.inf)
         if query.order:
@@ -97,7 +104,7 @@ class Swarm:
             merits[(side == 0) & goal.strict] = -np.inf  # a flat stretch leads nowhere
             # A fall counts as a slope, or else any two close inputs would seem to come near to one.
             merits = np.minimum(merits, side / apart if goal.order else side)
-        return np.where(np.isnan(merits), -np.inf, merits)
+        return np.where(np.isnan(merits) | ~mask(all_of(query.facts), self._variables, points), -np.inf, merits)
 
     def _values(self, points: np.ndarray) -> dict[Score | None, np.ndarray]:
         by_input: dict[tuple[int, ...], np.ndarray] = {}

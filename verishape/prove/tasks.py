@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from verishape.check.claims import Translator
+from verishape.check.claims import Translator, Unprepared
 from verishape.check.counts import tally
 from verishape.model import Model, Rows
 from verishape.prove import clock, opinions, properties, robustness
@@ -61,7 +61,7 @@ class Job:
         claim, start, setup = self.bound.claims[index], clock.now(), clock.setup_seconds()
         try:
             finding = self._decide(claim, rows)
-        except (MemoryError, OverflowError, RecursionError) as error:
+        except (MemoryError, OverflowError, RecursionError, Unprepared) as error:
             finding = Finding.unknown(f"it is too large to decide ({type(error).__name__})")
         except Exception as error:  # the other properties go on, and the run ends as verishape's own fault
             finding = Finding.unknown(f"fault in verishape: {error}")
