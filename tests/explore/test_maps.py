@@ -179,3 +179,15 @@ def test_estimators_plot_their_models():
 def test_wrong_features_are_refused(features, message):
     with pytest.raises(vs.InputError, match=message):
         MIXED.plot(features=features)
+
+
+@pytest.mark.parametrize("skewed", [False, True])
+def test_a_skewed_feature_gets_a_scale_on_which_its_rows_spread_out(skewed):
+    rows = mixed_rows(400)
+    rows[:, 0] = np.exp(12 * rows[:, 0]) if skewed else rows[:, 0]
+    axis = Plane.of([MIXED], "a", "b", rows=rows, bound=bind(MIXED_SPEC, MIXED)).x
+    low, high = np.nanquantile(axis.along(rows[:, 0]), [0.1, 0.7])
+    assert (axis.knee is not None) == skewed
+    assert (np.diff(axis.edges) > 0).all() and high - low > 0.3 * np.ptp(axis.along(axis.edges))
+    figure = sheet(model_panels(MIXED, data=Rows(rows), features=["a", "b"]))
+    assert any("log-like" in text.get_text() for text in figure.findobj(Text)) == skewed and png(figure)

@@ -1,5 +1,6 @@
 """Drawing on a plane. Classes differ in marker as well as in colour, and blue and orange suit colour-blind readers."""
 
+import math
 from collections.abc import Sequence
 from itertools import product
 from typing import Any, Literal
@@ -10,9 +11,10 @@ from matplotlib.axis import Axis as Ruler
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from verishape.explore.maps.plane import Axis, Plane
+from verishape.explore.maps.axis import Axis
+from verishape.explore.maps.plane import Plane
 from verishape.explore.maps.sheets import plain
 from verishape.model import Point, Where
 
@@ -36,6 +38,10 @@ class Canvas:
     def __init__(self, axes: Axes, plane: Plane, *, warm: int = 1) -> None:
         self._axes, self._plane, self._warm = axes, plane, warm
         self._tags: list[tuple[float, float]] = []
+        for axis, set_scale in ((plane.x, axes.set_xscale), (plane.y, axes.set_yscale)):
+            if axis.knee:
+                set_scale("asinh", linear_width=axis.knee)
+        self._within_frame = axes.transScale + axes.transLimits
         axes.set(xlim=plane.x.edges[[0, -1]], ylim=plane.y.edges[[0, -1]])
         axes.tick_params(labelsize=7.5)
         for axis, ruler, divide in ((plane.x, axes.xaxis, axes.axvline), (plane.y, axes.yaxis, axes.axhline)):
@@ -125,7 +131,7 @@ class Canvas:
             for axis in (self._plane.x, self._plane.y)
         )
         style: dict[str, Any] = {"markerfacecolor": "yellow", "markeredgewidth": 0.9, "linewidth": 1}
-        self._tags += [(a, b) for a, b in self._axes.transLimits.transform(np.column_stack([x, y]))]
+        self._tags += [(a, b) for a, b in self._within_frame.transform(np.column_stack([x, y]))]
         self._axes.plot(x, y, "*-k", markersize=13, zorder=8, clip_on=False, **style)
         self._axes.plot([], [], "*k", markersize=9, label=plain(meaning, 32), **style)
 
@@ -162,7 +168,7 @@ class Canvas:
     def _tag(self, x: float, y: float, text: str, style: Style) -> None:
         """Inside the frame, and clear of earlier tags where there is room."""
         margin = np.array([0.02 + 0.009 * min(len(text), 18), 0.04])
-        x, y = np.clip(self._axes.transLimits.transform((x, y)), margin, 1 - margin)
+        x, y = np.clip(self._within_frame.transform((x, y)), margin, 1 - margin)
         heights = [y + step * 0.06 for step in (0, 1, -1, 2, -2, 3, -3) if 0.02 < y + step * 0.06 < 0.98]
         y = next(
             (h for h in heights if all(abs(x - a) > 0.04 + 2 * margin[0] or abs(h - b) > 0.055 for a, b in self._tags)),
@@ -182,14 +188,24 @@ def _runs(lines: np.ndarray) -> np.ndarray:
     return changes.reshape(-1, 4)[:, [0, 1, 3]]
 
 
+def _round_steps(knee: float, high: float) -> list[float]:
+    """Zero and the powers of ten above the knee, with their triples if there is room."""
+    powers = [10.0**power for power in range(math.floor(math.log10(knee)), math.floor(math.log10(high)) + 1)]
+    steps = [factor * power for power in powers for factor in ((1, 3) if high < 300 * knee else (1,))]
+    return [0.0, *(step for step in steps if knee / 2 <= step <= high)]
+
+
 def _mark(axis: Axis, ruler: Ruler) -> None:
-    ruler.set_label_text(plain(axis.label, 50), fontsize=8.5)
+    ruler.set_label_text(plain(axis.label, 50) + " (log-like scale)" * bool(axis.knee), fontsize=8.5)
     low, high = axis.limits
     if axis.name is None:
         ticks = {}
     elif axis.categories is not None:
         ticks = {float(i): plain(axis.categories[code], 22) for i, code in enumerate(axis.order)}
         ticks = dict(list(ticks.items())[:: 1 + len(ticks) // MOST_TICKS])
+    elif axis.knee:
+        ruler.set_minor_locator(NullLocator())
+        ticks = {tick: f"{tick:,.10g}" for tick in _round_steps(axis.knee, high) if tick >= low}
     else:
         ruler.set_major_locator(locator := MaxNLocator(7, integer=axis.discrete, steps=[1, 2, 5, 10]))
         if not axis.has_missing:

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from verishape.explore.maps.axis import known_range
 from verishape.explore.maps.canvas import PALE_BLUE, PALE_ORANGE, Canvas
-from verishape.explore.maps.plane import Plane, known_range
+from verishape.explore.maps.plane import Plane
 from verishape.explore.maps.sheets import Panel, sheet
 from verishape.model import Model, Rows, Where
 from verishape.model.wording import counted

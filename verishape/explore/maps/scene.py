@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from verishape.explore.maps.plane import is_whole, known_range
+from verishape.explore.maps.axis import is_whole, known_range
 from verishape.model import Model, Point, Rows
 from verishape.model.wording import own_features
 from verishape.result import PropertyResult
