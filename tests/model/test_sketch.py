@@ -27,3 +27,11 @@ def test_without_the_training_ranges_the_kernels_are_described_instead():
     assert sketch(model, model.experts[0]) is None
     assert "kernel width" in describe(model)
     assert "Off where load < " in describe(model)
+
+
+def test_the_rough_rules_follow_a_skewed_feature():
+    random = np.random.default_rng(0)
+    amounts = np.exp(random.normal(4, 2, (3000, 1)))
+    model = vs.LocalEnsembleClassifier(max_models=1).fit(amounts, amounts[:, 0] < 150).model_
+    inside = np.any([model.inside(where, amounts) for where in sketch(model, model.experts[0]).boxes], axis=0)
+    assert (inside == model.fires(amounts)).mean() > 0.9

@@ -7,7 +7,7 @@ import numpy as np
 
 from verishape.model.conditions import Condition, Where
 from verishape.model.model import Model
-from verishape.model.parts import Expert, Feature, Seen
+from verishape.model.parts import Expert, Feature, Kernels, Seen
 from verishape.model.wording import own_features, without_vetoes
 
 MOST_BOXES, SEEDS = 4, 12
@@ -30,7 +30,7 @@ def sketch(model: Model, expert: Expert) -> Sketch | None:
     if not 0 < len(features) <= MOST_FEATURES:
         return None
     steps = min(MOST_STEPS, int(MOST_POINTS ** (1 / len(features)) / 2))
-    grids = [_grid(feature, seen.get(feature.name, Seen()), steps) for feature in features]
+    grids = [_grid(feature, seen.get(feature.name, Seen()), steps, kernels) for feature in features]
     if not 0 < math.prod(map(len, grids)) <= 4 * MOST_POINTS:
         return None
     fires = _fires(model, expert, features, grids)
@@ -49,17 +49,24 @@ def sketch(model: Model, expert: Expert) -> Sketch | None:
     return Sketch(boxes, float(1 - left.sum() / fires.sum()))
 
 
-def _grid(feature: Feature, seen: Seen, steps: int) -> np.ndarray:
-    """Encoded values: each category, or round numbers across the training range."""
+def _grid(feature: Feature, seen: Seen, steps: int, kernels: Kernels) -> np.ndarray:
+    """Encoded values: each category, or round numbers across the training range, most of them near the centres."""
     if feature.categories is not None:
         return np.array([*range(len(feature.categories)), *([math.nan] if seen.missing else [])], float)
-    if seen.min is None or seen.max is None or not 1e-100 < (rough := (seen.max - seen.min) / steps) < 1e100:
+    if seen.min is None or seen.max is None or not 1e-100 < seen.max - seen.min < 1e100:
         return np.array([])
-    digits = -math.floor(math.log10(rough))
-    step = max(next(k * 10.0**-digits for k in (1, 2, 5, 10) if k * 10.0**-digits >= rough), seen.integer)
-    inner = (math.floor(seen.min / step) + np.arange(1, steps + 1)) * step
-    values = [round(value, digits) for value in inner.tolist()]
+    marks = [seen.min, seen.max]
+    if feature.name in kernels.inputs:
+        marks += [centre[kernels.inputs.index(feature.name)] for centre in kernels.centers]
+    # An even grid would step right over all that happens in a skewed feature, such as an amount of money.
+    rough = np.unique(np.quantile(np.unique(np.clip(marks, seen.min, seen.max)), np.linspace(0, 1, steps + 1)))
+    values = [_rounded(value, room, seen.integer) for value, room in zip(rough, np.gradient(rough), strict=True)]
     return np.unique([seen.min, *(value for value in values if seen.min < value < seen.max), seen.max])
+
+
+def _rounded(value: float, room: float, whole: bool) -> float:
+    digits = -math.floor(math.log10(room))
+    return round(float(value), min(digits, 0) if whole else digits)
 
 
 def _fires(model: Model, expert: Expert, features: list[Feature], grids: list[np.ndarray]) -> np.ndarray:
