@@ -146,3 +146,15 @@ def test_ids_come_back_as_text_that_no_spreadsheet_runs():
     safe, verbatim = (run("predict", "m.json", "new.csv", "--id", "score", *more) for more in ((), ("--verbatim",)))
     assert [row["score (id)"] for row in table(safe.stdout)] == harmless + [f"'{text}" for text in formulas]
     assert [row["score (id)"] for row in table(verbatim.stdout)] == harmless + formulas
+
+
+def test_an_unseen_category_is_refused_unless_it_is_asked_to_be_a_gap():
+    rows = X.assign(site=["north", "south"] * (len(X) // 2), state=Y)
+    rows.to_csv("data.csv", index=False)
+    rows.assign(site="east").to_csv("new.csv", index=False)
+    rows.assign(site="").to_csv("gaps.csv", index=False)
+    trained = train("--max-shapes", "3", "--holdout", "new.csv")
+    assert trained.exit_code == 0 and "'east'. It is taken as missing" in trained.stderr
+    refused, lenient = (run("predict", "m.json", "new.csv", *flags) for flags in ([], ["--unseen-as-missing"]))
+    assert refused.exit_code == 2 and "--unseen-as-missing" in refused.stderr
+    assert lenient.stdout == run("predict", "m.json", "gaps.csv").stdout and "missing = true" in lenient.stderr

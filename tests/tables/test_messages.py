@@ -188,3 +188,10 @@ def test_codes_with_a_leading_zero_are_not_silently_numbers(tmp_path):
 def test_named_columns_that_are_matched_by_position_are_spelt_out():
     with pytest.warns(VerishapeWarning, match="x0 = height.*x1 = age"):
         load_rows(plain_model(["x0", "x1"], {"intercept": 0}), pd.DataFrame({"height": [1], "age": [2]}))
+
+
+@pytest.mark.parametrize(("others", "warned"), [(["EU", "AS"], True), (["EU", "APAC"], True), (["red", "blue"], False)])
+def test_na_among_codes_is_pointed_out(tmp_path, others, warned):
+    frame = pd.DataFrame({"region": [*others, "NA"] * 8, "size": range(24), "state": ["a", "b"] * 12})
+    assert ("--not-missing NA" in warnings_of(tmp_path, frame)[1]) == warned
+    assert "--not-missing" not in warnings_of(tmp_path, frame, not_missing="NA")[1]

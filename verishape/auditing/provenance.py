@@ -60,7 +60,7 @@ class Settings:
         for name, value in dataclasses.asdict(self.reading).items():
             flag = "--id" if name == "ids" else f"--{name.replace('_', '-')}"
             if isinstance(value, bool):
-                yield flag if value else f"--no-{name}"
+                yield from [flag] if value else ["--no-header"] * (name == "header")
             elif isinstance(value, tuple):
                 yield from (f"{flag}={entry}" for entry in value)
             elif value is not None:

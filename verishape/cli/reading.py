@@ -18,6 +18,7 @@ _OPTIONS = (
     click.option(
         "--not-missing", multiple=True, metavar="TEXT", help="A usual marker, such as NA, that is a category."
     ),
+    click.option("--unseen-as-missing", is_flag=True, help="Take a category that the model does not know as a gap."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns (column_1, ... if not)."),
     click.option("--separator", metavar="CHARACTER", help="What stands between cells, if it is not found."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the cells leave it open."),

@@ -1,5 +1,6 @@
 """`verishape train`: from a table to a model file."""
 
+import dataclasses
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,10 @@ def command(
         estimator = getattr(verishape, ESTIMATORS[learner])(**arguments, spec=spec, random_state=seed, verbose=status)
         model = remember_reading(estimator.fit(frame[~held], labels[~held]).model_, table)
         steps = estimator.size_path(frame[~held], labels[~held]) if size_path else None
-    tested = _rows(model, frame[held], labels[held]) if share else read_rows(model, holdout, model.target, reading)
+    lenient = dataclasses.replace(
+        reading, unseen_as_missing=True
+    )  # any split may leave a rare category out of training
+    tested = _rows(model, frame[held], labels[held]) if share else read_rows(model, holdout, model.target, lenient)
     if tested is not None and table.digest and tested.digest == table.digest:
         raise InputError(f"{holdout}: these are the training rows, so they say nothing about new ones.")
     model.save(output)

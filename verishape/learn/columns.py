@@ -12,6 +12,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from verishape.errors import InputError, VerishapeWarning
 from verishape.model import Feature, category_text, encode
+from verishape.model.inputs import UNSEEN_CAUTION
 
 DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64, pd.Period)
 # Text with this many distinct numbers, which fill this share of its cells, is a numeric column with a stray word.
@@ -92,7 +93,8 @@ def _known_only(feature: Feature, column: pd.Series) -> np.ndarray:
     if len(rows := np.flatnonzero(unknown[codes])):
         warnings.warn(
             f"row {column.index[rows[0]]}, column {feature.name!r}: training did not see the category "
-            f"{texts[codes[rows[0]]]!r}. Unseen categories are taken as missing ({len(rows)} in this column).",
+            f"{texts[codes[rows[0]]]!r}. Unseen categories are taken as missing ({len(rows)} in this column). "
+            + UNSEEN_CAUTION,
             VerishapeWarning,
             stacklevel=5,
         )

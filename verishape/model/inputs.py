@@ -11,6 +11,8 @@ from verishape.errors import InputError, suggestion
 from verishape.model.conditions import Point, number_text
 from verishape.model.parts import Feature
 
+UNSEEN_CAUTION = "Proofs cover such rows only if the spec's domain says 'missing = true' for this feature."
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:

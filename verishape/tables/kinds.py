@@ -54,6 +54,7 @@ def typed_column(reader: Reader, column: int, *, categorical: bool) -> np.ndarra
     categories = _categories(reader, column, texts)
     _refuse_disguised(reader, column, texts, categories.names)
     _refuse_misspelt(reader, column, texts, set(categories.names))
+    _warn_of_code_taken_for_gap(reader, column, texts, categories.names)
     if len(numbers):
         grid, (row, word) = reader.grid, next(iter(strays.items()))
         warnings.warn(
@@ -79,6 +80,17 @@ def _categories(reader: Reader, column: int, texts: Texts) -> Categories:
     names = sorted(text for text in texts.distinct if not reader.is_gap(column, text))
     code_of = {name: code for code, name in enumerate(names)}
     return Categories(names, np.array([code_of.get(text, -1) for text in texts.distinct])[texts.codes])
+
+
+def _warn_of_code_taken_for_gap(reader: Reader, column: int, texts: Texts, names: list[str]) -> None:
+    """NA is also North America and Namibia."""
+    taken = "NA" in texts.distinct and "NA" not in names and not reader.is_marked(column, "NA")
+    if taken and names and all(re.fullmatch("[A-Z]{2,4}", name) for name in names) and min(map(len, names)) == 2:
+        problem = (
+            f"'NA' is taken as a gap, though it looks like the code {names[0]!r}. Pass --not-missing NA if it is one."
+        )
+        error = reader.grid.error(texts.first_row(texts.distinct.index("NA")), column, problem)
+        warnings.warn(str(error), VerishapeWarning, stacklevel=2)
 
 
 def _refuse_disguised(reader: Reader, column: int, texts: Texts, names: list[str]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from verishape.errors import InputError, VerishapeWarning, suggestion
 from verishape.model import Feature, Model, Rows
+from verishape.model.inputs import UNSEEN_CAUTION
 from verishape.tables.cells import TRUTHS, Reader
 from verishape.tables.formats import read_grid
 from verishape.tables.grid import Cells, Grid, grid_of_frame, listed, position_name, tidy
@@ -160,7 +161,9 @@ def _encode(reader: Reader, model: Model, options: ReadOptions, label: int | Non
     columns = _feature_columns(grid, model, options, label)
     values = np.empty((grid.size, len(columns)), order="F")
     for index, (feature, column) in enumerate(zip(model.features, columns, strict=True)):
-        values[:, index] = _numbers(reader, column) if feature.categories is None else _codes(reader, column, feature)
+        values[:, index] = (
+            _numbers(reader, column) if feature.categories is None else _codes(reader, column, feature, options)
+        )
         gaps = np.isnan(values[:, index])
         if feature.required and gaps.any():
             raise grid.error(int(gaps.argmax()), column, "this model takes no missing value here.")
@@ -180,22 +183,35 @@ def _numbers(reader: Reader, column: int) -> np.ndarray:
     return values
 
 
-def _codes(reader: Reader, column: int, feature: Feature) -> np.ndarray:
+def _codes(reader: Reader, column: int, feature: Feature, options: ReadOptions) -> np.ndarray:
     cells, categories = reader.grid.columns[column], feature.categories or ()
     exact = {name: code for code, name in enumerate(categories)}
     by_value: dict[object, list[int]] = {}
     for code, name in enumerate(categories):
         by_value.setdefault(_value(name), []).append(code)
     texts, codes = reader.texts(column, verbatim=exact), list[float]()
+    unseen = []
     for index, text in enumerate(texts.distinct):
         matches = [exact[text]] if text in exact else by_value.get(_value(text), [])
         if len(matches) == 1 and not reader.is_marked(column, text) and (text or isinstance(cells, str)):
             codes.append(matches[0])
         elif reader.is_gap(column, text):
             codes.append(math.nan)
+        elif options.unseen_as_missing:
+            codes.append(math.nan)
+            unseen.append(index)
         else:
             problem = f"the model does not know the category {text[:80]!r}. {suggestion(text, categories)}"
-            raise reader.grid.error(texts.first_row(index), column, problem)
+            advice = " To take new categories as missing values, pass --unseen-as-missing."
+            raise reader.grid.error(texts.first_row(index), column, problem + advice)
+    if unseen:
+        problem = (
+            f"the model does not know the category {texts.distinct[unseen[0]][:80]!r}. It is taken as missing, like "
+            f"all new ones ({texts.counts()[unseen].sum():,} in this column). {UNSEEN_CAUTION}"
+        )
+        warnings.warn(
+            str(reader.grid.error(texts.first_row(unseen[0]), column, problem)), VerishapeWarning, stacklevel=2
+        )
     return np.array(codes, float)[texts.codes]
 
 
