@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from prover_cases import model_of
 
 import verishape as vs
+from verishape.learn.shapes.atoms import composed_model
+from verishape.model import Condition
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -22,3 +25,10 @@ def test_no_shape_stands_beside_its_complement(seed):
     model = vs.ShapeClassifier().fit(X, X[:, :3].sum(axis=1) + rng.normal(size=300) > 1.5).model_
     inside = model.scorer.memberships(model.encode(X), 0).T
     assert len({(rows ^ rows[0]).tobytes() for rows in inside}) == len(inside) > 1
+
+
+def test_shapes_that_have_become_one_are_added_up():
+    blank = model_of("ab", {"intercept": 0})
+    same, other = {"a": Condition(gt=1)}, {"b": Condition(gt=1)}
+    (expert,) = composed_model(blank, [same, other, dict(same)], np.array([0.5, 1, 1.5, 1])).experts
+    assert [(box.weight, box.where) for box in expert.boxes] == [(2, same), (1.5, other)]

@@ -1,5 +1,6 @@
 """Shapes in the terms of the model file: boxes, and kernels around a centre."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -47,7 +48,10 @@ def atom_columns(blank: Model, atoms: Sequence[Atom], rows: np.ndarray) -> np.nd
 
 def composed_model(blank: Model, atoms: Sequence[Atom], weights: np.ndarray) -> Model:
     """The first weight is the intercept. The heaviest shapes come first, and those without weight are left out."""
-    terms = sorted(zip(weights[1:].tolist(), atoms, strict=True), key=lambda term: -abs(term[0]))
+    totals: dict[int, float] = defaultdict(float)
+    for weight, atom in zip(weights[1:].tolist(), atoms, strict=True):
+        totals[atoms.index(atom)] += weight  # two shapes can become one when their thresholds are shortened
+    terms = sorted(((weight, atoms[index]) for index, weight in totals.items()), key=lambda term: -abs(term[0]))
     boxes = tuple(Box(weight, atom) for weight, atom in terms if weight and not isinstance(atom, Bump))
     bumps = [(weight, atom) for weight, atom in terms if weight and isinstance(atom, Bump)]
     if not bumps:
