@@ -179,3 +179,9 @@ def test_a_predict_that_leaves_the_meaning_is_our_fault(monkeypatch):
     monkeypatch.setattr(Model, "scores", lambda self, rows: -rows[:, 0])
     with pytest.raises(InternalError, match="disagrees"):
         replayed(MODEL, CLASS, at(2.0))
+
+
+@pytest.mark.parametrize(("intercept", "constant"), [(-2.5, True), (-2.0, False), (0.5, True), (-0.5, False)])
+def test_a_model_that_gives_one_class_only_is_warned_of(intercept, constant):
+    warnings = spec_warnings(bind(Spec(), model_of(boxes(intercept, (2.0, {"x": {"gt": 1}})))))
+    assert any("every input the class" in warning for warning in warnings) == constant

@@ -1,8 +1,10 @@
 """Ways in which a proof may cover less than it seems to."""
 
+import math
 from collections.abc import Iterator
 
-from verishape.model import Rows, number_text, quoted_name
+from verishape.model import Model, Rows, number_text, quoted_name
+from verishape.model.wording import label_text
 from verishape.spec.binding import BoundSpec, Claim
 from verishape.spec.formulas import Compare, Formula, Holds, Not, features_in, truth, walk
 
@@ -10,7 +12,8 @@ _NAMES_SHOWN = 6
 
 
 def spec_warnings(bound: BoundSpec, data: Rows | None = None) -> list[str]:
-    return [*_beyond_training(bound), *_assumptions(bound), *(_rows_outside(bound, data) if data else ())]
+    rows = _rows_outside(bound, data) if data else ()
+    return [*_constant(bound.model), *_beyond_training(bound), *_assumptions(bound), *rows]
 
 
 def claim_warnings(bound: BoundSpec, claim: Claim, *, proved: bool) -> list[str]:
@@ -43,6 +46,19 @@ def _when_missing(formula: Formula, name: str) -> bool | None:
         return isinstance(atom, Holds) and atom.condition.holds(None)
 
     return truth(formula, judge)
+
+
+def _constant(model: Model) -> Iterator[str]:
+    """By the weights alone, which is quick and finds the usual case: a rare class that training gave up."""
+    ranges = []
+    for expert in model.experts:
+        weights = [*(box.weight for box in expert.boxes), *(expert.kernels.weights if expert.kernels else ())]
+        lowest = -math.inf if expert.kernels else expert.intercept + sum(min(weight, 0) for weight in weights)
+        ranges.append((lowest, expert.intercept + sum(max(weight, 0) for weight in weights)))
+    lowest, highest = map(max, zip(*ranges, strict=True))
+    if highest < 0 or lowest > 0:
+        label = label_text(model.classes[lowest > 0])
+        yield f"the model gives every input the class {label}, so proofs about its decisions say little."
 
 
 def _beyond_training(bound: BoundSpec) -> Iterator[str]:

@@ -45,7 +45,10 @@ _HINTS = {
     "\u2264": "Write <=.",
     "\u2265": "Write >=.",
     ",": "A number takes a decimal point, and no thousands separator.",
-    "(": "The only function is missing(name). A name with brackets goes in backticks.",
+    "(": (
+        "The only function is missing(name): write abs(a) <= 5 as -5 <= a <= 5, and max(a, b) > 5 as a > 5 or b > 5. "
+        "A name with brackets goes in backticks."
+    ),
     '"': "Is a closing quote missing?",
     "`": "Is a closing backtick missing?",
 }
