@@ -54,6 +54,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "strategies":
+        return import_module("verishape.strategies")
     if name not in _HOMES:
         raise AttributeError(f"module 'verishape' has no attribute {name!r}")
     return getattr(import_module(f"verishape.{_HOMES[name]}"), name)

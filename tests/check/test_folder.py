@@ -166,3 +166,15 @@ def test_a_users_own_files_are_not_taken_for_an_earlier_run(tmp_path):
     with pytest.raises(vs.InputError, match=r"would replace model\.json"):
         vs.verify(MODEL, vs.Spec.from_toml(SPEC), proofs=tmp_path)
     assert (tmp_path / "model.json").read_text() == "mine"
+
+
+def test_a_result_can_be_looped_over_and_asked_for_an_id(original):
+    result = vs.load_result(original / "result.json")
+    assert list(result) == list(result.properties) and "bump" in result and "other" not in result
+
+
+@pytest.mark.parametrize("name", ["proofs/1.json", "rows.json"])
+def test_absent_evidence_fails_the_check_but_is_not_called_false(folder, name):
+    (folder / name).unlink()
+    outcome = check(folder)
+    assert outcome.exit_code == 1 and "unchecked" in outcome.output and "REJECTED" not in outcome.output

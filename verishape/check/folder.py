@@ -11,7 +11,7 @@ import numpy as np
 from verishape.check.certificates import Certificate, certificate_path, load_certificate, load_stored_rows
 from verishape.check.claims import Translator
 from verishape.check.counts import robust_verdict, robustness, tally
-from verishape.check.proofs import Proof, Rejected, check_proof
+from verishape.check.proofs import NoEvidence, Proof, Rejected, check_proof
 from verishape.check.queries import Query
 from verishape.errors import InputError
 from verishape.files import PathLike
@@ -33,6 +33,7 @@ class Checked:
     verdict: Verdict | None  # None also for a property that the run left out
     stands: bool
     detail: str
+    evidence_absent: bool = False
 
 
 def check_folder(path: PathLike) -> list[Checked]:
@@ -53,7 +54,7 @@ def check_folder(path: PathLike) -> list[Checked]:
         try:
             checked.append(Checked(entry.id, entry.verdict, True, checker.check(claims[entry.id], entry)))
         except (Rejected, InputError) as error:
-            checked.append(Checked(entry.id, entry.verdict, False, str(error)))
+            checked.append(Checked(entry.id, entry.verdict, False, str(error), isinstance(error, NoEvidence)))
     if all(entry.stands for entry in checked) and result.saved_exit_status not in (None, result.exit_status):
         checked.append(Checked(None, None, False, "the recorded exit status does not follow from the verdicts"))
     return [
@@ -141,12 +142,14 @@ class _Checker:
 
     def _certificate(self, claim: Claim) -> Certificate:
         path = certificate_path(self.folder, claim.index)
-        _require(path.is_file(), "the folder holds no certificate for it")
+        if not path.is_file():
+            raise NoEvidence("the folder holds no certificate for it")
         return load_certificate(path)
 
     @cached_property
     def _rows(self) -> Rows:
-        _require((self.folder / "rows.json").is_file(), "it rests on data rows, which the folder leaves out")
+        if not (self.folder / "rows.json").is_file():
+            raise NoEvidence("it rests on data rows, which the folder leaves out")
         rows = load_stored_rows(self.bound.model, self.folder / "rows.json")
         _require(len(rows) == self._row_count, "the folder does not hold as many rows as were judged")
         return rows

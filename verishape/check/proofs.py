@@ -17,6 +17,10 @@ class Rejected(Exception):
     """The evidence does not show what is recorded."""
 
 
+class NoEvidence(Rejected):
+    """The folder holds nothing by which to tell whether the verdict is right."""
+
+
 class _Step(Frozen, frozen=True, tag_field="rule"):
     pass
 
@@ -67,7 +71,7 @@ def check_proof(query: Query, proof: Proof) -> None:
             halves = cell[step.variable].split(step.at)[::-1] if cell else (None, None)
             cells += [cell | {step.variable: half} if cell and half else None for half in halves]
         elif isinstance(step, BySolver):
-            raise Rejected("the proof rests on Z3, so it cannot be checked without a solver")
+            raise NoEvidence("the proof rests on Z3, so it cannot be checked without a solver")
         elif cell is not None and not _closes(step, query, cell):
             raise Rejected(f"step {number} does not rule out its cell")
     if cells:

@@ -15,8 +15,9 @@ def command(folder: str) -> int:
     """
     checked = check_folder(folder)
     for entry in checked:
+        unchecked = entry.verdict is None if entry.stands else entry.evidence_absent
         word = click.style("stands    ", fg="green") if entry.stands else click.style("REJECTED  ", fg="red", bold=True)
-        word = click.style("unchecked ", fg="yellow") if entry.stands and entry.verdict is None else word
+        word = click.style("unchecked ", fg="yellow") if unchecked else word
         subject = "" if entry.id is None else f"{entry.id} ({entry.verdict}): " if entry.verdict else f"{entry.id}: "
         click.echo(word + printable(subject + entry.detail))
     rejected = sum(not entry.stands for entry in checked)

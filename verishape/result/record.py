@@ -2,6 +2,7 @@
 
 import datetime
 import platform
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -79,6 +80,12 @@ class Result(Frozen, frozen=True, kw_only=True):
         if id not in known:
             raise KeyError(f"no property {id!r}. {suggestion(id, known)}")
         return known[id]
+
+    def __iter__(self) -> Iterator[PropertyResult]:
+        return iter(self.properties or ())
+
+    def __contains__(self, id: object) -> bool:
+        return any(entry.id == id for entry in self)
 
     @property
     def exit_status(self) -> int:
