@@ -63,3 +63,10 @@ def test_numbers_are_written_plainly():
 def test_any_name_can_be_written(name):
     model = model_of(features=[{"name": name}])
     assert holds(Reader(model, {}, {}).formula(f"{quoted_name(name)} > 1"), {name: 2.0})
+
+
+@pytest.mark.parametrize("count", [16, 17, 300])
+def test_a_long_list_of_categories_is_cut_short_unless_it_must_parse(count):
+    where = {"zip": Condition(one_of=tuple(map(str, range(count))))}
+    assert where_text(where, brief=False).count('"') == 2 * count
+    assert where_text(where).endswith('"15"]' if count == 16 else f'"7", and {count - 8} more]')

@@ -134,7 +134,7 @@ def _tails(bound: BoundSpec, data: Rows, examiner: Examiner) -> tuple[Tail, ...]
     model, tails = bound.model, []
     for name, side, condition in tail_boxes(bound, data):
         if (found := examiner.examine(where := {name: condition})) is not None:
-            tail = Tail(text=rule_text(model, where), feature=name, side=side, where=where, **found)
+            tail = Tail(text=rule_text(model, where, brief=False), feature=name, side=side, where=where, **found)
             tails.append(tail if name in model.used_features else replace(tail, examples=()))
     return tuple(sorted(tails, key=lambda tail: (-importance(1, tail.trial), tail.feature not in model.used_features)))
 

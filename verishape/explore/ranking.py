@@ -29,12 +29,15 @@ def importance(expected_rows: float, trial: Trial | None) -> float:
 
 
 def ranked(model: Model, gaps: Sequence[Gap], rows: np.ndarray) -> tuple[Gap, ...]:
-    """Open risks, then other surprising gaps, then accepted ones. Those that chance explains follow as they came."""
+    """Open risks, then other surprising gaps, then accepted ones. Those that chance explains follow as they came,
+    but for those on features that the model never reads.
+    """
     tiers: dict[tuple[bool, ...], list[Gap]] = {}
     for gap in (gap for gap in gaps if gap.surprising):
         tiers.setdefault((gap.accepted is not None, not gap.risky), []).append(gap)
     first = [gap for tier in sorted(tiers) for gap in _varied(model, tiers[tier], rows)]
-    return (*first, *(gap for gap in gaps if not gap.surprising))
+    by_chance = (gap for gap in gaps if not gap.surprising)
+    return (*first, *sorted(by_chance, key=lambda gap: not gap.where.keys() <= model.used_features))
 
 
 def _varied(model: Model, gaps: list[Gap], rows: np.ndarray) -> list[Gap]:

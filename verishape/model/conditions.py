@@ -12,6 +12,7 @@ import numpy as np
 Value = float | str | None
 Point = dict[str, Value]
 LARGEST = sys.float_info.max
+CATEGORIES_SHOWN = 8
 KEYWORDS = frozenset({"and", "or", "not", "in", "missing", "true", "false", "True", "False"})
 
 
@@ -66,17 +67,19 @@ class Condition(Frozen, frozen=True, kw_only=True):
             inside = (column >= low) & (column <= high)
         return inside | np.isnan(column) if self.or_missing or self.is_missing else inside
 
-    def text(self, name: str) -> str:
-        """The condition in the spec's expression language."""
+    def text(self, name: str, *, brief: bool = False) -> str:
+        """The condition in the spec's expression language. If `brief`, a long list of categories is cut short."""
         name = quoted_name(name)
         if self.is_missing:
             return f"missing({name})"
-        present = self._text_when_present(name)
+        present = self._text_when_present(name, brief)
         return f"({present} or missing({name}))" if self.or_missing else present
 
-    def _text_when_present(self, name: str) -> str:
+    def _text_when_present(self, name: str, brief: bool) -> str:
         if self.one_of is not None:
             names = [json.dumps(category, ensure_ascii=False) for category in self.one_of]
+            if brief and len(names) > 2 * CATEGORIES_SHOWN:
+                names[CATEGORIES_SHOWN:] = [f"and {len(names) - CATEGORIES_SHOWN:,} more"]
             return f"{name} == {names[0]}" if len(names) == 1 else f"{name} in [{', '.join(names)}]"
         below = [(number_text(v), closed) for v, closed in ((self.gt, ""), (self.ge, "=")) if v is not None]
         above = [(number_text(v), closed) for v, closed in ((self.lt, ""), (self.le, "=")) if v is not None]
@@ -91,8 +94,8 @@ class Condition(Frozen, frozen=True, kw_only=True):
 Where = dict[str, Condition]
 
 
-def where_text(where: Mapping[str, Condition]) -> str:
-    return " and ".join(condition.text(name) for name, condition in where.items()) or "any input"
+def where_text(where: Mapping[str, Condition], *, brief: bool = True) -> str:
+    return " and ".join(condition.text(name, brief=brief) for name, condition in where.items()) or "any input"
 
 
 def number_text(value: float) -> str:

@@ -125,7 +125,8 @@ def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescrip
         lines=tuple(map(printable, lines)),
         intercept=expert.intercept,
         shapes=tuple(
-            ShapeLine(i + 1, expert.boxes[i].weight, rule_text(model, expert.boxes[i].where, units)) for i in shown
+            ShapeLine(i + 1, expert.boxes[i].weight, rule_text(model, expert.boxes[i].where, units, brief=False))
+            for i in shown
         ),
         shapes_left_out=len(listed) - len(shown),
         centres=_centres(expert.kernels) if full and expert.kernels else (),
@@ -201,7 +202,10 @@ def _sketch_lines(model: Model, expert: Expert, units: Units) -> list[str]:
         return []
     first, *others = (rule_text(model, where, units) for where in found.boxes)
     lines = [f"{label_text(model.classes[1])} roughly where {first}", *(f"or {rule}" for rule in others)]
-    return [*lines, f"(read off a grid and not proved; this is {found.share:.0%} of the region in which it fires)."]
+    return [
+        *lines,
+        f"(read off a grid and not proved; this has {found.share:.0%} of the grid points at which it fires).",
+    ]
 
 
 def _kernel_lines(model: Model, kernels: Kernels, units: Units) -> list[str]:

@@ -27,21 +27,21 @@ def expert_name(model: Model, index: int) -> str:
     return f"local model {index + 1}" if len(model.experts) > 1 else "the model"
 
 
-def rule_text(model: Model, where: Where, units: Units | None = None) -> str:
+def rule_text(model: Model, where: Where, units: Units | None = None, *, brief: bool = True) -> str:
     """A box for people to read. `where_text` gives the same in the spec's language."""
-    sides = [_side_text(model, name, side, (units or {}).get(name)) for name, side in where.items()]
+    sides = [_side_text(model, name, side, (units or {}).get(name), brief) for name, side in where.items()]
     return printable(" and ".join(sides) or "any input")
 
 
-def _side_text(model: Model, name: str, side: Condition, unit: str | None) -> str:
+def _side_text(model: Model, name: str, side: Condition, unit: str | None, brief: bool) -> str:
     if side.is_missing:
         return side.text(name)
     present = Condition(gt=side.gt, ge=side.ge, lt=side.lt, le=side.le, one_of=side.one_of)
-    text = present.text(name)
+    text = present.text(name, brief=brief)
     if side.one_of is not None:
         others = tuple(c for c in model.feature(name).categories or () if c not in side.one_of)
         if 0 < len(others) < len(side.one_of):
-            rest = Condition(one_of=others).text(name).removeprefix(quoted_name(name))
+            rest = Condition(one_of=others).text(name, brief=brief).removeprefix(quoted_name(name))
             text = quoted_name(name) + (" !=" + rest[3:] if len(others) == 1 else " not" + rest)
     elif is_flag(model, name) and present.holds(0.0) != present.holds(1.0):
         text = f"{quoted_name(name)} == {int(present.holds(1.0))}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from verishape.model.wording import counted, printable
+from verishape.report.findings import region_text
 from verishape.result.coverage import SHOWN, Combination, Coverage, EmptyRegion, Gap, Part, Support, class_text
 
 FEW = 5  # entries of the lesser lists; gaps that chance explains are shown only to make up this many
@@ -29,7 +30,7 @@ def _support(coverage: Coverage, full: bool) -> Iterator[str]:
         yield "Data behind each property"
     width = max((len(entry.id) for entry in coverage.support), default=0)
     for entry in coverage.support:
-        head = f"  {entry.id:<{width}}  {entry.verdict or '':<7}  "
+        head = f"  {entry.id:<{width}}  {entry.verdict or '-':<7}  "
         held_out = "" if entry.other_rows is None else f"; {entry.other_rows:,} held out"
         yield f"{head}{counted(entry.rows, 'row')}{_labelled(coverage, entry.labels)}{held_out}"
         if remarks := list(_remarks(entry)):
@@ -67,7 +68,7 @@ def _gaps(coverage: Coverage, full: bool) -> Iterator[str]:
         yield "Gaps in the data: none is too large for chance" + ". The first of those found:" * bool(gaps)
     shown = gaps if full else gaps[: min(SHOWN, max(surprising, FEW))]
     for number, gap in enumerate(shown, 1):
-        yield f"{number:>4}. {gap.text}"
+        yield f"{number:>4}. {region_text(gap)}"
         reason = "" if gap.accepted is None else f" ({' '.join(gap.accepted.split())})"
         yield f"      {gap.standing}{reason}: {_expected(gap)}; {gap.behaviour}"
         yield from _evidence(coverage, gap)
@@ -79,7 +80,7 @@ def _tails(coverage: Coverage, full: bool) -> Iterator[str]:
         yield f"Tails, which the domain allows beyond the data: {len(coverage.tails):,}"
     shown = coverage.tails if full else coverage.tails[:FEW]
     for tail in shown:
-        yield f"    - {tail.text}: {tail.behaviour}"
+        yield f"    - {region_text(tail)}: {tail.behaviour}"
         yield from _evidence(coverage, tail)
     yield from _more(len(coverage.tails) - len(shown))
 

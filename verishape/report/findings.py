@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from verishape.model import Label
+from verishape.model import Label, where_text
 from verishape.model.wording import counted, label_text
 from verishape.report.blocks import TONES, Span, Tone
 from verishape.result import Counterexample, PropertyResult, Result, Verdict
 from verishape.result.audit import HeldOutRate
-from verishape.result.coverage import Coverage, Gap, Support
+from verishape.result.coverage import Coverage, Gap, Support, Tail
 from verishape.result.gate import FAILED, PASSED, UNDECIDED
 from verishape.result.tests import TestResult
 from verishape.result.verdicts import Evidence, Gate, WaiverStatus
 
+LONGEST_REGION = 400
 VERDICT_TONES: dict[Verdict, Tone] = {
     Verdict.PROVED: "good",
     Verdict.MET: "good",
@@ -232,7 +233,7 @@ def term(waiver: WaiverStatus) -> str:
 
 def gap_text(gap: Gap) -> str:
     there = f"the model gives {gap.behaviour}" if len(gap.decisions) == 1 else gap.behaviour
-    return f"No data row has {gap.text}; {there}."
+    return f"No data row has {region_text(gap)}; {there}."
 
 
 def sentence(text: str) -> str:
@@ -240,3 +241,8 @@ def sentence(text: str) -> str:
     text = text.strip()
     first = text.split(" ", 1)[0]  # a word with digits or underscores is one of the user's names
     return (text[:1].upper() + text[1:] if first.isalpha() else text) + "." * (not text.endswith((".", "!", "?")))
+
+
+def region_text(region: Gap | Tail) -> str:
+    """The record's own text, which can be pasted into a spec, unless lists of categories make it too long to read."""
+    return region.text if len(region.text) <= LONGEST_REGION else where_text(region.where)

@@ -111,7 +111,7 @@ def _examples(columns: Columns, numeric: list[Feature], pocket: Pocket, label: L
 
 
 def _region(pocket: Pocket) -> str | None:
-    return where_text(pocket.where) if pocket.where else None
+    return where_text(pocket.where, brief=False) if pocket.where else None
 
 
 def _property(name: str, kind: str, **keys: Any) -> list[str]:

@@ -151,7 +151,9 @@ class GapSearch:
             kept[names].append(box.where)
             yield Hole(
                 where=box.where,
-                text=rule_text(model, {name: self._columns[name].readable(side) for name, side in box.where.items()}),
+                text=rule_text(
+                    model, {name: self._columns[name].readable(side) for name, side in box.where.items()}, brief=False
+                ),
                 expected_rows=round(box.expected * len(sample) / SAMPLE, 1),
                 surprise=self._beyond_chance(box, len(new) / SAMPLE),
                 accepted_by=self._accepting(box, sample, new),

@@ -9,7 +9,7 @@ from verishape.report.blocks import Block, Span, Words, bullets, code, paragraph
 from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow
 
-FEATURES_IN_TABLE = 10
+FEATURES_IN_TABLE, OTHER_VALUES = 10, 40
 NEAR_ROWS_SHOWN = 2
 
 
@@ -37,8 +37,9 @@ def counterexample_blocks(example: Counterexample, claim: str, units: Mapping[st
     ]
     inputs = [">Input"] if len(points) == 1 else [">First input", ">Second input"]
     yield table(["Feature", *inputs, *(f">Near: row {row.row}" for row in near)], [*rows, *_outcomes(example, near)])
-    if rest := {name: value for name, value in points[0].items() if name not in shown}:
-        yield paragraph(quiet(f"Its other values: {point_text(rest)}."))
+    if rest := [item for item in points[0].items() if item[0] not in shown]:
+        more = f", and {len(rest) - OTHER_VALUES:,} more in result.json" * (len(rest) > OTHER_VALUES)
+        yield paragraph(quiet(f"Its other values: {point_text(dict(rest[:OTHER_VALUES]))}{more}."))
     if example.causes:
         yield paragraph("What brings it about:")
         yield bullets(example.causes)

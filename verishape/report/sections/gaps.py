@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from verishape.model.wording import counted
 from verishape.report.blocks import Block, Span, Words, bullets, code, heading, paragraph, quiet, table
+from verishape.report.findings import region_text
 from verishape.report.sections.requirements import labelled
 from verishape.result.coverage import SHOWN, Combination, Coverage, EmptyRegion, Gap
 
@@ -33,7 +34,7 @@ def margin_blocks(coverage: Coverage) -> Iterator[Block]:
     if coverage.tails:
         yield heading("Beyond the data")
         yield paragraph("The domain allows these values, and no row has them.")
-        yield table(REGION_COLUMNS, [_region(tail, tail.text) for tail in coverage.tails[:SHOWN]])
+        yield table(REGION_COLUMNS, [_region(tail, region_text(tail)) for tail in coverage.tails[:SHOWN]])
         yield from _rest(len(coverage.tails))
     if coverage.outside:
         yield heading("Rows outside the domain")
@@ -65,7 +66,7 @@ def _gaps(coverage: Coverage) -> Iterator[Block]:
     yield paragraph(f"Found: {len(coverage.gaps):,}. Risky and not accepted: {len(coverage.open_risks):,}. {rule}")
     shown = [(n, gap) for n, gap in enumerate(coverage.gaps, 1) if n <= SHOWN or gap.risky][:RISKS_SHOWN]
     rows: list[Sequence[Words]] = [
-        [str(number), _standing(gap, coverage.gated), f"{gap.expected_rows:,.0f}", *_region(gap, gap.text)]
+        [str(number), _standing(gap, coverage.gated), f"{gap.expected_rows:,.0f}", *_region(gap, region_text(gap))]
         for number, gap in shown
     ]
     yield table([">Gap", "", ">Expected", *REGION_COLUMNS], rows)

@@ -29,7 +29,9 @@ def performance_at_a_glance(result: Result) -> Iterator[str]:
         figures = {"accuracy": performance.accuracy}
         figures |= {f"recall of {class_text(each.label)}": each.recall for each in performance.classes if each.recall}
         rows = counted(source.rows, "held-out row" if source.role == "holdout" else "data row")
-        yield f"On the {rows}: {', '.join(f'{name} {figure.value:.1%}' for name, figure in figures.items())}."
+        listed = ", ".join(f"{name} {figure.value:.1%}" for name, figure in figures.items())
+        caution = "" if source.role == "holdout" else " These are not held out, so new rows may fare worse."
+        yield f"On the {rows}: {listed}.{caution}"
 
 
 def performance_blocks(audit: Audit) -> Iterator[Block]:
