@@ -166,3 +166,11 @@ def test_guards_cover_their_regions_and_never_clash(name):
         forced[guard.side] |= enforcer.bound.model.inside(guard.where, rows)
     assert all(forced[claim.side, enforcer.governed(claim, rows)].all() for claim in enforcer.class_claims)
     assert not forced.all(axis=0).any()
+
+
+@pytest.mark.filterwarnings("ignore::verishape.VerishapeWarning")
+def test_a_recall_that_the_spec_rules_out_is_explained():
+    X = np.arange(200.0)[:, None]
+    spec = vs.Spec([{"id": "low", "kind": "class", "where": "x0 < 175", "predict": False}])
+    with pytest.raises(vs.InputError, match=r"low and min_recall together\. The spec gives the other class to 50%"):
+        vs.ShapeClassifier(spec=spec, min_recall=0.9).fit(X, X[:, 0] >= 150)

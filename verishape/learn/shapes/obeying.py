@@ -49,8 +49,17 @@ class Obedience:
             settings = self._learner.settings
             limits = {"min_recall": settings.recall, "nonnegative": len(settings.signs) == 1}
             blamed = "".join(f" and {name}" for name, given in limits.items() if given)
-            raise InputError(f"no weights for these shapes meet {', '.join(self._ids)}{blamed} together.") from None
+            message = f"no weights for these shapes meet {', '.join(self._ids)}{blamed} together."
+            raise InputError(message + self._recall_left()) from None
         return self._model
+
+    def _recall_left(self) -> str:
+        """What the spec's classes leave of the rows that `min_recall` speaks of, if they take any."""
+        sample, recall, lost = self._learner.sample, self._learner.settings.recall, self._learner.demands.lost
+        if not (recall and lost):
+            return ""
+        share = np.average(lost(sample), weights=sample.weights * (sample.signs == recall[0]))
+        return f" The spec gives the other class to {share:.0%} of the rows that min_recall counts." if share else ""
 
     def _demands(self) -> Demands:
         enforcer, bound = self._enforcer, self._enforcer.bound
