@@ -192,6 +192,18 @@ def test_lightgbm_does_not_guess_which_column_has_categories_that_are_numbers(gr
         assert agrees(native, vs.import_model(native, categories={"grade": grades}), X)
 
 
+@pytest.mark.parametrize("present", [[0, 1, 2], [1, 2, 3], [1, 2], [0, 2], [2, 3], [1]])
+def test_lightgbm_does_not_guess_where_training_lacks_some_of_the_categories(present):
+    random, grades = np.random.default_rng(0), [1, 2, 3, 4]
+    codes, region = random.choice(present, 600), random.integers(0, 4, 600)
+    X = pd.DataFrame({"grade": pd.Categorical.from_codes(codes, grades, ordered=True), "region": region})
+    native = small_lightgbm().fit(X, (codes == 2) ^ (region == 1), categorical_feature=["region"])
+    with pytest.raises(vs.InputError, match="does not record which columns"):
+        vs.import_model(native)
+    with pytest.warns(vs.VerishapeWarning, match="region"):
+        assert agrees(native, vs.import_model(native, categories={"grade": grades}), X)
+
+
 def test_lightgbm_says_what_it_assumes_where_another_column_merely_fits():
     X, y = table(categories=True)
     native = small_lightgbm().fit(X, y)

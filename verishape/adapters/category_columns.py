@@ -28,7 +28,8 @@ def place_categories(lists: Lists, columns: list[Column], given: Categories) -> 
     likeliest = placings(lambda column, _: column.declared)
     # A wrong guess shows when a spec or a table names a category, unless `grade == 2` is valid in both readings.
     risky = any(map(_mistakable_for_codes, lists)) and len(placings(lambda *_: False)) > 1
-    if len(likeliest) != 1 or (risky and placings(_declared_or_spanning) != likeliest):
+    rivalled = risky and any(placings(merit) != likeliest for merit in (_declared_or_spanning, _declared_or_no_flag))
+    if len(likeliest) != 1 or rivalled:
         raise InputError(f"LightGBM does not record which columns have the categories {str(lists)[:300]}. {ADVICE}")
     if risky:
         guess = {columns[column].name: categories for column, categories in zip(likeliest[0], lists, strict=True)}
@@ -56,6 +57,11 @@ def _best_placings(
 
 def _declared_or_spanning(column: Column, categories: Sequence[Any]) -> bool:
     return column.declared or column.seen == [0, len(categories) - 1]
+
+
+def _declared_or_no_flag(column: Column, _: Sequence[Any]) -> bool:
+    """Training may lack some categories, so a column that merely fits is a rival too. Flags are too common for that."""
+    return column.declared or column.seen != [0, 1]
 
 
 def _mistakable_for_codes(categories: Sequence[Any]) -> bool:
