@@ -57,13 +57,16 @@ class Settings:
         yield from ["--pdf"] * self.pdf + ["--no-rows"] * (not self.keep_rows)
 
     def _reading_flags(self) -> Iterator[str]:
-        for name, value in dataclasses.asdict(self.reading).items():
+        for option in dataclasses.fields(self.reading):
+            name, value = option.name, getattr(self.reading, option.name)
+            if value == option.default:
+                continue
             flag = "--id" if name == "ids" else f"--{name.replace('_', '-')}"
             if isinstance(value, bool):
-                yield from [flag] if value else ["--no-header"] * (name == "header")
+                yield flag if value else f"--no-{name}"
             elif isinstance(value, tuple):
                 yield from (f"{flag}={entry}" for entry in value)
-            elif value is not None:
+            else:
                 yield f"{flag}={'tab' if value == TAB else value}"
 
 

@@ -70,9 +70,8 @@ def command(
         estimator = getattr(verishape, ESTIMATORS[learner])(**arguments, spec=spec, random_state=seed, verbose=status)
         model = remember_reading(estimator.fit(frame[~held], labels[~held]).model_, table)
         steps = estimator.size_path(frame[~held], labels[~held]) if size_path else None
-    lenient = dataclasses.replace(
-        reading, unseen_as_missing=True
-    )  # any split may leave a rare category out of training
+    # Any split may leave a rare category out of training.
+    lenient = dataclasses.replace(reading, unseen_as_missing=True)
     tested = _rows(model, frame[held], labels[held]) if share else read_rows(model, holdout, model.target, lenient)
     if tested is not None and table.digest and tested.digest == table.digest:
         raise InputError(f"{holdout}: these are the training rows, so they say nothing about new ones.")

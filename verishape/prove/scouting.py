@@ -17,10 +17,11 @@ def scouted(translator: Translator, claim: Claim, picker: Picker) -> Found | Non
     if sum(len(expert.boxes) for expert in translator.model.experts) <= MANY_BOXES:
         return None
     for index, query in enumerate(translator.violations(claim, certain=True)):
-        root = query.narrowed(query.root)
-        for cell in Swarm(query, picker, 0).candidates([root]) if root else ():
+        if not (root := query.narrowed(query.root)):
+            continue
+        for cell in Swarm(query, picker, 0).candidates([root]):
             if query.narrowed(cell) and refutes(translator.bound, claim, query.points(cell)):
-                around = _around(cell, root, picker) if claim.varied and root else None
+                around = _around(cell, root, picker) if claim.varied else None
                 nearby = translator.violations(claim, certain=True, within=around)[index]
                 if nearby.answered_by(cell):
                     return Found(nearby, cell)

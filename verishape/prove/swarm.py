@@ -36,9 +36,8 @@ class Swarm:
         boxes = sum(len(score.expert.boxes) for score in self._scores)
         self._count = min(POINTS, max(FEWEST_POINTS, KERNEL_VALUES // max(kernels + boxes // 8, 1)))
         features = tuple(Feature(name, query.space.categories.get(query.space.feature(name))) for name in query.root)
-        self._variables = Model(
-            features=features, classes=(0, 1), experts=(Expert(0.0),)
-        )  # for `mask` to read points by
+        # Only for `mask` to read points by.
+        self._variables = Model(features=features, classes=(0, 1), experts=(Expert(0.0),))
         spans = query.root.values()
         self._lowest, self._highest = np.array([span[:2] for span in spans]).T
         self._whole = np.array([span.integer for span in spans])

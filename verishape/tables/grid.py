@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from verishape.errors import InputError, suggestion
+from verishape.errors import InputError, VerishapeWarning, suggestion
 from verishape.model import category_text
 
 MAX_COLUMNS = 20_000
@@ -47,6 +48,9 @@ class Grid:
 
     def error(self, row: int, column: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.unit} {self.number(row)}, column {self.names[column]!r}: {problem}")
+
+    def warn(self, row: int, column: int, problem: str) -> None:
+        warnings.warn(str(self.error(row, column, problem)), VerishapeWarning, stacklevel=3)
 
     def find(self, name: str, *, reserved: Iterable[str] = ()) -> int | None:
         """The column of this name, whatever its case and spacing. A column named in `reserved` matches only exactly."""

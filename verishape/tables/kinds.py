@@ -89,8 +89,7 @@ def _warn_of_code_taken_for_gap(reader: Reader, column: int, texts: Texts, names
         problem = (
             f"'NA' is taken as a gap, though it looks like the code {names[0]!r}. Pass --not-missing NA if it is one."
         )
-        error = reader.grid.error(texts.first_row(texts.distinct.index("NA")), column, problem)
-        warnings.warn(str(error), VerishapeWarning, stacklevel=2)
+        reader.grid.warn(texts.first_row(texts.distinct.index("NA")), column, problem)
 
 
 def _refuse_disguised(reader: Reader, column: int, texts: Texts, names: list[str]) -> None:

@@ -209,9 +209,7 @@ def _codes(reader: Reader, column: int, feature: Feature, options: ReadOptions) 
             f"the model does not know the category {texts.distinct[unseen[0]][:80]!r}. It is taken as missing, like "
             f"all new ones ({texts.counts()[unseen].sum():,} in this column). {UNSEEN_CAUTION}"
         )
-        warnings.warn(
-            str(reader.grid.error(texts.first_row(unseen[0]), column, problem)), VerishapeWarning, stacklevel=2
-        )
+        reader.grid.warn(texts.first_row(unseen[0]), column, problem)
     return np.array(codes, float)[texts.codes]
 
 

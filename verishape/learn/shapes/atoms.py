@@ -50,7 +50,8 @@ def composed_model(blank: Model, atoms: Sequence[Atom], weights: np.ndarray) -> 
     """The first weight is the intercept. The heaviest shapes come first, and those without weight are left out."""
     totals: dict[int, float] = defaultdict(float)
     for weight, atom in zip(weights[1:].tolist(), atoms, strict=True):
-        totals[atoms.index(atom)] += weight  # two shapes can become one when their thresholds are shortened
+        if weight:
+            totals[atoms.index(atom)] += weight  # two shapes can become one when their thresholds are shortened
     terms = sorted(((weight, atoms[index]) for index, weight in totals.items()), key=lambda term: -abs(term[0]))
     boxes = tuple(Box(weight, atom) for weight, atom in terms if weight and not isinstance(atom, Bump))
     bumps = [(weight, atom) for weight, atom in terms if weight and isinstance(atom, Bump)]
