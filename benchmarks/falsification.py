@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from hypothesis import strategies as st
 
 from verishape import load_model
-from verishape.explore.testing import MAX_INPUTS, run_tests
-from verishape.model import Value
+from verishape.falsify import MAX_INPUTS, run_tests
+from verishape.geometry import Value
 from verishape.spec import BoundSpec, Claim, bind
 from verishape.spec.replay import refutes, speaks_of
 

@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import verishape as vs
-from verishape.model import Box, Condition, Expert, Feature
+from verishape.geometry import Condition
+from verishape.model import Box, Expert, Feature
 
 ADULT_SPEC = vs.Spec(
     [

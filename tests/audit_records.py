@@ -5,7 +5,8 @@ import datetime
 import numpy as np
 from msgspec.structs import replace
 
-from verishape.model import Box, Condition, Expert, Feature, Model, Rows
+from verishape.geometry import Condition
+from verishape.model import Box, Expert, Feature, Model, Rows
 from verishape.result import Counterexample, Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.audit import Audit, AuditedTable, GivenFile
 from verishape.result.coverage import Combination, Coverage, Excluded, Gap, OtherTable, Part, Support, Tail

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from verishape.model import Box, Condition, Expert, Feature, Model, Rows
+from verishape.geometry import Condition
+from verishape.model import Box, Expert, Feature, Model, Rows
 from verishape.spec import Spec, bind
 
 

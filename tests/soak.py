@@ -11,7 +11,7 @@ from collections import Counter
 from prover_cases import Case
 
 import verishape as vs
-from verishape.check import check_folder
+from verishape.checker import check_folder
 from verishape.prove import solving
 from verishape.prove.solving import PLAIN_STEPS
 

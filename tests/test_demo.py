@@ -6,7 +6,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 import verishape as vs
-from verishape.check import check_folder
+from verishape.checker import check_folder
 from verishape.cli import main
 
 ROOT = Path(__file__).parents[1]

@@ -5,7 +5,7 @@ from typing import Any
 
 from verishape import prove
 from verishape.adapters import as_model
-from verishape.explore.coverage import run_coverage
+from verishape.data_coverage.run import run_coverage
 from verishape.files import PathLike
 from verishape.prove.solving import Engine
 from verishape.result import Result
@@ -72,12 +72,12 @@ def run_tests(
     `predict`, a function of a table or an object with such a method, is a copy to test in place of the model's own.
     `score` gives that copy's scores. With `data`, each test counts its inputs that fall where there is none.
     """
-    from verishape.explore import testing
+    from verishape import falsify
 
     model = as_model(model)
     rows = None if data is None else load_rows(model, data, target=target)
-    budget = testing.MAX_INPUTS if max_inputs is None else max_inputs
-    return testing.run_tests(
+    budget = falsify.MAX_INPUTS if max_inputs is None else max_inputs
+    return falsify.run_tests(
         model, spec, data=rows, predict=predict, score=score, seed=seed, max_inputs=budget, only=only
     )
 
@@ -92,7 +92,7 @@ def diff(
     timeout: float | None = None,
 ) -> Result:
     """Prove that two models decide alike in a spec's domain, or find where they do not: see the result's `diff`."""
-    from verishape.explore.comparing import aligned, compare
+    from verishape.compare.models import aligned, compare
 
     old, new = as_model(old), as_model(new)
     rows = None if data is None else load_rows(aligned(old, new)[0], data, target=target)

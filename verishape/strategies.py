@@ -16,16 +16,17 @@ import numpy as np
 from hypothesis.strategies import SearchStrategy, integers
 
 from verishape.adapters import as_model
+from verishape.data_coverage.gaps import find_gaps
 from verishape.errors import InputError
-from verishape.explore.gaps import find_gaps
-from verishape.explore.testing.cases import Cases, Neighbours, Pairs, RisingPairs
-from verishape.explore.testing.crossings import Boundary, Faces
-from verishape.explore.testing.landmarks import Landmarks
-from verishape.explore.testing.region import Region, in_any
-from verishape.explore.testing.runner import GAPS_TRIED
-from verishape.explore.testing.shrinking import Shrinker
+from verishape.falsify.cases import Cases, Neighbours, Pairs, RisingPairs
+from verishape.falsify.crossings import Boundary, Faces
+from verishape.falsify.landmarks import Landmarks
+from verishape.falsify.region import Region, in_any
+from verishape.falsify.runner import GAPS_TRIED
+from verishape.falsify.shrinking import Shrinker
 from verishape.files import PathLike
-from verishape.model import Point, Rows, decode_point
+from verishape.geometry import Point
+from verishape.model import Rows, decode_point
 from verishape.spec import Spec, bind
 from verishape.spec.expressions import Reader
 from verishape.spec.formulas import Formula, all_of

@@ -5,8 +5,8 @@ import pytest
 from prover_cases import model_of
 
 import verishape as vs
+from verishape.geometry import Condition
 from verishape.learn.shapes.atoms import composed_model
-from verishape.model import Condition
 
 
 @pytest.mark.parametrize("seed", [1, 2])

@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import verishape as vs
+from verishape.geometry import Condition
 from verishape.learn.shapes import DICTIONARIES, learner
-from verishape.model import Condition
 from verishape.model.describe import describe
 from verishape.model.fast import sums_exactly
 from verishape.prove import verify

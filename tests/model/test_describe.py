@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verishape import InputError
-from verishape.model import Box, Condition, Derived, Expert, Feature, Kernels, Model, Seen, Tanh, Training
+from verishape.geometry import Condition
+from verishape.model import Box, Derived, Expert, Feature, Kernels, Model, Seen, Tanh, Training
 from verishape.model.describe import describe, description
 from verishape.model.explain import explain, explain_rows
 from verishape.model.set_terms import DIFFERENCE, EVERYTHING, INTERSECTION, NOTHING, UNION, set_terms, shapes_needed

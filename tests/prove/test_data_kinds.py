@@ -9,7 +9,7 @@ from prover_cases import Case, model_of
 from scipy.stats import binomtest
 
 import verishape as vs
-from verishape.check import check_folder
+from verishape.checker import check_folder
 
 FEATURES = ["x", {"name": "group", "categories": ["a", "b"]}]
 STEP = model_of(FEATURES, {"intercept": -1, "boxes": [{"weight": 2, "where": {"x": {"gt": 0}}}]}, target="y")

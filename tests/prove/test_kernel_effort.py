@@ -8,7 +8,7 @@ import pytest
 from prover_cases import model_of
 
 import verishape as vs
-from verishape.check.claims import Translator
+from verishape.claims.translator import Translator
 from verishape.prove.outcomes import Found, Open
 from verishape.prove.picks import Picker
 from verishape.prove.solving import Effort, solve

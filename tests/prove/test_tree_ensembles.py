@@ -13,7 +13,7 @@ from prover_cases import Case, model_of
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import verishape as vs
-from verishape.check import check_folder, claims, factors
+from verishape.checker import check_folder, claims, factors
 from verishape.prove import scouting
 
 SIGNS = [1, -1, 0, 0]

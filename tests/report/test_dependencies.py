@@ -1,6 +1,7 @@
 import itertools
 
-from verishape.model import Box, Condition, Derived, Expert, Feature, Indicator, Kernels, Model, Tanh
+from verishape.geometry import Condition
+from verishape.model import Box, Derived, Expert, Feature, Indicator, Kernels, Model, Tanh
 from verishape.report.dependencies import GROUPS_DRAWN, dependency_figures, dependency_graph
 
 POSITIVE = Condition(gt=0.0)

@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
-from verishape.model import Box, Condition, Expert, Feature, Model, Rows
+from verishape.geometry import Condition
+from verishape.model import Box, Expert, Feature, Model, Rows
 from verishape.result.performance import auc, measure, repeated_rows, share
 
 MODEL = Model(

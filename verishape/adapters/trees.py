@@ -10,7 +10,8 @@ import numpy as np
 
 from verishape.adapters.values import ANYTHING, Values, codes
 from verishape.errors import InputError
-from verishape.model import Box, Condition, Feature
+from verishape.geometry import Condition
+from verishape.model import Box, Feature
 from verishape.model.validation import MAX_TERMS
 
 

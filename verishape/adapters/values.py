@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verishape.model import Condition
-from verishape.model.conditions import LARGEST
+from verishape.geometry import Condition
+from verishape.numeric.doubles import LARGEST
 
 INF = math.inf
 FLOAT32_OVERFLOW = 2.0**128  # where the next float32 after the largest would stand

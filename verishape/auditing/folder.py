@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from verishape.check import FOLDER_ENTRIES
+from verishape.checker import FOLDER_ENTRIES
 from verishape.errors import InputError
 from verishape.files import PathLike, refuse_overwriting, replacing_folder
 from verishape.report.files import REPORT_FILES

@@ -7,9 +7,9 @@ from itertools import chain
 from matplotlib.figure import Figure
 from PIL import Image
 
-from verishape.explore.maps import Panel, coverage_panels, model_panels, png, sheet
-from verishape.explore.maps.canvas import BLUE, ORANGE
-from verishape.explore.maps.scene import Scene
+from verishape.maps import Panel, coverage_panels, model_panels, png, sheet
+from verishape.maps.canvas import BLUE, ORANGE
+from verishape.maps.scene import Scene
 from verishape.model import Rows
 from verishape.report.blocks import Picture
 from verishape.report.dependencies import dependency_figures

@@ -11,7 +11,8 @@ from typing import Literal
 
 import numpy as np
 
-from verishape.model import Rows, number_text
+from verishape.model import Rows
+from verishape.numeric.short import number_text
 from verishape.prove.solving import Engine
 from verishape.result import Run
 from verishape.result.audit import GivenFile

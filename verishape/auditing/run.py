@@ -12,10 +12,10 @@ from verishape.auditing.folder import check_destination, publish
 from verishape.auditing.pictures import pictures
 from verishape.auditing.provenance import Settings, given_files, repository_path, values_digest, versions
 from verishape.auditing.withholding import without_rows
-from verishape.check.counts import tally
+from verishape.claims.counts import tally
+from verishape.data_coverage.run import find_coverage
 from verishape.errors import InputError
-from verishape.explore.coverage import find_coverage
-from verishape.explore.testing import run_tests
+from verishape.falsify import run_tests
 from verishape.files import PathLike
 from verishape.model import Model, Rows
 from verishape.prove import verify

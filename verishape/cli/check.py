@@ -2,7 +2,7 @@
 
 import click
 
-from verishape.check import check_folder
+from verishape.checker import check_folder
 from verishape.model.wording import printable
 
 

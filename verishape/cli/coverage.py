@@ -6,7 +6,7 @@ from verishape.adapters import as_model
 from verishape.cli.options import json_option, read_rows, target_option, timeout_option
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
-from verishape.explore.coverage import run_coverage
+from verishape.data_coverage.run import run_coverage
 from verishape.files import refuse_overwriting
 from verishape.report.coverage_text import coverage_text
 from verishape.tables import ReadOptions
@@ -49,8 +49,8 @@ def command(
         raise click.UsageError("--feature is for the picture. Add --plot FILE.")
     model = as_model(model_path)
     if plot:
-        from verishape.explore.maps.gallery import checked_features
-        from verishape.explore.maps.sheets import picture_format, save_figure
+        from verishape.maps.gallery import checked_features
+        from verishape.maps.sheets import picture_format, save_figure
 
         picture_format(plot)
         if features:

@@ -8,7 +8,7 @@ import click
 
 import verishape as vs
 from verishape.auditing.folder import check_destination
-from verishape.check import check_folder
+from verishape.checker import check_folder
 from verishape.cli.options import echo_wrapped, paint
 from verishape.errors import InternalError
 from verishape.files import write_atomically

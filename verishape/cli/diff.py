@@ -6,7 +6,7 @@ from verishape.adapters import as_model
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
-from verishape.explore.comparing import aligned, compare
+from verishape.compare.models import aligned, compare
 from verishape.files import refuse_overwriting, refuse_same_outputs, write_atomically
 from verishape.report.diff_text import diff_markdown, diff_text
 from verishape.tables import ReadOptions
@@ -43,7 +43,7 @@ def command(
         refuse_overwriting(output, old_path, new_path, spec, data)
     refuse_same_outputs(markdown, plot, json_path)
     if plot:
-        from verishape.explore.maps import sheets
+        from verishape.maps import sheets
 
         sheets.picture_format(plot)
     old, new = as_model(old_path), as_model(new_path)

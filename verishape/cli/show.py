@@ -36,8 +36,8 @@ def command(
     model = as_model(model_path)
     units = None if spec is None else bind(spec, model).units
     if plot is not None:
-        from verishape.explore.maps import plot_model, save_figure
-        from verishape.explore.maps.sheets import picture_format
+        from verishape.maps import plot_model, save_figure
+        from verishape.maps.sheets import picture_format
 
         picture_format(plot)
         refuse_overwriting(plot, model_path, spec, data)

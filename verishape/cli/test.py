@@ -12,7 +12,7 @@ from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
 from verishape.errors import InputError
-from verishape.explore.testing import MAX_INPUTS, run_tests
+from verishape.falsify import MAX_INPUTS, run_tests
 from verishape.files import refuse_overwriting
 from verishape.model.wording import printable
 from verishape.report.tests_text import tally_text, tested_text

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from verishape.adapters import as_model
-from verishape.check import FOLDER_ENTRIES
+from verishape.checker import FOLDER_ENTRIES
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options

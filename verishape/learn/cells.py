@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import product
 
-from verishape.check.intervals import truth_over
-from verishape.check.space import Space
-from verishape.check.spans import Cell, Span
-from verishape.model import Condition, Where, number_text
-from verishape.model.conditions import LARGEST
+from verishape.claims.intervals import truth_over
+from verishape.claims.space import Space
+from verishape.geometry import Cell, Condition, Span, Where
+from verishape.numeric.doubles import LARGEST
+from verishape.numeric.short import number_text
 from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not
 
 MAX_CELLS = 64

@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verishape.check.intervals import truth_over
-from verishape.check.space import Space
-from verishape.check.spans import Cell
+from verishape.claims.intervals import truth_over
+from verishape.claims.space import Space
 from verishape.errors import InputError
+from verishape.geometry import Cell, Where, where_text
 from verishape.learn.cells import cells_of, contains, form_one_cell, hull, meet, tightened, where_of
 from verishape.learn.reach import Carrier, reach
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Where, where_text
 from verishape.model.wording import label_text
 from verishape.spec import BoundSpec, Claim
 from verishape.spec.formulas import Compare, features_in, walk

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from itertools import product
 
-from verishape.check.intervals import truth_over
-from verishape.check.space import Space
-from verishape.check.spans import Cell
+from verishape.claims.intervals import truth_over
+from verishape.claims.space import Space
+from verishape.geometry import Cell
 from verishape.learn.cells import MAX_CELLS, cells_of, contains, fewest, meet
-from verishape.model.conditions import LARGEST
+from verishape.numeric.doubles import LARGEST
 from verishape.spec import BoundSpec, Claim
 
 

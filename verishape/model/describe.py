@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from verishape.model.conditions import Condition, Where, quoted_name
+from verishape.geometry import Condition, Where, quoted_name
 from verishape.model.model import Model
 from verishape.model.parts import Derived, Expert, Kernels
 from verishape.model.set_terms import set_terms, shapes_needed

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from verishape.model.conditions import Value
+from verishape.geometry import Value
 from verishape.model.parts import Expert, Kernels
 from verishape.model.reals import Atom, Real, TanhOf
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from verishape.errors import InputError
-from verishape.model.conditions import Where
+from verishape.geometry import Where
 from verishape.model.model import Model
 from verishape.model.parts import Label
 from verishape.model.wording import counted, expert_name, label_text, printable, rule_text

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verishape.model.conditions import Condition
+from verishape.geometry import Condition
 from verishape.model.parts import Expert, Kernels
 
 if TYPE_CHECKING:

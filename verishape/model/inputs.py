@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from verishape.errors import InputError, suggestion
-from verishape.model.conditions import Point, number_text
+from verishape.geometry import Point
 from verishape.model.parts import Feature
+from verishape.numeric.short import number_text
 
 UNSEEN_CAUTION = "Proofs cover such rows only if the spec's domain says 'missing = true' for this feature."
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from verishape.errors import InputError, suggestion
 from verishape.files import MEBIBYTE, PathLike, decode_versioned, read_bytes, write_atomically
+from verishape.frozen import Frozen
+from verishape.geometry import Where
 from verishape.model import exact
-from verishape.model.conditions import Frozen, Where
 from verishape.model.fast import Scorer
 from verishape.model.inputs import category_text, decode_point, encode
 from verishape.model.parts import Calibration, Derived, Expert, Feature, Label, Training
@@ -74,7 +75,7 @@ class Model(Frozen, frozen=True, kw_only=True):
 
     def plot(self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None) -> "Figure":
         """The shapes or local models and their decision regions, or the one map of `features`."""
-        return import_module("verishape.explore.maps").plot_model(self, data=data, spec=spec, features=features)
+        return import_module("verishape.maps").plot_model(self, data=data, spec=spec, features=features)
 
     def save(self, path: PathLike) -> None:
         write_atomically(path, self.to_json())

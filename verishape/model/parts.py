@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from verishape.model.conditions import Condition, Frozen, Where
+from verishape.frozen import Frozen
+from verishape.geometry import Condition, Where
 
 Label = bool | int | float | str
 

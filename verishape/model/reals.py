@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from verishape.model.conditions import LARGEST
+from verishape.numeric.doubles import LARGEST
 
 PRECISIONS = (96, 512, 4096)  # in bits; what the last cannot tell from zero is a tie
 SMALLEST = 5e-324

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import accumulate, combinations, islice
 
-from verishape.model.conditions import Condition, Where
+from verishape.geometry import Condition, Where
 from verishape.model.parts import Expert
 
 UNION, INTERSECTION, DIFFERENCE = "\N{UNION}", "\N{INTERSECTION}", "\\"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verishape.model.conditions import Condition, Where
+from verishape.geometry import Condition, Where
 from verishape.model.model import Model
 from verishape.model.parts import Expert, Feature, Kernels, Seen
 from verishape.model.wording import own_features, without_vetoes

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from verishape.errors import InputError, suggestion
-from verishape.model.conditions import Condition
+from verishape.geometry import Condition
 from verishape.model.parts import Derived, Feature, Kernels
 
 if TYPE_CHECKING:

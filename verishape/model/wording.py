@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from verishape.model.conditions import Condition, Where, quoted_name
+from verishape.geometry import Condition, Where, quoted_name
 from verishape.model.model import Model
 from verishape.model.parts import Expert, Seen
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verishape.check.spans import Cell, Span
 from verishape.errors import InternalError
-from verishape.model import Model, Point, Rows, decode_point
+from verishape.geometry import Cell, Point, Span
+from verishape.model import Model, Rows, decode_point
 from verishape.model.explain import Explanation, explain_rows
 from verishape.model.wording import expert_name
+from verishape.numeric.short import roundest
 from verishape.prove.outcomes import Found
-from verishape.prove.picks import Picker, roundest
+from verishape.prove.picks import Picker
 from verishape.prove.regions import grown, shortened, where_of
 from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from verishape.check.certificates import Certificate
+from verishape.checker.certificates import Certificate
 from verishape.result.verdicts import Evidence, Verdict
 
 ROUNDING_REASON = "it depends on how the native model rounds its sums"

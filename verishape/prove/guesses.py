@@ -5,9 +5,9 @@ from itertools import chain
 
 import numpy as np
 
-from verishape.check.queries import Query
-from verishape.check.spans import Cell
-from verishape.model.conditions import LARGEST
+from verishape.claims.queries import Query
+from verishape.geometry import Cell
+from verishape.numeric.doubles import LARGEST
 from verishape.prove.picks import Picker
 
 TRIES = 16

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from verishape.check.queries import Query
+from verishape.claims.queries import Query
 from verishape.errors import InternalError
 from verishape.prove import clock
 from verishape.prove.outcomes import Closed, Found, Open

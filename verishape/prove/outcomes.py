@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from verishape.check.proofs import BySolver, Proof
-from verishape.check.queries import Query
-from verishape.check.spans import Cell
+from verishape.checker.proofs import BySolver, Proof
+from verishape.claims.queries import Query
+from verishape.geometry import Cell
 
 OUT_OF_TIME = "the time ran out"
 

@@ -3,11 +3,12 @@
 import math
 from functools import lru_cache
 
-from verishape.check.queries import Query
-from verishape.check.space import Space
-from verishape.check.spans import Cell, Span
+from verishape.claims.queries import Query
+from verishape.claims.space import Space
+from verishape.geometry import Cell, Span
 from verishape.model import Model
-from verishape.model.conditions import LARGEST
+from verishape.numeric.doubles import LARGEST
+from verishape.numeric.short import roundest
 
 Window = tuple[float, float]
 KERNEL_REACH = 1.5  # in units of a kernel's width
@@ -47,17 +48,6 @@ class Picker:
             above = cell[second].clipped(meeting, LARGEST, False)
             point[second] = self.middle(second, above)
         return point
-
-
-def roundest(low: float, high: float) -> float:
-    """The number in this closed range with the fewest digits, and of those the nearest to the middle."""
-    if low <= 0 <= high:
-        return 0.0
-    middle = low / 2 + high / 2
-    for digits in range(17):
-        if low <= (rounded := float(f"{middle:.{digits}e}")) <= high:
-            return rounded
-    return low
 
 
 def _focus(low: float, high: float, window: Window) -> Window:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import ROUND_DOWN, Context
 
-from verishape.check.certificates import Certificate
-from verishape.check.claims import Translator, Unprepared
-from verishape.check.proofs import MissedGoal, Rejected, check_proof
-from verishape.check.queries import Query
+from verishape.checker.certificates import Certificate
+from verishape.checker.proofs import MissedGoal, Rejected, check_proof
+from verishape.claims.queries import Query
+from verishape.claims.translator import Translator, Unprepared
 from verishape.errors import InternalError
-from verishape.model import Point, Rows
+from verishape.geometry import Point
+from verishape.model import Rows
 from verishape.prove import clock, counterexamples
 from verishape.prove.findings import ROUNDING_REASON, Finding
 from verishape.prove.outcomes import Closed, Found, Open

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from verishape.check.claims import Translator
-from verishape.check.queries import Query
-from verishape.model import Point
+from verishape.claims.queries import Query
+from verishape.claims.translator import Translator
+from verishape.geometry import Point
 from verishape.prove import clock
 from verishape.prove.outcomes import Found, Open
 from verishape.prove.picks import Picker

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from verishape.check.certificates import Certificate
-from verishape.check.claims import Translator
-from verishape.check.counts import robust_verdict, robustness
+from verishape.checker.certificates import Certificate
+from verishape.claims.counts import robust_verdict, robustness
+from verishape.claims.translator import Translator
 from verishape.errors import InternalError
-from verishape.model import Point, Rows, decode_point
+from verishape.geometry import Point
+from verishape.model import Rows, decode_point
 from verishape.prove import counterexamples
 from verishape.prove.findings import ROUNDING_REASON, Finding
 from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open

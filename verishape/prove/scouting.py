@@ -1,7 +1,7 @@
 """A first look for a counterexample, for models so large that preparing a search could use up the time."""
 
-from verishape.check.claims import Translator
-from verishape.check.spans import Cell, Span
+from verishape.claims.translator import Translator
+from verishape.geometry import Cell, Span
 from verishape.prove.outcomes import Found
 from verishape.prove.picks import Picker
 from verishape.prove.swarm import Swarm

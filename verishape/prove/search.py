@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 
-from verishape.check.intervals import truth_over
-from verishape.check.proofs import Empty, FalseFact, MissedGoal, Split, Step
-from verishape.check.queries import Query
-from verishape.check.spans import Cell
+from verishape.checker.proofs import Empty, FalseFact, MissedGoal, Split, Step
+from verishape.claims.intervals import truth_over
+from verishape.claims.queries import Query
+from verishape.geometry import Cell
 from verishape.prove import splits
 from verishape.prove.boxes.climbing import climb
 from verishape.prove.boxes.relaxation import Choice, Dual, Relaxation

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
-from verishape.check.queries import Query
+from verishape.claims.queries import Query
 from verishape.errors import InternalError
 from verishape.prove import clock
 from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open, Outcome

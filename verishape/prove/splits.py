@@ -5,15 +5,15 @@ from collections import defaultdict
 
 import numpy as np
 
-from verishape.check.factors import set_bits
-from verishape.check.goals import Goal
-from verishape.check.intervals import truth_over
-from verishape.check.proofs import Split
-from verishape.check.smooth import Range, Smooth
-from verishape.check.space import Space
-from verishape.check.spans import Cell, Span
-from verishape.check.sums import FactorSum
-from verishape.model.conditions import LARGEST
+from verishape.checker.proofs import Split
+from verishape.claims.factors import set_bits
+from verishape.claims.goals import Goal
+from verishape.claims.intervals import truth_over
+from verishape.claims.smooth import Range, Smooth
+from verishape.claims.space import Space
+from verishape.claims.sums import FactorSum
+from verishape.geometry import Cell, Span
+from verishape.numeric.doubles import LARGEST
 from verishape.prove.picks import KERNEL_REACH, Picker
 from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not, features_in
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from verishape.check.factors import set_bits
-from verishape.check.goals import Score
-from verishape.check.queries import Query
-from verishape.check.spans import Cell, Span
+from verishape.claims.factors import set_bits
+from verishape.claims.goals import Score
+from verishape.claims.queries import Query
+from verishape.geometry import Cell, Span
 from verishape.model import Expert, Feature, Model
 from verishape.prove.picks import Picker
 from verishape.spec.formulas import all_of

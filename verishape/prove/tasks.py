@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from verishape.check.claims import Translator, Unprepared
-from verishape.check.counts import tally
+from verishape.claims.counts import tally
+from verishape.claims.translator import Translator, Unprepared
 from verishape.model import Model, Rows
 from verishape.prove import clock, opinions, properties, robustness
 from verishape.prove.findings import Finding

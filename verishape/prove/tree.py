@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from verishape.check.proofs import Proof, Split, Step
-from verishape.check.spans import Cell
+from verishape.checker.proofs import Proof, Split, Step
+from verishape.geometry import Cell
 from verishape.prove.boxes.relaxation import Dual
 
 Nested = Step | tuple["Nested", ...]

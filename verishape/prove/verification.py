@@ -8,7 +8,7 @@ from typing import get_args
 import msgspec
 import numpy as np
 
-from verishape.check.certificates import FOLDER_ENTRIES, certificate_path, refuse_foreign_folder, rows_json
+from verishape.checker.certificates import FOLDER_ENTRIES, certificate_path, refuse_foreign_folder, rows_json
 from verishape.errors import InputError, InternalError, missing_extra, suggestion
 from verishape.files import PathLike, replacing_folder
 from verishape.model import Model, Rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from verishape.model import where_text
+from verishape.geometry import where_text
 from verishape.model.wording import counted, label_text, printable
 from verishape.report.findings import sentence
 from verishape.report.markdown import escaped, table

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from verishape.model import Label, where_text
+from verishape.geometry import where_text
+from verishape.model import Label
 from verishape.model.wording import counted, label_text
 from verishape.report.blocks import TONES, Span, Tone
 from verishape.result import Counterexample, PropertyResult, Result, Verdict

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from verishape.model import Point, Value, Where, number_text, where_text
+from verishape.geometry import Point, Value, Where, where_text
 from verishape.model.wording import label_text, printable
+from verishape.numeric.short import number_text
 from verishape.report.findings import VERDICT_TONES, Requirement, headline, requirements, sentence, synopsis
 from verishape.result import Counterexample, PropertyResult, Result
 

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from verishape.frozen import Frozen
 from verishape.model import Label
-from verishape.model.conditions import Frozen
 from verishape.result.verdicts import Verdict
 
 

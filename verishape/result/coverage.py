@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from msgspec.structs import replace
 
 from verishape.errors import InputError
-from verishape.model import Label, Point, Where
-from verishape.model.conditions import Frozen
+from verishape.frozen import Frozen
+from verishape.geometry import Point, Where
+from verishape.model import Label
 from verishape.model.wording import counted, label_text
 from verishape.result.verdicts import Verdict
 from verishape.spec.schema import Kind

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 from verishape.errors import InputError
-from verishape.model import Label, Point, Where
-from verishape.model.conditions import Frozen
+from verishape.frozen import Frozen
+from verishape.geometry import Point, Where
+from verishape.model import Label
 from verishape.result.verdicts import Verdict
 
 if TYPE_CHECKING:

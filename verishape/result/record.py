@@ -11,8 +11,8 @@ import msgspec
 from verishape import __version__
 from verishape.errors import suggestion
 from verishape.files import MEBIBYTE, PathLike, decode_versioned, read_bytes, write_atomically
+from verishape.frozen import Frozen
 from verishape.model import Rows
-from verishape.model.conditions import Frozen
 from verishape.result.audit import Audit, GivenFile
 from verishape.result.coverage import Coverage
 from verishape.result.diff import Diff

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from verishape.model import Label, Point
-from verishape.model.conditions import Frozen
+from verishape.frozen import Frozen
+from verishape.geometry import Point
+from verishape.model import Label
 from verishape.result.verdicts import Counterexample, Gate, WaiverStatus
 from verishape.spec.schema import Kind
 

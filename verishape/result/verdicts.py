@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
-from verishape.model import Label, Point, Where
-from verishape.model.conditions import Frozen
+from verishape.frozen import Frozen
+from verishape.geometry import Point, Where
+from verishape.model import Label
 from verishape.spec.schema import Kind, Severity
 
 

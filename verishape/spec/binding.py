@@ -11,7 +11,8 @@ import numpy as np
 
 from verishape.errors import InputError, suggestion
 from verishape.files import PathLike
-from verishape.model import Condition, Feature, Model, Value, Where
+from verishape.geometry import Condition, Value, Where
+from verishape.model import Feature, Model
 from verishape.spec.expressions import MAX_NODES, Reader, category_of
 from verishape.spec.file import Spec, load_spec
 from verishape.spec.formulas import TRUE, Formula, Not, all_of, holds, walk

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from verishape.model import Model, Rows, number_text, quoted_name
+from verishape.geometry import quoted_name
+from verishape.model import Model, Rows
 from verishape.model.wording import label_text
+from verishape.numeric.short import number_text
 from verishape.spec.binding import BoundSpec, Claim
 from verishape.spec.formulas import Compare, Formula, Holds, Not, features_in, truth, walk
 

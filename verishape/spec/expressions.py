@@ -12,7 +12,10 @@ from typing import Any
 from lark import Tree
 
 from verishape.errors import InputError, suggestion
-from verishape.model import Condition, Feature, Model, category_text, number_text
+from verishape.geometry import Condition
+from verishape.model import Feature, Model, category_text
+from verishape.numeric.doubles import double_above, double_below
+from verishape.numeric.short import number_text
 from verishape.spec.formulas import (
     ARITHMETIC,
     FALSE,
@@ -26,8 +29,6 @@ from verishape.spec.formulas import (
     Term,
     all_of,
     any_of,
-    double_above,
-    double_below,
     linear_form,
     walk,
 )

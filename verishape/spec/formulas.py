@@ -1,14 +1,12 @@
 """Expressions once their names are resolved, and their exact meaning at a point."""
 
-import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from verishape.model import Condition, Value
-from verishape.model.conditions import LARGEST
+from verishape.geometry import Condition, Value
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -167,15 +165,3 @@ def linear_form(term: Term) -> tuple[dict[str, Fraction], Fraction] | None:
     if right[0] or (term.op == "/" and not right[1]):
         return None
     return {name: apply(factor, right[1]) for name, factor in left[0].items()}, apply(left[1], right[1])
-
-
-def double_below(value: Fraction) -> float:
-    """The greatest double that is at most this, or minus infinity."""
-    if abs(value) > LARGEST:
-        return LARGEST if value > 0 else -math.inf
-    nearest = float(value)
-    return nearest if nearest <= value else math.nextafter(nearest, -math.inf)
-
-
-def double_above(value: Fraction) -> float:
-    return -double_below(-value) + 0.0

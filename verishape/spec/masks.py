@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from verishape.model import Model, decode_point
+from verishape.numeric.doubles import double_above, double_below
 from verishape.spec.formulas import (
     ARITHMETIC,
     RELATIONS,
@@ -15,8 +16,6 @@ from verishape.spec.formulas import (
     Holds,
     Not,
     Term,
-    double_above,
-    double_below,
     features_in,
     holds,
 )

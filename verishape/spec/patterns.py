@@ -7,7 +7,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
 
-from verishape.model import Condition, Feature, Where
+from verishape.geometry import Condition, Where
+from verishape.model import Feature
 
 Columns = Mapping[Feature, np.ndarray]  # encoded
 QUANTILES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)

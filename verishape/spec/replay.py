@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from verishape.errors import InternalError
-from verishape.model import Model, Point, exact
+from verishape.geometry import Point
+from verishape.model import Model, exact
 from verishape.model.reals import Real
 from verishape.spec.binding import BoundSpec, Claim
 from verishape.spec.formulas import holds

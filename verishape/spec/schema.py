@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from verishape.frozen import Frozen
 from verishape.model import Label
-from verishape.model.conditions import Frozen
 
 Kind = Literal["class", "score", "monotone", "invariant", "robust", "covered", "rate"]
 Severity = Literal["error", "warning"]

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from verishape.model import Condition, Feature, Label, number_text, quoted_name, where_text
+from verishape.geometry import Condition, quoted_name, where_text
+from verishape.model import Feature, Label
+from verishape.numeric.short import number_text
 from verishape.spec.patterns import Columns, Pocket, is_whole, purest_pocket, round_range, small_distance, trend
 
 CATEGORIES_SHOWN = 10

@@ -1,6 +1,6 @@
 """A property's formal claim, as a sentence."""
 
-from verishape.model import number_text
+from verishape.numeric.short import number_text
 from verishape.spec.schema import Property
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from verishape.geometry import Condition, Where
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Condition, Derived, Expert, Feature, Indicator, Where
+from verishape.model import Derived, Expert, Feature, Indicator
 
 MAX_GROUPS = 6  # each group is one more kernel input for the prover
 ENOUGH_PREFERRED, ENOUGH_SIGNAL = 5, 0.8  # for a category to be judged by its own rows

@@ -11,13 +11,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from verishape.geometry import Condition, Where
 from verishape.learn.enforcement import Enforcement, Enforcer, Violation
 from verishape.learn.local.axes import Axis, Span, feature_axes, ordered_axis
 from verishape.learn.local.ensemble import Builder
 from verishape.learn.local.vetoes import switched_off
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Box, Condition, Expert, Model, Where
-from verishape.model.conditions import LARGEST
+from verishape.model import Box, Expert, Model
+from verishape.numeric.doubles import LARGEST
 from verishape.prove.questions import Questions
 from verishape.spec.formulas import Holds, all_of, any_of
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verishape.geometry import Condition, Where
 from verishape.learn.local.axes import Axis, Fit, Projection, present_rows
 from verishape.learn.shapes.grid import shortest_between
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Box, Condition, Expert, Where
+from verishape.model import Box, Expert
 
 MAX_BOXES = 3
 COARSE_BOXES = 200_000  # the first search tries about this many, on a grid

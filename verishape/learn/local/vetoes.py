@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from verishape.model import Box, Expert, Where
+from verishape.geometry import Where
+from verishape.model import Box, Expert
 
 
 def switched_off(expert: Expert, regions: Iterable[Where]) -> Expert:

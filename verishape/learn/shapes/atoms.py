@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from verishape.model import Box, Derived, Expert, Kernels, Model, Where
+from verishape.geometry import Where
+from verishape.model import Box, Derived, Expert, Kernels, Model
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import comb
 
+from verishape.geometry import Where
 from verishape.learn.shapes.composition import Merit
 from verishape.learn.shapes.grid import Grid, Side, Sides
-from verishape.model import Where
 
 BEAM = 4
 WIDE_BEAM = 32

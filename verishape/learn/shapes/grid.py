@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from verishape.model import Condition, Feature, Where
+from verishape.geometry import Condition, Where
+from verishape.model import Feature
 
 MIN_BINS, MAX_BINS = 24, 254
 

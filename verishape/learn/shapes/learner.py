@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from verishape.geometry import Where
 from verishape.learn.shapes.atoms import atom_columns
 from verishape.learn.shapes.boxes import Boxes, Restriction
 from verishape.learn.shapes.calibration import Scored
@@ -16,7 +17,7 @@ from verishape.learn.shapes.listed import Listed, bumps, centres, hypercubes
 from verishape.learn.shapes.sample import Sample
 from verishape.learn.shapes.selection import Penalty, Selection
 from verishape.learn.shapes.validation import Folds, Setting, Trial
-from verishape.model import Model, Where
+from verishape.model import Model
 
 SEARCH_ROWS = 100_000
 WIDTHS = (2.0, 1.0, 0.5)

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
+from verishape.geometry import Condition, Where
 from verishape.learn.shapes.atoms import Atom, Bump, KernelSpace, atom_columns
 from verishape.learn.shapes.composition import Merit
 from verishape.learn.shapes.sample import Sample
-from verishape.model import Condition, Derived, Indicator, Kernels, Model, Where
+from verishape.model import Derived, Indicator, Kernels, Model
 
 PROPOSALS = 24
 MAX_CENTRES = 1_000

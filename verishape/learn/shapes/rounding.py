@@ -8,10 +8,11 @@ import numpy as np
 from msgspec.structs import replace as with_fields
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from verishape.geometry import Where
 from verishape.learn.shapes.atoms import Bump
 from verishape.learn.shapes.composition import Composition, Constraints, Infeasible, Task
 from verishape.learn.shapes.grid import shortest_between
-from verishape.model import Model, Where
+from verishape.model import Model
 
 # By how much a rounding may raise the loss: a share of it, and an amount in which one row's loss is about 1.
 SHARE_OF_LOSS, AMOUNT_OF_LOSS = 5e-4, 0.02

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verishape.check.factors import set_bits
-from verishape.check.sums import FactorSum
+from verishape.claims.factors import set_bits
+from verishape.claims.sums import FactorSum
 
 PRECISION = 40  # bits for the sum of all values; the rest of 63 is room for multipliers and their sums
 

@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from verishape.check.goals import Goal
-from verishape.check.proofs import MissedGoal, Split
-from verishape.check.spans import Cell, Span
-from verishape.check.sums import FactorSum
+from verishape.checker.proofs import MissedGoal, Split
+from verishape.claims.goals import Goal
+from verishape.claims.sums import FactorSum
+from verishape.geometry import Cell, Span
 from verishape.prove.boxes.descent import ALIVE, DEAD, OVERFLOW, State
 from verishape.prove.boxes.layout import lay_out, scaled_up, shift_for
 from verishape.prove.boxes.loops import Loops

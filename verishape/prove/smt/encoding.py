@@ -11,12 +11,12 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import pairwise
 
-from verishape.check.factors import set_bits
-from verishape.check.goals import Goal
-from verishape.check.queries import Query
-from verishape.check.smooth import Smooth
-from verishape.check.spans import Cell, Span
-from verishape.model.conditions import LARGEST
+from verishape.claims.factors import set_bits
+from verishape.claims.goals import Goal
+from verishape.claims.queries import Query
+from verishape.claims.smooth import Smooth
+from verishape.geometry import Cell, Span
+from verishape.numeric.doubles import LARGEST
 from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not, Operation, Term, features_in, walk
 
 PSEUDO_BOOLEAN_LIMIT = 2**30  # Z3 keeps these weights in machine integers

@@ -5,18 +5,17 @@ from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from verishape.check.goals import Goal
-from verishape.check.intervals import truth_over
-from verishape.check.proofs import BySolver
-from verishape.check.queries import Query
-from verishape.check.spans import Cell
-from verishape.model.conditions import LARGEST
+from verishape.checker.proofs import BySolver
+from verishape.claims.goals import Goal
+from verishape.claims.intervals import truth_over
+from verishape.claims.queries import Query
+from verishape.geometry import Cell
+from verishape.numeric.doubles import LARGEST, double_above, double_below
 from verishape.prove import clock, splits
 from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open, Outcome
 from verishape.prove.picks import Picker
 from verishape.prove.smt.encoding import Encoding, joined, numeral
 from verishape.prove.smt.session import Reply, Session, SolverName
-from verishape.spec.formulas import double_above, double_below
 
 FIRST_DEPTH, MORE_DEPTH = 14, 6
 SPLITS_AT_ONCE = 4

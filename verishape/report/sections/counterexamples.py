@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from verishape.model import Point, Value, Where, number_text, where_text
+from verishape.geometry import Point, Value, Where, where_text
 from verishape.model.wording import label_text
+from verishape.numeric.short import number_text
 from verishape.report.blocks import Block, Span, Words, bullets, code, paragraph, quiet, strong, table
 from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow

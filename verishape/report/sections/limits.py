@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from verishape.model import Feature, number_text
+from verishape.model import Feature
+from verishape.numeric.short import number_text
 from verishape.report.blocks import Block, Span, Words, bullets, code, heading, paragraph, quiet, strong, table
 from verishape.report.findings import requirements, sentence, term
 from verishape.report.sections.requirements import COUNTED_KINDS

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from verishape.model import Label, number_text, where_text
+from verishape.geometry import where_text
+from verishape.model import Label
 from verishape.model.wording import counted
+from verishape.numeric.short import number_text
 from verishape.report.blocks import (
     Block,
     Card,

@@ -1,6 +1,0 @@
-"""Re-checks proofs from the model and the spec, with no solver and no search."""
-
-from verishape.check.certificates import FOLDER_ENTRIES
-from verishape.check.folder import Checked, check_folder
-
-__all__ = ["FOLDER_ENTRIES", "Checked", "check_folder"]

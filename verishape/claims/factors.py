@@ -1,0 +1,154 @@
+"""A sum of boxes, rewritten as a sum of *factors*.
+
+A factor is a list of options. An option is a value and the pieces, as bits, that some variables must lie in.
+Every input lies in at least one option, and each option that holds it has the factor's value there.
+"""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import accumulate, product
+
+from verishape.claims.space import Space
+from verishape.geometry import Condition
+from verishape.model import Box, Expert
+
+FEW_SIDES = 32
+Sides = dict[str, int]
+Option = tuple[Sides, int]
+Factor = list[Option]
+
+
+def factors_of(expert: Expert, space: Space, denominator: int) -> list[Factor]:
+    """A tree's leaves make one factor. Values are in units of 1 / `denominator`."""
+    whole = {name: space.pieces(name, span) for name, span in space.domain.items()}
+    known: dict[tuple[str, Condition], int] = {}
+
+    def option(box: Box) -> Option:
+        sides = {}
+        for side in box.where.items():
+            name = side[0]
+            if (bits := known.get(side)) is None:
+                bits = known[side] = space.pieces(name, space.span(*side)) & whole[name]
+            if bits != whole[name]:
+                sides[name] = bits
+        top, bottom = box.weight.as_integer_ratio()
+        return sides, top * (denominator // bottom)
+
+    trees: dict[int | None, Factor] = defaultdict(list)
+    for box in expert.boxes:
+        sides, value = option(box)
+        if all(sides.values()):
+            trees[box.tree].append((sides, value))
+    factors = []
+    for tree, leaves in trees.items():
+        if tree is not None and _is_partition(leaves, whole):
+            factors.append(leaves)
+        else:
+            for sides, value in leaves:
+                factors.append([(sides, value), *(({name: whole[name] & ~bits}, 0) for name, bits in sides.items())])
+    return [factor for factor in factors if any(value for _, value in factor)]
+
+
+def _is_partition(leaves: Factor, whole: Sides) -> bool:
+    """Disjoint boxes that together hold as many combinations of pieces as there are."""
+    names = {name for sides, _ in leaves for name in sides}
+    sizes = (math.prod(sides.get(name, whole[name]).bit_count() for name in names) for sides, _ in leaves)
+    if sum(sizes) != math.prod(whole[name].bit_count() for name in names):
+        return False
+    return all(found == 1 << index for index, found in enumerate(_overlaps(leaves, leaves)))
+
+
+def _overlaps(these: Factor, those: Factor) -> Iterator[int]:
+    """For each of these options, a bit for each of those that shares an input with it."""
+    holders: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+    for index, (sides, _) in enumerate(those):
+        for name, bits in sides.items():
+            holders[name][bits] |= 1 << index
+    apart = {name: _apart_from(options) for name, options in holders.items()}
+    for sides, _ in these:
+        found = (1 << len(those)) - 1
+        for name, bits in sides.items():
+            found &= ~apart[name](bits) if name in apart else -1
+        yield found
+
+
+def _apart_from(holders: dict[int, int]) -> Callable[[int], int]:
+    """Given the options that have each side, a function from pieces to the options whose side has none of them."""
+    if len(holders) <= FEW_SIDES:
+        return cache(lambda bits: sum(options for side, options in holders.items() if not side & bits))
+    # A side's edges alternate: it starts at the first, stops at the second, and so on. Each rank is sorted apart.
+    ranks: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for side, options in holders.items():
+        for rank, edge in enumerate(set_bits(side ^ side << 1)):
+            ranks[rank].append((edge, options))
+    edges = [sorted(ranks[rank]) for rank in range(len(ranks))]
+    passed = [[0, *accumulate(options for _, options in rank)] for rank in edges]
+    everyone = sum(holders.values())
+
+    @cache
+    def apart(bits: int) -> int:
+        own, met = list(set_bits(bits ^ bits << 1)), 0
+        for (start, stop), rank in product(zip(own[::2], own[1::2], strict=True), range(0, len(edges), 2)):
+            started = passed[rank][bisect_left(edges[rank], (stop,))]
+            met |= started & ~passed[rank + 1][bisect_left(edges[rank + 1], (start + 1,))]
+        return everyone & ~met
+
+    return apart
+
+
+def restricted(factor: Factor, pieces: Sides) -> Factor:
+    """The same factor for the inputs in these pieces: without the options that none is in, or sides that all meet."""
+    kept = []
+    for sides, value in factor:
+        for name, bits in sides.items():
+            if not bits & pieces[name]:
+                break
+        else:
+            kept.append(({name: bits & pieces[name] for name, bits in sides.items() if pieces[name] & ~bits}, value))
+    return kept
+
+
+def renamed(factor: Factor, names: dict[str, str]) -> Factor:
+    changed = {name for name, variable in names.items() if name != variable}
+    return [
+        (sides if changed.isdisjoint(sides) else {names[name]: bits for name, bits in sides.items()}, value)
+        for sides, value in factor
+    ]
+
+
+def negated(factor: Factor) -> Factor:
+    return [(sides, -value) for sides, value in factor]
+
+
+def difference(factor: Factor, other: Factor, order: tuple[str, str] | None) -> Factor:
+    """One factor less another, at inputs where the first variable of `order` is below the second."""
+    options = []
+    for (sides, value), found in zip(factor, _overlaps(factor, other), strict=True):
+        for index in set_bits(found):
+            other_sides, other_value = other[index]
+            both = sides | {name: bits & sides.get(name, -1) for name, bits in other_sides.items()}
+            if order and order[0] in both and order[1] in both:
+                lowest = both[order[0]] & -both[order[0]]
+                if lowest.bit_length() > both[order[1]].bit_length():
+                    continue
+            options.append((both, value - other_value))
+    return options
+
+
+def merged(factors: Iterable[Factor]) -> list[Factor]:
+    """Add up factors that have the same options, and drop those that come to nothing."""
+    totals: dict[tuple[frozenset[tuple[str, int]], ...], Factor] = {}
+    for factor in factors:
+        shape = tuple(frozenset(sides.items()) for sides, _ in factor)
+        earlier = totals.get(shape)
+        totals[shape] = [(s, a + b) for (s, a), (_, b) in zip(earlier, factor, strict=True)] if earlier else factor
+    return [factor for factor in totals.values() if any(value for _, value in factor)]
+
+
+def set_bits(bits: int) -> Iterator[int]:
+    while bits:
+        yield (bits & -bits).bit_length() - 1
+        bits &= bits - 1

@@ -1,0 +1,1 @@
+"""Where data backs a model and its spec, and where none does."""

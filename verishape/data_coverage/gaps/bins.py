@@ -1,0 +1,83 @@
+"""A column cut into a few bins of about equal numbers of rows."""
+
+from functools import cached_property
+from itertools import combinations, product
+
+import numpy as np
+
+from verishape.data_coverage.gaps.columns import Column
+
+ALL_SUBSETS = 7  # of up to this many bins of categories, every subset is tried
+ALL_PAIRS = 16
+
+
+class Bins:
+    """Missing values have the last bin. Rows outside the domain have the number `count`, which is no bin's."""
+
+    def __init__(self, column: Column, most: int) -> None:
+        self.column, self.ordered = column, column.categories is None
+        visited = column.permitted & (column.counts > 0)
+        self.has_missing = bool(visited[-1])
+        levels = np.flatnonzero(visited[:-1])
+        group = (_by_quantile if self.ordered else _by_frequency)(column.counts[levels], most - self.has_missing)
+        self.present = int(group.max(initial=-1)) + 1
+        self.count = self.present + self.has_missing
+        self._of_level = np.full(len(visited), self.count, np.uint8)
+        self._of_level[levels], self._of_level[-1] = group, self.present
+        self.of_row = self._of_level.take(column.codes)
+        self.shares = (np.bincount(self.of_row, minlength=self.count + 1)[:-1] / len(self.of_row)).astype(np.float32)
+
+    def side(self, chosen: np.ndarray) -> np.ndarray:
+        return np.append(chosen, False)[self._of_level]
+
+    def joint(
+        self, other: "Bins", rows: np.ndarray | slice = slice(None), others: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """How many rows each pair of bins holds; or how many of the pairs of a row in `rows` and one in `others`."""
+        cells = self.of_row[rows].astype(np.intp) * (other.count + 1) + other.of_row[others]
+        counts = np.bincount(cells, minlength=(self.count + 1) * (other.count + 1))
+        return counts.reshape(self.count + 1, -1)[:-1, :-1].astype(np.float32)
+
+    @cached_property
+    def choices(self) -> np.ndarray:
+        """The sets of bins that a search tries as a condition, one in each row."""
+        single = np.eye(self.count, dtype=bool)
+        if self.ordered:
+            first, last = np.triu_indices(self.present)
+            places = np.arange(self.count)
+            sets = np.vstack([(first[:, None] <= places) & (places <= last[:, None]), single[self.present :]])
+        elif self.count <= ALL_SUBSETS:
+            sets = np.array(list(product([False, True], repeat=self.count)))[1:]
+        else:
+            pairs = [a | b for a, b in combinations(single[:ALL_PAIRS], 2)]
+            sets = np.vstack([single, ~single, pairs])
+        return sets[~sets.all(axis=1)]
+
+    def heaviest(self, free: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each row of `free`, the condition on free bins alone that has most weight."""
+        if not (self.ordered and self.present):
+            return free
+        weights = weights * free
+        totals = np.cumsum(weights[:, : self.present], axis=1)
+        runs = totals - np.maximum.accumulate(totals * ~free[:, : self.present], axis=1)
+        run_numbers = np.cumsum(~free, axis=1, dtype=np.int8)
+        chosen = free & (run_numbers == np.take_along_axis(run_numbers, runs.argmax(axis=1)[:, None], axis=1))
+        if self.has_missing:
+            chosen[weights[:, -1] > runs.max(axis=1)] = False
+            chosen[:, -1] = free[:, -1]
+        return chosen
+
+
+def _by_quantile(counts: np.ndarray, most: int) -> np.ndarray:
+    if len(counts) <= most:
+        return np.arange(len(counts))
+    weights = counts.astype(float)
+    while weights.max() > 1.01 * (cap := weights.sum() / most):  # so that one common value takes only one bin
+        weights = np.minimum(weights, cap)
+    middles = (np.cumsum(weights) - weights / 2) / weights.sum()
+    return np.unique((middles * most).astype(int), return_inverse=True)[1]
+
+
+def _by_frequency(counts: np.ndarray, most: int) -> np.ndarray:
+    """The rarest categories share the last bin."""
+    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most - 1)

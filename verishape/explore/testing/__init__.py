@@ -1,5 +1,0 @@
-"""Properties as Hypothesis tests, and the builders of their inputs."""
-
-from verishape.explore.testing.runner import MAX_INPUTS, run_tests
-
-__all__ = ["MAX_INPUTS", "run_tests"]

@@ -1,0 +1,1 @@
+"""Arithmetic that knows nothing of models: directed rounding, short numbers, quantile bins, confidence bounds."""
