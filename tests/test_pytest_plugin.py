@@ -110,6 +110,6 @@ def test_the_manuals_examples_run(run, tmp_path):
     )
     (tmp_path / "train.csv").write_text("torque_Nm\n10\n70\n")
     (tmp_path / "serving.py").write_text("def predict(t): return ['failure' if x > 60 else 'ok' for x in t.torque_Nm]")
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "testing.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/how-to/testing.md").read_text(), re.DOTALL)
     done = run("", "\n".join([*examples, "@pytest.fixture\ndef fitted_model(): return model"]))
     assert done.returncode == 0 and "3 passed" in done.stdout

@@ -39,7 +39,7 @@ def test_the_tutorial_goes_from_a_failing_gate_to_a_passing_audit(tmp_path, monk
     assert statuses == [1, 0]
 
 
-@pytest.mark.parametrize("page", ["audit.md", "ci.md"])
+@pytest.mark.parametrize("page", ["how-to/audit.md", "how-to/ci.md"])
 def test_the_other_pages_commands_parse(page):
     lines = [line for _, text in blocks(page) for line in re.findall(r"verishape audit (.*)", text)]
     assert lines
@@ -48,6 +48,6 @@ def test_the_other_pages_commands_parse(page):
 
 
 def test_the_ci_pages_exceptions_are_a_spec():
-    (text,) = (text for language, text in blocks("ci.md") if language == "toml")
+    (text,) = (text for language, text in blocks("how-to/ci.md") if language == "toml")
     waived, advisory = vs.Spec.from_toml(text).properties
     assert waived.waiver and advisory.severity == "warning"

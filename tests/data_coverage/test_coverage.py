@@ -230,4 +230,4 @@ def test_the_example_finds_the_decision_change_where_there_is_no_data(tmp_path, 
     assert [side.closed_range() for side in gap.where.values()] == [pytest.approx((0.3, 1), abs=0.01)] * 2
     assert gap.behaviour == "the decision changes inside"
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
-    assert "\n".join(capsys.readouterr().out.splitlines()[:7]) in (root / "docs" / "coverage.md").read_text()
+    assert "\n".join(capsys.readouterr().out.splitlines()[:7]) in (root / "docs/how-to/coverage.md").read_text()
