@@ -37,7 +37,7 @@ class StoredRows(Frozen, frozen=True, kw_only=True):
     format: str
     version: int
     values: list[list[Value]]  # in the order of the model's features
-    labels: list[Literal[0, 1]] | None = None
+    labels: list[Literal[-1, 0, 1]] | None = None
     numbers: list[int]
 
 

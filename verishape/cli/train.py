@@ -73,6 +73,7 @@ def command(
     # Any split may leave a rare category out of training.
     lenient = dataclasses.replace(reading, unseen_as_missing=True)
     tested = _rows(model, frame[held], labels[held]) if share else read_rows(model, holdout, model.target, lenient)
+    tested = None if tested is None else tested.take(tested.labelled)
     if tested is not None and table.digest and tested.digest == table.digest:
         raise InputError(f"{holdout}: these are the training rows, so they say nothing about new ones.")
     model.save(output)

@@ -13,7 +13,7 @@ from verishape.compare.regions import Comparison
 from verishape.errors import InputError
 from verishape.files import PathLike
 from verishape.geometry import Condition, Where
-from verishape.model import Feature, Model, Rows
+from verishape.model import NO_LABEL, Feature, Model, Rows
 from verishape.model.model import find_label
 from verishape.model.wording import label_text
 from verishape.prove import clock
@@ -66,7 +66,7 @@ def compare(
     progress("the new model's verdicts")
     rows = _rows_known_to(first, data, new)
     if rows is not None and rows.labels is not None and second.class_index(first.classes[0]) == 1:
-        rows = dataclasses.replace(rows, labels=1 - rows.labels)
+        rows = dataclasses.replace(rows, labels=np.where(rows.labelled, 1 - rows.labels, NO_LABEL))
     after = prove.verify(second, _known_to(bind(spec, second), new), data=rows, timeout=timeout)
     bound, shared = _known_to(whole, old, new), _rows_known_to(first, data, old, new)
     comparison, start, budget = Comparison(bound, first, second, shared), clock.now(), timeout or DEFAULT_TIMEOUT
@@ -103,9 +103,7 @@ def _known_to(bound: BoundSpec, *models: Model) -> BoundSpec:
 def _rows_known_to(reader: Model, data: Rows | None, *models: Model) -> Rows | None:
     if data is None:
         return None
-    kept = np.flatnonzero(reader.inside(_known_categories(reader, models), data.values))
-    labels, numbers = (None if part is None else part[kept] for part in (data.labels, data.numbers))
-    return dataclasses.replace(data, values=data.values[kept], labels=labels, numbers=numbers)
+    return data.take(reader.inside(_known_categories(reader, models), data.values))
 
 
 def _known_categories(reader: Model, models: Sequence[Model]) -> Where:

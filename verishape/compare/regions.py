@@ -9,7 +9,7 @@ from verishape.claims.queries import Query
 from verishape.claims.translator import Translator
 from verishape.errors import InternalError
 from verishape.geometry import Cell, Point, Where
-from verishape.model import Model, Rows, decode_point
+from verishape.model import NO_LABEL, Model, Rows, decode_point
 from verishape.prove import clock
 from verishape.prove.counterexamples import round_point
 from verishape.prove.findings import ROUNDING_REASON
@@ -59,6 +59,7 @@ class Comparison:
         if not isinstance(outcome, list):  # further regions without rows are mostly neighbours of the first
             regions = [region for place, region in enumerate(regions) if region.rows or place < FEW_REGIONS]
             regions = [self._counted(shortened(region.where, region.example), region.example) for region in regions]
+        labels = None if data is None or data.labels is None else data.labels[changed]
         return Direction(
             old=old.classes[old_side],
             new=new.classes[new_side],
@@ -66,7 +67,8 @@ class Comparison:
             complete=isinstance(outcome, list),
             reason=outcome.reason if isinstance(outcome, Open) and not regions else None,
             rows=None if data is None else int(changed.sum()),
-            corrected=None if data is None or data.labels is None else int((data.labels[changed] != old_side).sum()),
+            corrected=None if labels is None else int((labels == 1 - old_side).sum()),
+            unlabelled=0 if labels is None else int((labels == NO_LABEL).sum()),
         )
 
     def _around_rows(self, queries: list[Query], rows: np.ndarray, effort: Effort) -> Iterator[ChangedRegion]:

@@ -41,8 +41,7 @@ def draw_evenly(
 
 
 def class_counts(sides: np.ndarray) -> tuple[int, int]:
-    second = int(np.count_nonzero(sides))
-    return len(sides) - second, second
+    return int(np.count_nonzero(sides == 0)), int(np.count_nonzero(sides == 1))
 
 
 class Mover:

@@ -44,10 +44,10 @@ def thin_parts(model: Model, data: Rows) -> tuple[int, list[Part]]:
             text=rule_text(model, shape.box.where),
             weight=shape.box.weight,
             rows=rows,
-            labels=None if data.labels is None else (rows - second, second),
+            labels=None if data.labels is None else (first, second),
         )
         for shape in shapes
-        for rows, second in [counts[shape.expert][shape.index].tolist()]
+        for rows, first, second in [counts[shape.expert][shape.index].tolist()]
         if rows < limit
     ]
     thin.sort(key=lambda part: -abs(part.weight or 0) / (1 + part.rows))
@@ -56,14 +56,15 @@ def thin_parts(model: Model, data: Rows) -> tuple[int, list[Part]]:
 
 
 def _box_counts(model: Model, expert: int, data: Rows) -> np.ndarray:
-    """For each box, its rows and those of them that are labelled with the second class."""
-    counts = np.zeros((len(model.experts[expert].boxes), 2), int)
+    """For each box, its rows and those of them that are labelled with each class."""
+    counts = np.zeros((len(model.experts[expert].boxes), 3), int)
     step = max(1, CHUNK_CELLS // len(counts))
     for start in range(0, len(data), step):
         inside = model.scorer.memberships(data.values[start : start + step], expert)
         counts[:, 0] += np.count_nonzero(inside, axis=0)
         if data.labels is not None:
-            counts[:, 1] += np.count_nonzero(inside[data.labels[start : start + step] == 1], axis=0)
+            for index in (0, 1):
+                counts[:, 1 + index] += np.count_nonzero(inside[data.labels[start : start + step] == index], axis=0)
     return counts
 
 

@@ -38,7 +38,7 @@ class Examiner:
         self._left, self._longest = timeout, timeout * LONGEST_QUESTION
         self._wrong = None
         if other is not None and other.labels is not None:
-            self._wrong = bound.model.fires(other.values) != other.labels
+            self._wrong = other.labelled & (bound.model.fires(other.values) != other.labels)
 
     def examine(self, where: Where, region: Formula | None = None) -> Findings | None:
         """None if the region is proved to hold no input. Rows are moved into `where`, a box within it or all of it."""

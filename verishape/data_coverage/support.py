@@ -22,8 +22,8 @@ def support_of(
 ) -> Support:
     in_region = bound.meeting(claim.region, data.values)
     inside, demanded = in_region & admitted, _demanded_side(bound, claim)
-    against = None if demanded is None or data.labels is None else inside & (data.labels != demanded)
-    trend = _opposite_trend(bound, claim, data, inside)
+    against = None if demanded is None or data.labels is None else inside & data.labelled & (data.labels != demanded)
+    trend = _opposite_trend(bound, claim, data, inside & data.labelled)
     flag: Flag | None = None
     if verdict == Verdict.PROVED and not inside.any():
         flag = "proved, but no data"

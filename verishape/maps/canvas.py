@@ -17,6 +17,7 @@ from verishape.geometry import Point, Where
 from verishape.maps.axis import Axis
 from verishape.maps.plane import Plane
 from verishape.maps.sheets import plain
+from verishape.model import NO_LABEL
 
 BLUE, ORANGE, PALE_BLUE, PALE_ORANGE = "#0b4f8a", "#c24a00", "#b3d3ec", "#fbc98e"
 WHITE, GREY, PURPLE = "#f8f7f3", "#c9c9c9", "#7a1f7a"
@@ -81,6 +82,8 @@ class Canvas:
             self._dots(x, y, "row", size, 0, color="0.2", marker="o")
             return
         labels = labels[drawn]
+        if (unlabelled := labels == NO_LABEL).any():
+            self._dots(x[unlabelled], y[unlabelled], "row with no label", size, 0, color="0.2", marker="o")
         y = y if self._plane.y.name is not None else (y + labels) / 2
         for side, label in enumerate(self._plane.model.classes):
             own, warm = labels == side, int(side == self._warm)

@@ -48,7 +48,7 @@ class Scene:
     @cached_property
     def warm(self) -> int:
         """The class that is drawn in orange: the rarer one, which is mostly the one to look out for."""
-        return int(self.data is None or self.data.labels is None or self.data.labels.mean() <= 0.5)
+        return int(self.data is None or self.data.labels is None or self.data.labels[self.data.labelled].mean() <= 0.5)
 
     @cached_property
     def counterexamples(self) -> dict[str, tuple[Point, ...]]:

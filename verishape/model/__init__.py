@@ -1,6 +1,6 @@
 """What a model is: its parts, its exact meaning, its fast predictor and its file."""
 
-from verishape.model.inputs import Rows, category_text, decode_point, encode
+from verishape.model.inputs import NO_LABEL, Rows, category_text, decode_point, encode
 from verishape.model.model import Model, load_model
 from verishape.model.parts import (
     Box,
@@ -17,6 +17,7 @@ from verishape.model.parts import (
 )
 
 __all__ = [
+    "NO_LABEL",
     "Box",
     "Calibration",
     "Derived",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from verishape.geometry import Point
 from verishape.model.parts import Feature
 from verishape.numeric.short import number_text
 
+NO_LABEL = -1  # in `Rows.labels`, for a row whose label is missing
 UNSEEN_CAUTION = "Proofs cover such rows only if the spec's domain says 'missing = true' for this feature."
 
 
@@ -20,14 +21,26 @@ class Rows:
     """A table as one model sees it."""
 
     values: np.ndarray  # encoded
-    labels: np.ndarray | None = None  # for each row, 0 or 1: an index into the model's classes
+    labels: np.ndarray | None = None  # for each row, an index into the model's classes, or NO_LABEL
     numbers: np.ndarray | None = None  # each row's line in its file, if it came from one
     name: str = "data"
     digest: str | None = None  # SHA-256 of the file
     notes: tuple[str, ...] = ()  # how the file was read
+    left_out: tuple[str, ...] = ()  # those notes that tell of lines or cells of the file which are not in `values`
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """Which rows have a label."""
+        return np.zeros(len(self), bool) if self.labels is None else self.labels != NO_LABEL
+
+    def take(self, chosen: np.ndarray) -> "Rows":
+        """Some of the rows, chosen by a mask or by position. They keep their numbers."""
+        numbers = np.arange(len(self)) if self.numbers is None else self.numbers
+        labels = None if self.labels is None else self.labels[chosen]
+        return replace(self, values=self.values[chosen], labels=labels, numbers=numbers[chosen])
 
     def number(self, index: int) -> int:
         """What to call a row in front of users: its line in the file, or else its position from 0."""

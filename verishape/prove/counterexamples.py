@@ -7,7 +7,7 @@ import numpy as np
 
 from verishape.errors import InternalError
 from verishape.geometry import Cell, Point, Span
-from verishape.model import Model, Rows, decode_point
+from verishape.model import NO_LABEL, Model, Rows, decode_point
 from verishape.model.explain import Explanation, explain_rows
 from verishape.model.wording import expert_name
 from verishape.numeric.short import roundest
@@ -126,7 +126,7 @@ def _nearest_rows(model: Model, point: np.ndarray, data: Rows) -> tuple[NearRow,
             distance=float(f"{math.sqrt(squares[index]):.4g}"),
             point=decode_point(model.features, data.values[index]),
             prediction=model.classes[fires],
-            label=None if data.labels is None else model.classes[data.labels[index]],
+            label=None if data.labels is None or data.labels[index] == NO_LABEL else model.classes[data.labels[index]],
         )
         for index, fires in zip(nearest.tolist(), model.fires(data.values[nearest]).tolist(), strict=True)
     )

@@ -60,12 +60,11 @@ def _summary(direction: Direction) -> str:
         return f"{head} never (proved)." if direction.complete else f"{head} unknown, as {direction.reason}."
     parts = []
     if direction.rows is not None:
-        better = direction.corrected
-        labels = (
-            ""
-            if better is None or not direction.rows
-            else f" ({better:,} now right, {direction.rows - better:,} now wrong)"
-        )
+        better, labels = direction.corrected, ""
+        if better is not None and direction.rows:
+            unlabelled = f", {direction.unlabelled:,} with no label" if direction.unlabelled else ""
+            worse = direction.rows - direction.unlabelled - better
+            labels = f" ({better:,} now right, {worse:,} now wrong{unlabelled})"
         parts.append(f"{counted(direction.rows, 'data row')}{labels}")
     extent = "it happens nowhere else than in these regions" if direction.complete else "these regions may not be all"
     return f"{head} {parts[0]}. {sentence(extent)}" if parts else f"{head} {extent}."

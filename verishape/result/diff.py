@@ -28,6 +28,7 @@ class Direction(Frozen, frozen=True, kw_only=True):
     reason: str | None = None  # why it is open whether there is any
     rows: int | None = None  # all the data rows that change so, in the regions or not
     corrected: int | None = None  # those of them whose label is the new class
+    unlabelled: int = 0  # those of them with no label, in a table that has labels
 
 
 class VerdictChange(Frozen, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ CONFIDENCE = 0.95
 
 
 def measure(model: Model, rows: Rows) -> Performance | None:
+    rows = rows.take(rows.labelled)
     if rows.labels is None or not len(rows):
         return None
     labels, given = rows.labels.astype(bool), model.fires(rows.values)

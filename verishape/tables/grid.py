@@ -32,6 +32,7 @@ class Grid:
     separator: str | None = None
     digest: str | None = None
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
     def number(self, row: int) -> int:
         return int(row if self.numbers is None else self.numbers[row])

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from verishape.errors import InputError, VerishapeWarning
-from verishape.model import Label, Model
+from verishape.model import NO_LABEL, Label, Model
 from verishape.model.model import find_label
 from verishape.model.wording import counted
 from verishape.tables.cells import TRUTHS, Reader, Texts
@@ -43,7 +43,7 @@ def training_labels(reader: Reader, column: int) -> np.ndarray:
 
 
 def class_indices(reader: Reader, column: int, model: Model) -> np.ndarray | None:
-    """Each row's index into the model's classes, or None if no row has a label. Other rows leave the grid."""
+    """Each row's index into the model's classes, or NO_LABEL. None if no row has a label."""
     texts, indices = reader.texts(column), []
     for code, text in enumerate(texts.distinct):
         index = _class_of(text, model.classes)
@@ -51,8 +51,11 @@ def class_indices(reader: Reader, column: int, model: Model) -> np.ndarray | Non
             first, second = model.classes
             problem = f"the label {text!r} is neither of the model's classes, {first!r} and {second!r}."
             raise reader.grid.error(texts.first_row(code), column, problem + model.naming_hint)
-        indices.append(-1 if index is None else index)
-    return _labelled(reader, column, texts, indices) if max(indices) >= 0 else None
+        indices.append(NO_LABEL if index is None else index)
+    grid, by_row = reader.grid, np.array(indices)[texts.codes]
+    if lines := [grid.number(row) for row in np.flatnonzero(by_row == NO_LABEL).tolist()]:
+        grid.notes.append(f"{counted(len(lines), 'row')} with no {grid.names[column]!r}: {grid.unit} {listed(lines)}")
+    return by_row if len(lines) < grid.size else None
 
 
 def _class_of(text: str, classes: tuple[Label, ...]) -> int | None:

@@ -41,7 +41,7 @@ def lay_out(records: Iterable[Record], *, name: str, unit: str, header: bool | N
     grid.notes.append(f"{counted(grid.size, 'data row')} of {counted(len(grid.names), 'column')}, with {where}")
     for kind, lines in (("title", [line for line, _ in head[:start]]), ("empty", empty)):
         if lines:
-            grid.notes.append(f"skipped {counted(len(lines), f'{kind} row')}: {unit} {listed(lines)}")
+            grid.left_out.append(f"skipped {counted(len(lines), f'{kind} row')}: {unit} {listed(lines)}")
     return grid
 
 

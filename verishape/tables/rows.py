@@ -12,6 +12,7 @@ import numpy as np
 from verishape.errors import InputError, VerishapeWarning, suggestion
 from verishape.model import Feature, Model, Rows
 from verishape.model.inputs import UNSEEN_CAUTION
+from verishape.model.wording import counted
 from verishape.tables.cells import TRUTHS, Reader
 from verishape.tables.formats import read_grid
 from verishape.tables.grid import Cells, Grid, grid_of_frame, listed, position_name, tidy
@@ -171,7 +172,8 @@ def _encode(reader: Reader, model: Model, options: ReadOptions, label: int | Non
     used = {label, *columns}
     if unused := [name for index, name in enumerate(grid.names) if index not in used]:
         grid.notes.append(f"not used by the model: {listed(unused)}")
-    return Rows(values, None, grid.numbers, grid.name, grid.digest, (*grid.notes, *reader.notes()))
+    notes = (*grid.notes, *grid.left_out, *reader.notes())
+    return Rows(values, None, grid.numbers, grid.name, grid.digest, notes, tuple(grid.left_out))
 
 
 def _numbers(reader: Reader, column: int) -> np.ndarray:
@@ -210,6 +212,8 @@ def _codes(reader: Reader, column: int, feature: Feature, options: ReadOptions) 
             f"all new ones ({texts.counts()[unseen].sum():,} in this column). {UNSEEN_CAUTION}"
         )
         reader.grid.warn(texts.first_row(unseen[0]), column, problem)
+        cells_text = counted(int(texts.counts()[unseen].sum()), "cell")
+        reader.grid.left_out.append(f"took {cells_text} of {feature.name!r} with an unknown category as missing")
     return np.array(codes, float)[texts.codes]
 
 

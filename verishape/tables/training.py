@@ -72,7 +72,7 @@ def read_table(path: PathLike, options: ReadOptions | None = None, *, target: st
         ids={grid.names[column]: grid.cells(column) for column in ids},
         name=grid.name,
         digest=grid.digest,
-        notes=(*grid.notes, *reader.notes()),
+        notes=(*grid.notes, *grid.left_out, *reader.notes()),
         remembered=Remembered(markers, tuple(grid.names[c] for c in ids), () if grid.has_header else tuple(grid.names)),
         suspects=tuple(dict.fromkeys(suspects)),
     )
