@@ -6,7 +6,7 @@ import pytest
 
 from verishape import InputError
 from verishape.errors import suggestion
-from verishape.files import MEBIBYTE, decode_text, read_bytes, replacing_folder, write_atomically
+from verishape.files import MEBIBYTE, read_bytes, replacing_folder, write_atomically
 
 
 def listing(folder):
@@ -25,12 +25,6 @@ def test_a_file_may_be_as_large_as_the_limit_and_no_larger(tmp_path):
 def test_an_unreadable_path_is_named(tmp_path, name):
     with pytest.raises(InputError, match="cannot read the spec"):
         read_bytes(tmp_path / name, limit=MEBIBYTE, what="spec")
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ['unit = "°C"', 'text = "Größe über 5 µm kostet 3 €"', 'a = "é"', "x = 1", ""])
-def test_text_reads_alike_in_each_usual_encoding(text, encoding):
-    assert decode_text(text.encode(encoding), source="f") == text
 
 
 def test_writing_makes_folders_and_leaves_nothing_else(tmp_path):

@@ -1,6 +1,5 @@
 """Reading within a size limit, and writing all or nothing."""
 
-import codecs
 import os
 import shutil
 import uuid
@@ -15,7 +14,6 @@ from verishape.errors import InputError
 
 PathLike = str | os.PathLike[str]
 MEBIBYTE = 2**20
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 T = TypeVar("T")
 
 
@@ -31,25 +29,21 @@ def read_bytes(path: PathLike, *, limit: int, what: str) -> bytes:
     return content
 
 
-def encoding_of(content: bytes) -> str | None:
-    import chardet
-
-    return chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
-
-
 def decode_text(content: bytes, *, source: PathLike) -> str:
+    """The text of a TOML or JSON file. Both are UTF-8 by definition; Windows editors put a byte-order mark first."""
     try:
-        return content.decode(encoding_of(content) or "utf-8")
+        return content.decode("utf-8-sig")
     except UnicodeError:
-        raise InputError(f"{source}: this is not text in a known encoding. Save it as UTF-8.") from None
+        raise InputError(f"{source}: this is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def decode_json(content: bytes, shape: type[T], *, source: PathLike, what: str) -> T:
+    text = decode_text(content, source=source)
     try:
-        return msgspec.json.decode(content.decode("utf-8-sig"), type=shape)
+        return msgspec.json.decode(text, type=shape)
     except RecursionError:
         raise InputError(f"{source}: not a valid {what}: it is nested too deeply.") from None
-    except (msgspec.DecodeError, UnicodeError, InputError) as error:
+    except (msgspec.DecodeError, InputError) as error:
         raise InputError(f"{source}: not a valid {what}: {error}") from None
 
 
@@ -60,7 +54,7 @@ class _Header(msgspec.Struct):
 
 def decode_versioned(content: bytes, shape: type[T], *, source: PathLike, kind: str, newest: int) -> T:
     """Decode a `verishape-<kind>` file, looking at its version before anything that a newer one may have changed."""
-    if not content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
+    if not content[:1000].decode("utf-8-sig", "ignore").lstrip().startswith("{"):
         raise InputError(f"{source}: not a valid verishape {kind} file: it is no JSON object. Is it the right file?")
     header = decode_json(content, _Header, source=source, what=f"verishape {kind} file")
     if header.format != f"verishape-{kind}":

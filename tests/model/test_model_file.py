@@ -122,7 +122,7 @@ def test_deep_nesting_is_refused(path, depth):
 
 @pytest.mark.parametrize("content", [b"", b"[]", b"{}", b"\xff\xfe{", pickle.dumps({"format": "verishape-model"})])
 def test_other_files_are_refused(path, content):
-    with pytest.raises(InputError, match="not a valid"):
+    with pytest.raises(InputError, match=r"not a valid|not UTF-8"):
         loaded(path, content)
 
 

@@ -29,9 +29,6 @@ RESAVINGS = {
     "cr": SPEC.replace("\n", "\r").encode(),
     "mixed line ends": SPEC.replace("\n", "\r\n", 3).encode(),
     "notepad": SPEC.replace("\n", "\r\n").encode("utf-8-sig"),
-    "powershell": SPEC.replace("\n", "\r\n").encode("utf-16"),
-    "big-endian": ("\ufeff" + SPEC).encode("utf-16-be"),
-    "windows-1252": SPEC.replace("\n", "\r\n").encode("cp1252"),
     "no last newline": SPEC.rstrip().encode(),
     "tabs": SPEC.replace(" = ", "\t=\t").encode(),
 }
@@ -64,3 +61,24 @@ def test_the_same_meaning_on_the_same_lines(way, tmp_path):
 def test_what_a_word_processor_or_a_locale_changes(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
         bound(tmp_path, text.encode())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_toml_is_utf_8(encoding, tmp_path):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        bound(tmp_path, SPEC.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("property = [\n{A},\n\n# [[property]]\n{B}]", [2, 5]),
+        ('[[property]]\nA\ntext = """\n[[property]]"""\n[domain]\n[[ "property" ]] # last\nB', [1, 8]),
+    ],
+)
+def test_a_property_is_found_however_the_list_is_written(text, lines, tmp_path):
+    joint = ", " if text.startswith("property") else "\n"
+    for name in "AB":
+        text = text.replace(name, joint.join([f'id = "{name.lower()}"', 'kind = "class"', 'predict = "ok"']))
+    spec = bound(tmp_path, text.encode())
+    assert list(map(spec.line, spec.claims)) == lines

@@ -128,7 +128,7 @@ def test_other_bad_files(tmp_path, text, message):
         load_spec(tmp_path / "s.toml")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_spec_saved_on_windows_is_the_same_spec(tmp_path, encoding):
     (tmp_path / "s.toml").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
     spec = load_spec(tmp_path / "s.toml")

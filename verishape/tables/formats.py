@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 
 from verishape.errors import InputError, missing_extra, suggestion
-from verishape.files import MEBIBYTE, PathLike, encoding_of, read_bytes
+from verishape.files import MEBIBYTE, PathLike, read_bytes
 from verishape.model.wording import counted
 from verishape.tables.grid import JOINT, Grid, check_size, folded, grid_of_frame, tidy
 from verishape.tables.layout import HEAD_ROWS, Record, lay_out
 from verishape.tables.options import ReadOptions
 
 MAX_FILE_SIZE = 1024 * MEBIBYTE
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 60_000
 UNREADABLE = {
@@ -50,9 +51,12 @@ def read_grid(path: PathLike, options: ReadOptions, *, header: bool | None, expe
 
 
 def _text(content: bytes, name: str, options: ReadOptions, header: bool | None, expected: Collection[str]) -> Grid:
+    import chardet
     import clevercsv
 
-    encoding = options.encoding or encoding_of(content)
+    encoding = (
+        options.encoding or chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    )
     if encoding is None:
         raise InputError(f"{name}: this is not a CSV, Excel or Parquet file. If it is text, pass --encoding.")
     try:
