@@ -1,5 +1,6 @@
 import itertools
 import math
+import tracemalloc
 
 import msgspec
 import numpy as np
@@ -260,3 +261,19 @@ def test_a_false_proof_is_our_fault(verdict):
     verified = msgspec.structs.replace(NO_PROOFS, properties=(failed, entry))
     with pytest.raises(InternalError, match=f"the prover calls p0 {verdict}"):
         one_test(STEP, NEVER, verified=verified)
+
+
+def test_the_work_on_a_feature_with_many_categories_grows_in_proportion():
+    def peak_memory(count):
+        names = [f"c{code}" for code in range(count)]
+        features = [{"name": "x"}, {"name": "id", "categories": names}]
+        model = model_of(boxes(-1.0, (2.0, {"x": {"gt": 0.5}, "id": {"in": names[::2]}})), features=features)
+        rows = Rows(model.encode({"x": np.linspace(0, 1, count), "id": names}))
+        tracemalloc.start()
+        test = one_test(model, RISING, domain={"id": {"values": names[::3]}}, data=rows, gaps=[], max_inputs=100)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert test.outcome == "not_falsified"
+        return peak
+
+    assert peak_memory(4000) < 4 * peak_memory(1000)

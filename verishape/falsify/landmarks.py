@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from verishape.falsify.values import Span, Values, adjacent, between
-from verishape.geometry import Condition
+from verishape.falsify.values import adjacent, between, hull, nearest
+from verishape.geometry import Condition, ValueSet
+from verishape.geometry.value_sets import Range
 from verishape.model import Kernels, Rows
 from verishape.numeric.doubles import LARGEST
 from verishape.spec import BoundSpec
@@ -19,7 +20,9 @@ class Landmarks:
         self.bound, self.model = bound, bound.model
         features = self.model.features
         self.rows = np.empty((0, len(features))) if data is None else data.values
-        self.domain = [Values.meeting(bound.domain[f.name], f, integer=f.name in bound.integers) for f in features]
+        self.domain = [
+            ValueSet.meeting(bound.domain[f.name], f.categories, integer=f.name in bound.integers) for f in features
+        ]
         self.used = sorted(map(self.model.column, self.model.used_features))
         self.kernels = [e.kernels for e in self.model.experts if e.kernels and e.kernels.weights]
         self._centers = [np.array(k.centers, float).reshape(len(k.weights), len(k.inputs)) for k in self.kernels]
@@ -27,10 +30,10 @@ class Landmarks:
         self.marks = [self._marks(column) for column in range(len(features))]
         self._extents = [self._extent(column) for column in range(len(features))]
 
-    def window(self, column: int, values: Values) -> Span:
+    def window(self, column: int, values: ValueSet) -> Range:
         """The stretch of these values in which the data and the model's parts lie. It is never a single number."""
-        (low, high), (start, stop) = values.hull, self._extents[column]
-        if not values.spans:
+        (low, high), (start, stop) = hull(values), self._extents[column]
+        if not values.ranges:
             return start, stop
         width = max(stop - start, *(abs(end) / 4 for end in (low, high) if abs(end) < LARGEST), 0.0)
         low = max(-LARGEST, min(start, high - width)) if low == -LARGEST else low
@@ -81,11 +84,11 @@ class Landmarks:
         for index, (column, inside) in enumerate(zip(self.side_columns, self._sides, strict=True)):
             outside = self.domain[column] - inside
             ends = inside.ends.ravel()
-            beyond = adjacent(ends, inside.whole, np.resize([-1.0, 1.0], len(ends)))
-            pairs = [(a, b) for a, b, real in zip(ends, beyond, outside.contains(beyond), strict=True) if real]
+            beyond = adjacent(ends, inside.integer, np.resize([-1.0, 1.0], len(ends)))
+            pairs = [(a, b) for a, b, real in zip(ends, beyond, outside.mask(beyond), strict=True) if real]
             if outside.missing:
                 pairs += [(end, math.nan) for end in ends[np.abs(ends) < LARGEST][:1]]
-            if inside.missing and outside.spans:
+            if inside.missing and outside.ranges:
                 pairs.append((math.nan, np.mean(self.window(column, outside))))
             if pairs:
                 faces[index] = np.resize(pairs, (SPOTS, 2))
@@ -121,10 +124,10 @@ class Landmarks:
                 distinct.setdefault((derived.indicator.feature, derived.indicator), len(distinct))
         self.side_columns = np.array([self.model.column(name) for name, _ in distinct], int)
         self._sides = [
-            self.domain[column] & Values.meeting(side, self.model.features[column])
+            self.domain[column] & ValueSet.meeting(side, self.model.features[column].categories)
             for column, (_, side) in zip(self.side_columns, distinct, strict=True)
         ]
-        self._hulls = np.array([side.hull for side in self._sides]).reshape(-1, 2)
+        self._hulls = np.array([hull(side) for side in self._sides]).reshape(-1, 2)
 
     @cached_property
     def _spots(self) -> np.ndarray:
@@ -136,15 +139,15 @@ class Landmarks:
         shares[:, :4] = 0, 1, 0, 1
         spots = np.clip(between(start, stop, shares), *self._hulls.T[:, :, None])
         for index, side in enumerate(self._sides):
-            if side.whole:
-                spots[index] = side.nearest(spots[index])
+            if side.integer:
+                spots[index] = nearest(side, spots[index])
             if side.missing:
                 spots[index, -2:] = np.nan
         return spots
 
     def _marks(self, column: int) -> np.ndarray:
         """The values of one feature at and beside which something happens."""
-        name, whole = self.model.features[column].name, self.domain[column].whole
+        name, whole = self.model.features[column].name, self.domain[column].integer
         low, high = self._hulls[self.side_columns == column].T
         marks = [low, high, adjacent(low[low > -LARGEST], whole, -1.0), adjacent(high[high < LARGEST], whole, 1.0)]
         for kernels, centers in zip(self.kernels, self._centers, strict=True):
@@ -152,7 +155,7 @@ class Landmarks:
         found = np.concatenate(marks)
         return np.unique(found[np.abs(found) < LARGEST])
 
-    def _extent(self, column: int) -> Span:
+    def _extent(self, column: int) -> Range:
         name, training = self.model.features[column].name, self.model.training
         ends = [self.marks[column], self.rows[:, column]]
         if training and (seen := training.features.get(name)):

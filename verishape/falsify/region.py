@@ -8,8 +8,8 @@ import numpy as np
 from verishape.data_coverage.regions import box_formula
 from verishape.falsify.arithmetic import OPPOSITE, coarsened, solve, solve_together
 from verishape.falsify.landmarks import Landmarks
-from verishape.falsify.values import Values
-from verishape.geometry import Where
+from verishape.falsify.values import hull, nearest, sample
+from verishape.geometry import ValueSet, Where
 from verishape.prove.questions import Questions
 from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not, all_of, any_of, features_in
 
@@ -32,7 +32,7 @@ class _Relation:
 class _Demands:
     """A formula with its negations pushed inwards. All three kinds of part must hold."""
 
-    values: dict[int, Values] = field(default_factory=dict)
+    values: dict[int, ValueSet] = field(default_factory=dict)
     relations: list[_Relation] = field(default_factory=list)
     choices: list[list["_Demands"]] = field(default_factory=list)  # one of each list
 
@@ -52,12 +52,12 @@ class Region:
         self._demands = _read(self, whole, True, dict(enumerate(self.allowed)))
         self.allowed = [self._demands.values.get(column, values) for column, values in enumerate(self.allowed)]
         self.plainly_empty = not (self._demands and all(self.allowed))
-        self.low, self.high = np.array([values.hull for values in self.allowed]).T
-        self.whole = np.array([values.whole for values in self.allowed])
+        self.low, self.high = np.array([hull(values) for values in self.allowed]).T
+        self.whole = np.array([values.integer for values in self.allowed])
         self.may_be_missing = np.array([values.missing for values in self.allowed])
         self.windows = np.array([landmarks.window(column, values) for column, values in enumerate(self.allowed)])
         self.scales = np.minimum(self.windows[:, 1] / 2 - self.windows[:, 0] / 2, 1e150) * 2
-        self._split = [column for column, values in enumerate(self.allowed) if len(values.spans) > 1]
+        self._split = [column for column, values in enumerate(self.allowed) if len(values.ranges) > 1]
         self._demands.values = {}
 
     def allows(self, rows: np.ndarray) -> np.ndarray:
@@ -65,7 +65,7 @@ class Region:
         fits = (rows >= self.low) & (rows <= self.high) & ~(self.whole & (rows != np.floor(rows)))
         fits |= np.isnan(rows) & self.may_be_missing
         for column in self._split:
-            fits[..., column] = self.allowed[column].contains(rows[..., column])
+            fits[..., column] = self.allowed[column].mask(rows[..., column])
         return fits
 
     def contains(self, rows: np.ndarray) -> np.ndarray:
@@ -99,18 +99,18 @@ class Region:
         for column in np.flatnonzero(~self.allows(rows).all(axis=0) & movable).tolist():
             self._place(rows, column, self.allowed[column], rng)
 
-    def _place(self, rows: np.ndarray, column: int, values: Values, rng: np.random.Generator) -> None:
-        stray = np.flatnonzero(~values.contains(rows[:, column]))
+    def _place(self, rows: np.ndarray, column: int, values: ValueSet, rng: np.random.Generator) -> None:
+        stray = np.flatnonzero(~values.mask(rows[:, column]))
         old = rows[stray, column]
-        anywhere = values.sample(len(stray), tuple(self.windows[column]), rng)
+        anywhere = sample(values, len(stray), tuple(self.windows[column]), rng)
         between_whole_numbers = (old > self.low[column]) & (old < self.high[column]) & (old != np.floor(old))
-        near = np.isfinite(old) & ((rng.random(len(stray)) < 0.5) | (between_whole_numbers & values.whole))
-        rows[stray, column] = np.where(near, values.nearest(np.nan_to_num(old)), anywhere)
+        near = np.isfinite(old) & ((rng.random(len(stray)) < 0.5) | (between_whole_numbers & values.integer))
+        rows[stray, column] = np.where(near, nearest(values, np.nan_to_num(old)), anywhere)
 
     def _met(self, demands: _Demands, rows: np.ndarray) -> np.ndarray:
         met = np.ones(len(rows), bool)
         for column, values in demands.values.items():
-            met &= values.contains(rows[:, column])
+            met &= values.mask(rows[:, column])
         for options in demands.choices:
             met[met] = self._any_met(options, rows[met])
         for relation in demands.relations:
@@ -178,27 +178,27 @@ class Region:
         """Put the nearest allowed values in these rows. Where Newton's method had no slope to follow, start afresh."""
         for column, wanted in zip(columns, solved.T, strict=True):
             if scales[column]:
-                values = self.allowed[column].present
-                fresh = values.sample(len(at), tuple(self.windows[column]), rng)
-                rows[at, column] = np.where(np.isfinite(wanted), values.nearest(np.nan_to_num(wanted)), fresh)
+                values = replace(self.allowed[column], missing=False)
+                fresh = sample(values, len(at), tuple(self.windows[column]), rng)
+                rows[at, column] = np.where(np.isfinite(wanted), nearest(values, np.nan_to_num(wanted)), fresh)
 
 
 def in_any(boxes: Iterable[Where]) -> Formula:
     return any_of(map(box_formula, boxes))
 
 
-def _read(region: Region, formula: Formula, wanted: bool, allowed: dict[int, Values]) -> _Demands:
+def _read(region: Region, formula: Formula, wanted: bool, allowed: dict[int, ValueSet]) -> _Demands:
     model = region.model
     match formula:
         case Not(part):
             return _read(region, part, not wanted, allowed)
         case Holds(name, condition):
-            column, values = model.column(name), Values.meeting(condition, model.feature(name))
+            column, values = model.column(name), ValueSet.meeting(condition, model.feature(name).categories)
             return _Demands({column: allowed[column] & values if wanted else allowed[column] - values})
         case Compare():
             columns = [model.column(name) for name in features_in(formula)]
-            related = _Demands({c: allowed[c].present for c in columns}, [_Relation(formula, wanted)])
-            return _either([related, *(_Demands({c: allowed[c].absent}) for c in columns if not wanted)])
+            related = _Demands({c: replace(allowed[c], missing=False) for c in columns}, [_Relation(formula, wanted)])
+            return _either([related, *(_Demands({c: replace(allowed[c], ranges=())}) for c in columns if not wanted)])
         case All(parts) | AnyOf(parts):
             read = [_read(region, part, wanted, allowed) for part in parts]
             return _both(read) if isinstance(formula, All) == wanted else _either(read)
@@ -221,8 +221,8 @@ def _either(parts: list[_Demands]) -> _Demands:
     shared = {}
     for column, values in options[0].values.items():
         if all(column in option.values for option in options):
-            spans = [span for option in options for span in option.values[column].spans]
+            spans = [span for option in options for span in option.values[column].ranges]
             missing = any(option.values[column].missing for option in options)
-            shared[column] = Values.of(spans, missing=missing, whole=values.whole)
+            shared[column] = ValueSet.of(spans, missing=missing, integer=values.integer)
     said_in_full = shared and all(len(o.values) == 1 and not o.relations and not o.choices for o in options)
     return _Demands(shared, choices=[] if said_in_full else [options])

@@ -10,12 +10,12 @@ import numpy as np
 
 from verishape.data_coverage.gaps import find_gaps
 from verishape.errors import InputError, InternalError
-from verishape.falsify.emptiness import Emptiness
 from verishape.falsify.judge import Judge
 from verishape.falsify.landmarks import Landmarks
 from verishape.falsify.region import in_any
 from verishape.falsify.search import Finding, Search
 from verishape.falsify.subject import Function, Subject, name_of
+from verishape.falsify.without_data import DataExtent
 from verishape.files import PathLike
 from verishape.geometry import Where
 from verishape.model import Model, Rows
@@ -53,7 +53,7 @@ def run_tests(
     _check_arguments(predict, score, seed, max_inputs)
     if gaps is None:
         gaps = [] if data is None else [hole.where for hole in find_gaps(bound, data)]
-    emptiness = None if data is None else Emptiness(model, data.values, gaps)
+    extent = None if data is None else DataExtent(model, data.values, gaps)
     tests, seconds = [], {}
     with np.errstate(all="ignore"):
         landmarks, tried_gaps = Landmarks(bound, data), in_any(gaps[:GAPS_TRIED]) if gaps else None
@@ -64,7 +64,7 @@ def run_tests(
             search = Search(landmarks, judge, seed=seed, max_inputs=max_inputs)
             obstacle = _obstacle(judge, data)
             finding = Finding("not_run", reason=obstacle) if obstacle else search.run(tried_gaps)
-            tests.append(_recorded(judge, search, finding, emptiness, seed, predict))
+            tests.append(_recorded(judge, search, finding, extent, seed, predict))
             seconds[claim.id] = time.perf_counter() - begun
     if predict is None:
         _hold_against_proofs(bound, data, tests, verified)
@@ -101,7 +101,7 @@ def _obstacle(judge: Judge, data: Rows | None) -> str | None:
 
 
 def _recorded(
-    judge: Judge, search: Search, finding: Finding, emptiness: Emptiness | None, seed: int, predict: Function | None
+    judge: Judge, search: Search, finding: Finding, extent: DataExtent | None, seed: int, predict: Function | None
 ) -> TestResult:
     prop, was_run = judge.claim.prop, finding.outcome != "not_run"
     disagreement = search.disagreement() if was_run and predict is not None else None
@@ -119,7 +119,7 @@ def _recorded(
         seed=int(seed),
         tested=None if predict is None else name_of(predict),
         counterexample=counterexample,
-        without_data=emptiness.summary(inputs, sides, finding.case) if emptiness and len(inputs) else None,
+        without_data=extent.summary(inputs, sides, finding.case) if extent and len(inputs) else None,
         disagreement=disagreement,
         waiver=waiver_status(prop),
     )

@@ -8,6 +8,7 @@ import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
+from verishape.falsify import values
 from verishape.falsify.cases import Cases, differing
 
 MAX_GROUPS = 48  # features beyond this many shrink together with others
@@ -93,15 +94,15 @@ class Shrinker:
             seen = seen[~np.isnan(seen)]
             if region.model.features[column].categories is not None:
                 commonest = np.bincount(seen.astype(int), minlength=1).argmax()
-                plain.append(allowed.nearest(np.array([commonest], float))[0])
+                plain.append(values.nearest(allowed, np.array([commonest], float))[0])
                 continue
             low, high = region.landmarks.window(column, region.landmarks.domain[column])
             usual = np.median(seen) if len(seen) else 0.0 if low <= 0 <= high else low / 2 + high / 2
-            (nearest,) = allowed.nearest(np.array([usual]))
+            (nearest,) = values.nearest(allowed, np.array([usual]))
             if 0 < abs(nearest) < 1e-300:  # beside an open bound at 0
                 nearest = np.sign(nearest) * min(1.0, region.scales[column] / 2)
             short = np.array([_rounded(nearest, rounding) for rounding in ROUNDINGS[2:]])
-            plain.append(next(iter(short[allowed.contains(short)]), nearest))
+            plain.append(next(iter(short[allowed.mask(short)]), nearest))
         return np.array(plain, float)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from verishape.falsify.region import Region
-from verishape.falsify.values import adjacent, between
+from verishape.falsify.values import adjacent, between, hull
 from verishape.numeric.doubles import LARGEST
 
 
@@ -66,7 +66,7 @@ class Wishes:
         return rows
 
     def nudged(self, old: np.ndarray, columns: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Values moved by about these shares of their features' spread, and at least to the next one."""
+        """ValueSet moved by about these shares of their features' spread, and at least to the next one."""
         region, steps = self._region, rng.normal(size=len(old)) * sizes
         with np.errstate(over="ignore"):
             moved = old + steps * region.scales[columns]
@@ -84,5 +84,5 @@ class Wishes:
     def _marks(self, column: int) -> np.ndarray:
         allowed = self._region.allowed[column]
         marks = np.concatenate([self._landmarks.marks[column], allowed.ends.ravel(), self._region.windows[column]])
-        marks = np.unique(marks[allowed.contains(marks) & (np.abs(marks) < LARGEST)])
-        return marks if len(marks) else np.array([allowed.hull[0]])
+        marks = np.unique(marks[allowed.mask(marks) & (np.abs(marks) < LARGEST)])
+        return marks if len(marks) else np.array([hull(allowed)[0]])

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -41,13 +42,17 @@ class Condition(Frozen, frozen=True, kw_only=True):
             or_missing=or_missing,
         )
 
+    @cached_property
+    def _named(self) -> frozenset[str]:
+        return frozenset(self.one_of or ())
+
     def holds(self, value: Value) -> bool:
         if value is None:
             return self.or_missing or self.is_missing
         if self.is_missing:
             return False
         if isinstance(value, str):
-            return self.one_of is None or value in self.one_of
+            return self.one_of is None or value in self._named
         return (
             (self.gt is None or value > self.gt)
             and (self.ge is None or value >= self.ge)
@@ -70,8 +75,7 @@ class Condition(Frozen, frozen=True, kw_only=True):
     def mask(self, column: np.ndarray, categories: Sequence[str] | None = None) -> np.ndarray:
         """Where the condition holds in an encoded column."""
         if self.one_of is not None:
-            wanted = set(self.one_of)
-            inside = np.isin(column, [code for code, name in enumerate(categories or ()) if name in wanted])
+            inside = np.isin(column, [code for code, name in enumerate(categories or ()) if name in self._named])
         else:
             low, high = self.closed_range()
             inside = (column >= low) & (column <= high)

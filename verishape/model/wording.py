@@ -39,7 +39,7 @@ def _side_text(model: Model, name: str, side: Condition, unit: str | None, brief
     present = Condition(gt=side.gt, ge=side.ge, lt=side.lt, le=side.le, one_of=side.one_of)
     text = present.text(name, brief=brief)
     if side.one_of is not None:
-        others = tuple(c for c in model.feature(name).categories or () if c not in side.one_of)
+        others = tuple(c for c in model.feature(name).categories or () if not side.holds(c))
         if 0 < len(others) < len(side.one_of):
             rest = Condition(one_of=others).text(name, brief=brief).removeprefix(quoted_name(name))
             text = quoted_name(name) + (" !=" + rest[3:] if len(others) == 1 else " not" + rest)
