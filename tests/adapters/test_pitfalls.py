@@ -19,8 +19,8 @@ from sklearn.pipeline import make_pipeline
 import verishape as vs
 from verishape.adapters import importing, native_files
 from verishape.adapters.rounding import SINGLE, sum_error
+from verishape.adapters.thresholds import float32_cuts, up_to
 from verishape.adapters.trees import Split
-from verishape.adapters.values import float32_cuts, up_to
 from verishape.tables import load_rows
 
 STUMPS = {
@@ -309,14 +309,16 @@ def test_the_self_test_catches_a_single_misreading(mistake, monkeypatch):
             for i, n in reversed(list(enumerate(nodes)))
             if isinstance(n, Split)
             and n.column == 0
-            and not n.goes_left.holds(np.array([9.0]))
+            and not n.goes_left.mask(np.array([9.0]))
             and {nodes[n.left], nodes[n.right]} == {-1, 1}
         )
-        cut, missing = node.goes_left.spans[0][1], node.goes_left.missing
+        cut, missing = node.goes_left.ranges[0][1], node.goes_left.missing
         if mistake == "threshold":
             nodes[index] = node._replace(goes_left=up_to(np.nextafter(cut, 9).item(), missing=missing))
         elif mistake == "missing":
-            nodes[0] = nodes[0]._replace(goes_left=nodes[0].goes_left._replace(missing=not nodes[0].goes_left.missing))
+            nodes[0] = nodes[0]._replace(
+                goes_left=dataclasses.replace(nodes[0].goes_left, missing=not nodes[0].goes_left.missing)
+            )
         return dataclasses.replace(native, strict=mistake != "tie", intercept=2.0**-30 * (mistake == "intercept"))
 
     monkeypatch.setitem(importing.READERS, ("sklearn", "RandomForestClassifier"), misread)

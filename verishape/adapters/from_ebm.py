@@ -8,10 +8,12 @@ import numpy as np
 from verishape.adapters.from_sklearn import runner
 from verishape.adapters.native import LOGISTIC, Categories, Hints, Native, two_classes
 from verishape.adapters.rounding import DOUBLE, sum_error
+from verishape.adapters.thresholds import up_to
 from verishape.adapters.trees import Split, Tree, check_leaf_count, leaf_weights
-from verishape.adapters.values import Values, before, codes, up_to
+from verishape.geometry import ValueSet
+from verishape.numeric.doubles import previous_double
 
-Axis = tuple[int, Callable[[int], Values]]  # a column, and the values that fall in the bins up to a given one
+Axis = tuple[int, Callable[[int], ValueSet]]  # a column, and the values that fall in the bins up to a given one
 FLAG = {"0", "1"}
 
 
@@ -50,12 +52,14 @@ def read_ebm(ebm: Any, hints: Hints) -> Native:
     )
 
 
-def _bins_up_to(bins: Any, categories: Sequence[str] | None) -> Callable[[int], Values]:
+def _bins_up_to(bins: Any, categories: Sequence[str] | None) -> Callable[[int], ValueSet]:
     """Bin 0 holds the missing value. A value that equals a cut belongs to the bin above it."""
     if not isinstance(bins, dict):
-        return lambda last: up_to(before(float(bins[last - 1])), missing=True) if last else Values((), True)
-    code = {name: int(name) for name in bins} if categories is None else {n: i for i, n in enumerate(categories)}
-    return lambda last: codes((code[name] for name, index in bins.items() if index <= last), missing=True)
+        return lambda last: up_to(previous_double(float(bins[last - 1])), missing=True) if last else ValueSet((), True)
+    code = {name: float(name) for name in bins} if categories is None else {n: i for i, n in enumerate(categories)}
+    return lambda last: ValueSet.of(
+        ((code[n], code[n]) for n, i in bins.items() if i <= last), missing=True, integer=bool(categories)
+    )
 
 
 def _tree(scores: np.ndarray, axes: list[Axis]) -> Tree:

@@ -9,14 +9,15 @@ import numpy as np
 from verishape.adapters.category_columns import Column, place_categories
 from verishape.adapters.native import Hints, Native, native_input, two_classes
 from verishape.adapters.rounding import DOUBLE, sum_error
+from verishape.adapters.thresholds import between, set_bits, up_to
 from verishape.adapters.trees import Split, Tree, leaf_weights
-from verishape.adapters.values import Values, before, codes, set_bits, up_to, with_span
 from verishape.errors import InputError, VerishapeWarning
+from verishape.geometry import ValueSet
 from verishape.model import Calibration
 
 Section = dict[str, str]
 TINY = float(np.float32(1e-35))  # LightGBM reads anything up to this size as 0
-ZERO = (before(-TINY), TINY)
+ZERO = between(-TINY, TINY)
 CATEGORICAL, DEFAULT_LEFT, ZERO_IS_MISSING, NAN_IS_MISSING = 1, 2, 4, 8  # the bits of a split's decision_type
 DEAD_ZONE = 2.0**-50  # below this, the logistic function may round to 0.5, which is class 0
 FLOAT32_INTEGERS = 2**24
@@ -94,7 +95,9 @@ def _tree(section: Section, last_column: int) -> Tree:
 
     def split(column: int, threshold: str, kind: int, *children: int) -> Split:
         if kind & CATEGORICAL:
-            left = codes(set_bits(words[starts[int(threshold)] : starts[int(threshold) + 1]]), missing=False)
+            left = ValueSet.of_codes(
+                set_bits(words[starts[int(threshold)] : starts[int(threshold) + 1]]), missing=False
+            )
         else:
             left = _goes_left(float(threshold), kind)
         return Split(column, left, *(child if child >= 0 else len(leaves) - 1 + ~child for child in children))
@@ -104,12 +107,12 @@ def _tree(section: Section, last_column: int) -> Tree:
     return [*(split(*node[1:]) for node in nodes), *leaves]
 
 
-def _goes_left(threshold: float, kind: int) -> Values:
+def _goes_left(threshold: float, kind: int) -> ValueSet:
     missing = bool(kind & DEFAULT_LEFT) if kind & (ZERO_IS_MISSING | NAN_IS_MISSING) else threshold >= 0
     left = up_to(threshold, missing=missing)
     if kind & ZERO_IS_MISSING:
-        return with_span(left, ZERO, inside=missing)
-    return with_span(left, ZERO, inside=threshold >= 0) if abs(threshold) <= TINY else left
+        return left | ZERO if missing else left - ZERO
+    return left | ZERO if threshold >= 0 else left - ZERO
 
 
 def _seen(info: str) -> list[Any]:

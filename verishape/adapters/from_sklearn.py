@@ -10,9 +10,10 @@ import numpy as np
 
 from verishape.adapters.native import LOGISTIC, Categories, Hints, Native, native_input, two_classes
 from verishape.adapters.rounding import DOUBLE, grid_step, half_ulp, sum_error
+from verishape.adapters.thresholds import float32_cuts, set_bits, up_to
 from verishape.adapters.trees import Split, Tree, check_leaf_count, leaf_weights
-from verishape.adapters.values import codes, float32_cuts, set_bits, up_to
 from verishape.errors import InputError, VerishapeWarning
+from verishape.geometry import ValueSet
 from verishape.model import Calibration, category_text
 
 
@@ -174,7 +175,9 @@ def _hist_tree(predictor: Any, columns: list[int]) -> Tree:
     def split(node: Any) -> Split:
         missing = bool(node["missing_go_to_left"])
         if node["is_categorical"]:
-            left = codes(set_bits(predictor.raw_left_cat_bitsets[node["bitset_idx"]].tolist()), missing=missing)
+            left = ValueSet.of_codes(
+                set_bits(predictor.raw_left_cat_bitsets[node["bitset_idx"]].tolist()), missing=missing
+            )
         else:
             left = up_to(float(node["num_threshold"]), missing=missing)
         return Split(columns[node["feature_idx"]], left, int(node["left"]), int(node["right"]))

@@ -10,9 +10,11 @@ import numpy as np
 
 from verishape.adapters.native import LOGISTIC, Categories, Hints, Native, native_input
 from verishape.adapters.rounding import SINGLE, half_ulp, sum_error
+from verishape.adapters.thresholds import between, float32_cuts, up_to
 from verishape.adapters.trees import Split, Tree, leaf_weights
-from verishape.adapters.values import codes, float32_cuts, up_to, with_span
 from verishape.errors import InputError, VerishapeWarning
+from verishape.geometry import ValueSet
+from verishape.numeric.doubles import next_double
 
 LOGISTIC_OBJECTIVES = ("binary:logistic", "reg:logistic")
 LEAST_MARGIN = 3 * 2.0**-25  # up to here, the logistic function rounds to 0.5 in float32, which is class 0
@@ -154,15 +156,19 @@ def _tree(tree: dict[str, Any], scale: float, marker: float) -> Tree:
     numbers = np.array(tree["split_conditions"], np.float32).astype(float)  # thresholds, and the leaves' weights
     cuts, members = float32_cuts(numbers, closed=False), _right_categories(tree)
     rounded_marker = np.array([marker], np.float32).astype(float)
-    marked = float32_cuts(rounded_marker, closed=False)[0], float32_cuts(rounded_marker, closed=True)[0]
+    marked = between(
+        next_double(*float32_cuts(rounded_marker, closed=False)), *float32_cuts(rounded_marker, closed=True)
+    )
 
     def split(node: int) -> Split:
         missing = bool(tree["default_left"][node])
         left = (
-            codes(members[node], missing=not missing).rest() if node in members else up_to(cuts[node], missing=missing)
+            ~ValueSet.of_codes(members[node], missing=not missing)
+            if node in members
+            else up_to(cuts[node], missing=missing)
         )
         if not math.isnan(marker):
-            left = with_span(left, marked, inside=missing)
+            left = left | marked if missing else left - marked
         return Split(tree["split_indices"][node], left, tree["left_children"][node], tree["right_children"][node])
 
     return [scale * float(numbers[n]) if child == -1 else split(n) for n, child in enumerate(tree["left_children"])]

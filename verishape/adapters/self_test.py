@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from verishape.adapters.native import Native
+from verishape.adapters.thresholds import FLOAT32_MAX
 from verishape.adapters.trees import Region, Split, Tree, walk, weights_reached, whole_range
-from verishape.adapters.values import Values
 from verishape.errors import InputError
+from verishape.geometry import ValueSet
 from verishape.model import Feature, Kernels, Model, decode_point
 
 MIXED_ROWS = 2_000
 CHUNK_CELLS = 2**22
 BOX_TESTS = 30_000_000  # rows times boxes
-FLOAT32_MAX = float(np.finfo(np.float32).max)  # most libraries raise beyond it
 
 
 def takes_missing(native: Native) -> bool:
@@ -96,22 +96,22 @@ def _tree_probes(model: Model, native: Native, random: np.random.Generator) -> I
 
 def _beside_splits(trees: Sequence[Tree], features: Sequence[Feature]) -> Iterator[tuple[int, float, Region]]:
     ranges = [whole_range(feature) for feature in features]
-    seen: set[tuple[int, Values]] = set()
+    seen: set[tuple[int, ValueSet]] = set()
     for tree in trees:
         for node, region in walk(tree, ranges):
             if isinstance(node, Split) and (node.column, node.goes_left) not in seen:
                 whole, here = ranges[node.column], region.get(node.column, ranges[node.column])
-                sides = (node.goes_left, node.goes_left.rest())
-                if all(here.meet(side).spans or not whole.meet(side).spans for side in sides):
+                sides = (node.goes_left, ~node.goes_left)
+                if all((here & side).ranges or not (whole & side).ranges for side in sides):
                     seen.add((node.column, node.goes_left))
                 for side in sides:
-                    for value in _ends(whole.meet(side), features[node.column]):
+                    for value in _ends(whole & side, features[node.column]):
                         yield node.column, value, region
 
 
-def _ends(values: Values, feature: Feature) -> Iterator[float]:
+def _ends(values: ValueSet, feature: Feature) -> Iterator[float]:
     """The first and last double of each span, and the missing value, as far as the native model takes them."""
-    for low, high in values.spans:
-        yield from (end for end in {math.nextafter(low, math.inf), high} if abs(end) <= FLOAT32_MAX)
+    for low, high in values.ranges:
+        yield from (end for end in {low, high} if abs(end) <= FLOAT32_MAX)
     if values.missing and not feature.required:
         yield math.nan

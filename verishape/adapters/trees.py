@@ -8,29 +8,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verishape.adapters.values import ANYTHING, Values, codes
 from verishape.errors import InputError
-from verishape.geometry import Condition
+from verishape.geometry import Condition, ValueSet
+from verishape.geometry.value_sets import EVERY_VALUE
 from verishape.model import Box, Feature
 from verishape.model.validation import MAX_TERMS
 
 
 class Split(NamedTuple):
     column: int
-    goes_left: Values
+    goes_left: ValueSet
     left: int
     right: int
 
 
 Tree = list[Split | float]  # the root comes first, and a leaf is its weight
-Region = dict[int, Values]
+Region = dict[int, ValueSet]
 
 
-def whole_range(feature: Feature) -> Values:
-    return ANYTHING if feature.categories is None else codes(range(len(feature.categories)), missing=True)
+def whole_range(feature: Feature) -> ValueSet:
+    if feature.categories is None:
+        return EVERY_VALUE
+    return ValueSet.of_codes(range(len(feature.categories)), missing=True)
 
 
-def walk(tree: Tree, ranges: Sequence[Values]) -> Iterator[tuple[Split | float, Region]]:
+def walk(tree: Tree, ranges: Sequence[ValueSet]) -> Iterator[tuple[Split | float, Region]]:
     """Each node that some input reaches, with the inputs that do. The leaves' regions partition the space."""
     pending: list[tuple[int, Region]] = [(0, {})]
     visited = set()
@@ -44,9 +46,9 @@ def walk(tree: Tree, ranges: Sequence[Values]) -> Iterator[tuple[Split | float, 
             if not 0 <= node.column < len(ranges):
                 raise InputError("the model is damaged: a split names a feature that it does not have.")
             here = region.get(node.column, ranges[node.column])
-            for child, side in ((node.right, node.goes_left.rest()), (node.left, node.goes_left)):
-                values = here.meet(side)
-                if values.spans or values.missing:
+            for child, side in ((node.right, ~node.goes_left), (node.left, node.goes_left)):
+                values = here & side
+                if values:
                     pending.append((child, region if values == here else region | {node.column: values}))
 
 
@@ -59,7 +61,7 @@ def boxes_of(trees: Sequence[Tree], features: Sequence[Feature]) -> tuple[Box, .
     """A leaf is one box, or several where a value such as 0 stands for missing and so makes a hole in a range."""
 
     @cache
-    def sides(column: int, values: Values) -> list[tuple[str, Condition]]:
+    def sides(column: int, values: ValueSet) -> list[tuple[str, Condition]]:
         return [(features[column].name, condition) for condition in values.conditions(features[column].categories)]
 
     ranges, boxes = [whole_range(feature) for feature in features], list[Box]()
@@ -85,6 +87,6 @@ def weights_reached(tree: Tree, rows: np.ndarray) -> np.ndarray:
         if not isinstance(node, Split):
             weights[here] = node
         elif len(here):
-            left = node.goes_left.holds(columns[node.column][here])
+            left = node.goes_left.mask(columns[node.column][here])
             pending += [(tree[node.left], here[left]), (tree[node.right], here[~left])]
     return weights
