@@ -1,12 +1,10 @@
-import itertools
 import os
-from pathlib import Path
 
 import pytest
 
 from verishape import InputError
 from verishape.errors import suggestion
-from verishape.files import MEBIBYTE, read_bytes, replacing_folder, write_atomically
+from verishape.files import MEBIBYTE, read_bytes, write_atomically
 
 
 def listing(folder):
@@ -66,56 +64,14 @@ def test_a_path_that_cannot_be_a_file_is_named(tmp_path, name):
     assert listing(tmp_path) == {"file": "old"}
 
 
-@pytest.fixture(params=[{}, {"out/notes.txt": "mine"}], ids=["alone", "beside other files"])
-def others(request, tmp_path):
-    for name, text in ({"out/a.json": "old", "out/proofs/stale": "old"} | request.param).items():
-        write_atomically(tmp_path / name, text)
-    return request.param
-
-
-def test_a_folder_loses_only_what_an_earlier_run_wrote(tmp_path, others):
-    with replacing_folder(tmp_path / "out", owned=("*.json", "proofs")) as folder:
-        (folder / "b.json").write_text("new")
-    assert listing(tmp_path) == {"out/b.json": "new"} | others
-
-
-def test_an_interrupted_run_leaves_the_folder_whole(tmp_path, others):
-    before = listing(tmp_path)
-    with pytest.raises(KeyboardInterrupt), replacing_folder(tmp_path / "out", owned=("*.json", "proofs")) as folder:
-        (folder / "a.json").write_text("new")
-        raise KeyboardInterrupt
-    assert listing(tmp_path) == before
-
-
-@pytest.mark.parametrize("after_moving", [False, True])
-@pytest.mark.parametrize("failing_move", [1, 2])
-def test_a_move_that_fails_leaves_the_folder_whole(tmp_path, others, monkeypatch, failing_move, after_moving):
-    before, moves, move = listing(tmp_path), itertools.count(1), Path.replace
-
-    def unreliable(source, destination):
-        fails = next(moves) == failing_move
-        if after_moving or not fails:
-            move(source, destination)
-        if fails:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(Path, "replace", unreliable)
-    with pytest.raises(KeyboardInterrupt), replacing_folder(tmp_path / "out", owned=("*.json", "proofs")) as folder:
-        (folder / "a.json").write_text("new")
-    assert listing(tmp_path) == before
-
-
-def test_the_working_folder_is_filled_in_place(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with replacing_folder(".", owned=("a",)) as folder:
-        (folder / "a").write_text("new")
-    assert os.listdir() == ["a"]
-
-
-def test_a_file_is_not_replaced_by_a_folder(tmp_path):
+def test_a_read_only_file_or_folder_stays_as_it_is(tmp_path):
     (tmp_path / "f").write_text("old")
-    with pytest.raises(InputError, match="where a folder is needed"), replacing_folder(tmp_path / "f", owned=()):
-        pass
+    (tmp_path / "f").chmod(0o444)
+    (tmp_path / "locked").mkdir(mode=0o555)
+    for name in ("f", "locked/f", "locked/below/f"):
+        with pytest.raises(InputError, match="read-only"):
+            write_atomically(tmp_path / name, "new")
+    assert listing(tmp_path) == {"f": "old"}
 
 
 def test_suggestions():

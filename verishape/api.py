@@ -18,6 +18,7 @@ def verify(
     spec: Spec | PathLike,
     data: Any = None,
     *,
+    holdout: Any = None,
     target: str | None = None,
     timeout: float | None = None,
     engine: Engine = "auto",
@@ -29,11 +30,14 @@ def verify(
 
     `model` is a `Model`, a fitted estimator (verishape's, or one that `import_model` takes) or a model file's path.
     `data` is a table's path, a data frame, an array or an `(X, y)` pair. `timeout` is in seconds, for each property.
+    `holdout`, a table that the model has not seen, decides each `rate` that has a `confidence`.
     `proofs` is a folder to write certificates to, for `verishape check`.
     """
     model = as_model(model)
-    rows = None if data is None else load_rows(model, data, target=target)
-    return prove.verify(model, spec, data=rows, timeout=timeout, engine=engine, jobs=jobs, only=only, proofs=proofs)
+    rows, held = (None if table is None else load_rows(model, table, target=target) for table in (data, holdout))
+    return prove.verify(
+        model, spec, data=rows, holdout=held, timeout=timeout, engine=engine, jobs=jobs, only=only, proofs=proofs
+    )
 
 
 def coverage(

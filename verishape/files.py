@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,12 +70,20 @@ def decode_versioned(content: bytes, shape: type[T], *, source: PathLike, kind: 
 
 
 def refuse_overwriting(output: PathLike, *inputs: PathLike | None) -> None:
+    """Raise unless this file can be written without the loss of an input. Commands call it before their work."""
     if output == "-":
         raise InputError("an output needs a file's name, not '-'.")
+    if os.path.isdir(output):
+        raise InputError(f"{output}: cannot write: this is a folder, where a file's name is needed.")
     if os.path.isfile(output) and any(
         path and os.path.isfile(path) and os.path.samefile(path, output) for path in inputs
     ):
         raise InputError(f"{output}: this would overwrite an input. Give the output another name.")
+    with write_errors_explained(output):
+        if not _is_stream(output):
+            refuse_read_only(Path(output).resolve().parent)
+        if os.path.isfile(output) and not _is_writable(Path(output)):
+            raise InputError(f"{output}: cannot write: the file is read-only.")
 
 
 def refuse_same_outputs(*outputs: PathLike | None) -> None:
@@ -82,74 +92,68 @@ def refuse_same_outputs(*outputs: PathLike | None) -> None:
         raise InputError(f"{twice[0]}: two outputs have this name, so one would be lost.")
 
 
-def _scratch_beside(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+def refuse_read_only(folder: Path) -> None:
+    """Raise unless files can be made in this folder, which need not exist yet."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise InputError(f"{existing}: cannot write: this is a file, where a folder is needed.")
+    if not _is_writable(existing):
+        raise InputError(f"{existing}: cannot write: the folder is read-only.")
+
+
+def _is_writable(path: Path) -> bool:
+    """The mode counts for the superuser too, as whom CI jobs often run."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+
+
+def _is_stream(path: PathLike) -> bool:
+    """Such as /dev/stdout, which must be written to and not replaced."""
+    return Path(path).is_char_device() or Path(path).is_fifo()
 
 
 def write_atomically(path: PathLike, content: bytes | str) -> None:
+    """Write the whole file, or leave it as it was. A file that is replaced keeps its permissions."""
     data = content.encode() if isinstance(content, str) else content
-    try:
-        if Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout, which must not be replaced
+    refuse_overwriting(path)
+    with write_errors_explained(path):
+        if _is_stream(path):
             Path(path).write_bytes(data)
             return
         target = Path(path).resolve()
-        scratch = _scratch_beside(target)
-        try:
-            scratch.touch()
-            if target.is_file():
-                shutil.copymode(target, scratch)
-            scratch.write_bytes(data)
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}.") from None
-
-
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """If one move fails or is interrupted, those before it are undone."""
-    started = []
-    try:
-        for source, destination in moves:
-            started.append((source, destination))
-            source.replace(destination)
-    except BaseException:
-        for source, destination in reversed(started):
-            if not os.path.lexists(source):
-                destination.replace(source)
-        raise
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+        with signals_deferred():
+            try:
+                scratch.touch()
+                if target.is_file():
+                    shutil.copymode(target, scratch)
+                scratch.write_bytes(data)
+                scratch.replace(target)
+            finally:
+                scratch.unlink(missing_ok=True)
 
 
 @contextmanager
-def replacing_folder(path: PathLike, *, owned: tuple[str, ...]) -> Iterator[Path]:
-    """Yield an empty folder that takes the place of `path` once the block has filled it.
-
-    Entries of an earlier folder that match a pattern in `owned` are an earlier run's, and go. All others stay.
-    """
-    target = Path(path).resolve()
-    if target.exists() and not target.is_dir():
-        raise InputError(f"{path}: this is a file, where a folder is needed.")
+def write_errors_explained(path: PathLike) -> Iterator[None]:
     try:
-        target.mkdir(parents=True, exist_ok=True)
-        entries = list(target.iterdir())
-        stale = [entry for entry in entries if any(entry.match(pattern) for pattern in owned)]
-        # A folder that holds other things, or that cannot be renamed, is filled in place, entry by entry.
-        whole = len(stale) == len(entries) and not target.is_mount() and not Path.cwd().is_relative_to(target)
-        whole = whole and os.access(target.parent, os.W_OK)
-        scratch = _scratch_beside(target if whole else target / "new")
-        retired = scratch.with_suffix(".old")
-        scratch.mkdir()
-        try:
-            yield scratch
-            if whole:
-                _move_all([(target, retired), (scratch, target)])
-            else:
-                retired.mkdir()
-                moves = [(entry, retired / entry.name) for entry in stale]
-                _move_all(moves + [(entry, target / entry.name) for entry in scratch.iterdir()])
-            shutil.rmtree(retired)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        yield
     except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}.") from None
+        raise InputError(f"{path}: cannot write: {error.strerror or error}.") from None
+
+
+@contextmanager
+def signals_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C, SIGTERM and SIGHUP to the end of the block, which can thus remove its scratch files."""
+    received: list[int] = []
+    handlers = {}
+    if threading.current_thread() is threading.main_thread():  # no other may set handlers
+        stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+        restorable = [stop for stop in stops if signal.getsignal(stop) is not None]
+        handlers = {stop: signal.signal(stop, lambda number, _: received.append(number)) for stop in restorable}
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+        for number in received:
+            signal.raise_signal(number)

@@ -17,10 +17,12 @@ from click.testing import CliRunner
 
 import verishape as vs
 from verishape.auditing import pictures, run
-from verishape.auditing.folder import ENTRIES
 from verishape.cli import main
 from verishape.geometry import Condition
 from verishape.model import Box, Expert, Feature, Model
+from verishape.prove import properties, robustness
+from verishape.prove.outcomes import OUT_OF_TIME, Open
+from verishape.report.files import REPORT_FILES
 
 NAMES = ["load", "wind", "heat", "tilt"]
 MODEL = Model(
@@ -112,7 +114,8 @@ def test_a_failing_gate_writes_every_file(audited):
     ran, folder = audited
     assert ran.exit_code == 1, ran.output
     assert "Gate failed" in ran.output and "report.html" in ran.output and "holds the table's rows" in ran.output
-    assert {path.name for path in folder.iterdir()} == set(ENTRIES)
+    evidence = {"model.json", "spec.toml", "result.json", "rows.json", "proofs", "manifest.json"}
+    assert {path.name for path in folder.iterdir()} == {*evidence, *REPORT_FILES}
     result = vs.load_result(folder / "result.json")
     assert [entry.verdict for entry in result.properties] == ["proved", "refuted", "refuted", "met"]
     assert [test.outcome for test in result.tests][:2] == ["not_falsified", "falsified"]
@@ -148,7 +151,7 @@ def test_a_copy_checks_and_its_command_gives_the_same_evidence(audited, tmp_path
     second = contents("repeated")
     before, after = (json.loads(files["result.json"]) | {"run": None} for files in (first, second))
     assert before == after
-    dated = {"result.json", "report.html", "report.pdf", "junit.xml", "result.sarif"}
+    dated = {"manifest.json", "result.json", "report.html", "report.pdf", "junit.xml", "result.sarif"}
     assert {name for name in first if first[name] != second[name]} <= dated
     drawn = [[line for line in files["report.html"].splitlines() if b"<img" in line] for files in (first, second)]
     assert drawn[0] == drawn[1]
@@ -190,6 +193,19 @@ def test_python_takes_frames_and_a_built_spec(project, undrawn):
     assert (data.performance.accuracy.value, holdout.repeated_rows) == (1, 5)
     assert data.values_digest != holdout.values_digest
     assert data.values_digest in Path("deep/audit/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("keep_rows", [True, False])
+@pytest.mark.parametrize("name", ["storm", "steady"])
+def test_a_tests_counterexample_refutes_what_the_prover_left_open(project, undrawn, monkeypatch, name, keep_rows):
+    for module in (properties, robustness):
+        monkeypatch.setattr(module, "solve", lambda *_: Open(OUT_OF_TIME, ()))
+    assert vs.verify(MODEL, "specs/hoist.toml", "log.csv", only=[name]).verdict == "unknown"
+    result = vs.audit(MODEL, "specs/hoist.toml", "log.csv", only=[name], keep_rows=keep_rows, output="audit")
+    assert (result.verdict, result[name].gate, result[name].found_by_test) == ("refuted", "failed", True)
+    assert "1 refuted" in str(result) and ("Counterexample" in str(result)) == keep_rows
+    checked = invoke("check", "audit")
+    assert checked.exit_code == (0 if keep_rows else 1) and "REJECTED" not in checked.output
 
 
 def test_without_data_the_report_says_what_was_not_checked(project):

@@ -94,8 +94,8 @@ def all_rows_certified(result):
         (recorded(0, claim="All is well."), "not the spec's"),
         (recorded(0, text="All is well."), "not the spec's"),
         (lambda result: result["inputs"].update(rows=5), "as many rows"),
-        (recorded(0, verdict="met"), "cannot be met"),
-        (recorded(0, verdict="refuted", gate="failed"), "no counterexample"),
+        (recorded(0, verdict="met", margin=None), "cannot be met"),
+        (recorded(0, verdict="refuted", gate="failed", margin=None), "no counterexample"),
         (recorded(1, gate="passed"), "gate"),
         (recorded(1, gate="waived"), "gate"),
         (recorded(2, verdict="proved", gate="passed"), "witness"),
@@ -149,12 +149,6 @@ def test_a_damaged_file_is_never_a_fault(folder, name):
         statuses.add((outcome := check(folder)).exit_code)
         assert outcome.exit_code in (0, 1, 2), outcome.output
     assert statuses - {0}
-
-
-def test_an_audits_reports_are_never_left_beside_other_proofs(folder):
-    (folder / "report.html").write_text("Gate passed")
-    with pytest.raises(vs.InputError, match="holds an audit"):
-        vs.verify(MODEL, vs.Spec.from_toml(SPEC), proofs=folder)
 
 
 def test_the_result_cannot_be_written_over_the_proofs(original, tmp_path):

@@ -35,7 +35,9 @@ def forge(folder, case):
     case.model.save(folder / "model.json")
     case.spec.save(folder / "spec.toml")
     result = vs.load_result(folder / "result.json")
-    entries = [replace(e, claim=statement(p)) for e, p in zip(result.properties, case.spec.properties, strict=True)]
+    entries = [
+        replace(e, claim=statement(p, case.model)) for e, p in zip(result.properties, case.spec.properties, strict=True)
+    ]
     inputs = replace(result.inputs, model=case.model.digest, spec=case.spec.digest)
     replace(result, inputs=inputs, properties=tuple(entries)).save(folder / "result.json")
 
@@ -110,8 +112,8 @@ def test_a_dropped_step_is_always_rejected(tmp_path):
         original = path.read_text() if path.exists() else "{}"
         for number, proof in enumerate(json.loads(original).get("proofs", ())):
             for step in range(min(len(proof), 5)):
-                path.write_text(original)
                 edit(path, lambda content, number=number, step=step: content["proofs"][number].pop(step))
                 assert not check_folder(tmp_path)[0].stands
                 dropped += 1
+                path.write_text(original)
     assert dropped > 20

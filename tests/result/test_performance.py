@@ -3,9 +3,10 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
+from verishape.claims.count_warnings import repeated_rows
 from verishape.geometry import Condition
 from verishape.model import Box, Expert, Feature, Model, Rows
-from verishape.result.performance import auc, measure, repeated_rows, share
+from verishape.result.performance import auc, measure, share
 
 MODEL = Model(
     features=(Feature("x"),), classes=("a", "b"), experts=(Expert(-1.0, (Box(2.0, {"x": Condition(gt=0)}),)),)

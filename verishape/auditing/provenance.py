@@ -11,12 +11,12 @@ from typing import Literal
 
 import numpy as np
 
+from verishape.claims.count_warnings import comparable
 from verishape.model import Rows
 from verishape.numeric.short import number_text
 from verishape.prove.solving import Engine
 from verishape.result import Run
 from verishape.result.audit import GivenFile
-from verishape.result.performance import comparable
 from verishape.spec import BoundSpec, Spec
 from verishape.tables import ReadOptions
 

@@ -1,6 +1,5 @@
 """The steps of an audit, in order."""
 
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -8,24 +7,27 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from verishape.adapters import as_model
-from verishape.auditing.folder import check_destination, publish
 from verishape.auditing.pictures import pictures
 from verishape.auditing.provenance import Settings, given_files, repository_path, values_digest, versions
 from verishape.auditing.withholding import without_rows
+from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files
+from verishape.claims.count_warnings import repeated_rows
 from verishape.claims.counts import tally
 from verishape.data_coverage.run import find_coverage
 from verishape.errors import InputError
 from verishape.falsify import run_tests
 from verishape.files import PathLike
+from verishape.folders import OutputFolder
 from verishape.model import Model, Rows
-from verishape.prove import verify
+from verishape.prove import tasks
 from verishape.prove.solving import Engine
+from verishape.prove.verification import Verification
 from verishape.report.document import audit_document
-from verishape.report.files import report_files
+from verishape.report.files import REPORT_FILES, report_files
 from verishape.report.pdf import require_typst
 from verishape.result import Result
 from verishape.result.audit import Audit, AuditedTable, HeldOutRate
-from verishape.result.performance import measure, repeated_rows
+from verishape.result.performance import measure
 from verishape.spec import BoundSpec, Spec, bind
 from verishape.tables import load_rows
 
@@ -76,24 +78,29 @@ def write_audit(
 ) -> Result:
     model_file = Path(model_source) if isinstance(model_source, str | Path) else None
     _check_request(bound, data, settings)
-    check_destination(output, model_file, bound.spec.source)
-    with tempfile.TemporaryDirectory(prefix="verishape-") as scratch:
-        proofs = Path(scratch, "proofs")
-        result = _investigate(bound, data, holdout, settings, proofs, jobs, progress)
-        run = replace(
-            result.run,
-            versions=versions(result.run),
-            command=settings.command(data, holdout),
-            spec_file=repository_path(bound.spec),
-            given_files=given_files(bound, model_file),
-        )
-        result = replace(result, audit=_audit_record(bound, data, holdout, settings), run=run)
-        result = result if settings.keep_rows else without_rows(result)
-        progress("drawing")
-        of_model, maps = pictures(bound, data, holdout, result, show_rows=settings.keep_rows)
-        document = audit_document(result, bound, model_pictures=of_model, maps=maps)
-        publish(output, proofs, report_files(result, bound.spec, document, with_pdf=settings.pdf))
+    folder = audit_folder(output, model_file, bound.spec.source)
+    result, certificates = _investigate(bound, data, holdout, settings, jobs, progress)
+    run = replace(
+        result.run,
+        versions=versions(result.run),
+        command=settings.command(data, holdout),
+        spec_file=repository_path(bound.spec),
+        given_files=given_files(bound, model_file),
+    )
+    result = replace(result, audit=_audit_record(bound, data, holdout, settings), run=run)
+    result = result if settings.keep_rows else without_rows(result)
+    progress("drawing")
+    of_model, maps = pictures(bound, data, holdout, result, show_rows=settings.keep_rows)
+    document = audit_document(result, bound, model_pictures=of_model, maps=maps)
+    tables = (data, holdout) if settings.keep_rows else (None, None)
+    reports = report_files(result, bound.spec, document, with_pdf=settings.pdf)
+    folder.write(proof_files(bound, result, certificates, *tables) | reports)
     return result
+
+
+def audit_folder(output: PathLike, *inputs: PathLike | None) -> OutputFolder:
+    """The folder for an audit, unless writing it would lose something."""
+    return OutputFolder(output, "audit", (*PROOF_FILES, *REPORT_FILES), supersedes=["verification"], inputs=inputs)
 
 
 def _check_request(bound: BoundSpec, data: Rows | None, settings: Settings) -> None:
@@ -109,27 +116,18 @@ def _investigate(
     data: Rows | None,
     holdout: Rows | None,
     settings: Settings,
-    proofs: Path,
     jobs: int,
     progress: Progress,
-) -> Result:
+) -> tuple[Result, dict[int, Certificate]]:
     def stage(name: str) -> Progress:
         progress(name)
         return lambda line: progress(f"{name}: {line}")
 
     model, spec, timeout = bound.model, bound.spec, settings.timeout
-    verified = verify(
-        model,
-        spec,
-        data=data,
-        timeout=timeout,
-        engine=settings.engine,
-        jobs=jobs,
-        only=settings.only,
-        proofs=proofs,
-        keep_rows=settings.keep_rows,
-        progress=stage("proving"),
-    )
+    proving = tasks.Settings(timeout, settings.engine, certificates=True)
+    verification = Verification(bound, data, holdout, proving, only=settings.only, jobs=jobs, progress=stage("proving"))
+    verified = verification.result()
+    verification.raise_faults(verified)
     coverage, verdicts = None, verified.properties or ()
     if data is not None:
         coverage = find_coverage(
@@ -145,7 +143,14 @@ def _investigate(
         only=settings.only,
         progress=stage("testing"),
     )
-    return replace(verified, coverage=coverage, tests=tested.tests)
+    for test in tested.tests or ():
+        if test.counterexample:
+            verification.add_counterexample(test.id, test.counterexample.points)
+    result = verification.result()
+    if coverage:
+        support = (replace(entry, verdict=entry.verdict and result[entry.id].verdict) for entry in coverage.support)
+        coverage = replace(coverage, support=tuple(support))
+    return replace(result, coverage=coverage, tests=tested.tests), verification.certificates()
 
 
 def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, settings: Settings) -> Audit:

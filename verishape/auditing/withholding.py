@@ -16,7 +16,8 @@ def without_rows(result: Result) -> Result:
 
 
 def _verdict(entry: PropertyResult) -> PropertyResult:
-    if entry.counterexample is None or entry.kind == "robust":  # whose counterexample is a row and its neighbour
+    made_from_a_row = entry.robustness is not None or entry.found_by_test
+    if entry.counterexample is None or made_from_a_row:
         return replace(entry, counterexample=None)
     return replace(entry, counterexample=replace(entry.counterexample, nearest_rows=()))
 

@@ -1,19 +1,25 @@
-"""The files of a proofs folder, beyond the model, the spec and the result."""
+"""The evidence in a folder of proofs: a certificate for each proof, and the tables that verdicts were counted on."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
-from verishape.checker.proofs import Proof
+from verishape.checker.proofs import NoEvidence, Proof, Rejected
 from verishape.errors import InputError
-from verishape.files import MEBIBYTE, PathLike, decode_versioned, read_bytes
+from verishape.files import MEBIBYTE, decode_versioned, read_bytes
 from verishape.frozen import Frozen
 from verishape.geometry import Point, Value
-from verishape.model import Model, Rows, decode_point
+from verishape.model import NO_LABEL, Model, Rows, decode_point
+from verishape.result import Inputs, Result
+from verishape.spec import BoundSpec, Claim
+from verishape.spec.schema import DATA_KINDS
 
-FOLDER_ENTRIES = ("model.json", "spec.toml", "result.json", "rows.json", "proofs")
+DATA_FILE, HOLDOUT_FILE = "rows.json", "holdout-rows.json"
+PROOF_FILES = ("model.json", "spec.toml", "result.json", DATA_FILE, HOLDOUT_FILE, "proofs/[0-9]*.json")
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 512 * MEBIBYTE
 
@@ -37,30 +43,61 @@ class StoredRows(Frozen, frozen=True, kw_only=True):
     format: str
     version: int
     values: list[list[Value]]  # in the order of the model's features
-    labels: list[Literal[-1, 0, 1]] | None = None
+    labels: list[Annotated[int, msgspec.Meta(ge=NO_LABEL)]] | None = None
     numbers: list[int]
 
 
-def certificate_path(folder: Path, index: int) -> Path:
+def certificate_name(index: int) -> str:
     """Named by the property's place in the spec, as an id need not be a valid file name."""
-    return folder / "proofs" / f"{index + 1}.json"
+    return f"proofs/{index + 1}.json"
 
 
-def refuse_foreign_folder(path: PathLike) -> None:
-    """A user's own model.json or spec.toml must not be taken for an earlier run's, and replaced."""
-    if Path(path, "report.html").exists():
-        raise InputError(f"{path}: this holds an audit, whose reports would no longer fit it. Choose another folder.")
-    taken = [name for name in FOLDER_ENTRIES if Path(path, name).exists()]
-    if taken and not (Path(path, "result.json").is_file() and {"model.json", "spec.toml"} <= set(taken)):
-        raise InputError(f"{path}: this would replace {taken[0]}, which is no earlier run's. Choose another folder.")
+def proof_files(
+    bound: BoundSpec, result: Result, certificates: Mapping[int, Certificate], data: Rows | None, holdout: Rows | None
+) -> dict[str, bytes]:
+    """The contents of a folder of proofs. A table is in it only if it is given and a verdict was counted on it."""
+    texts = {"model.json": bound.model.to_json(), "spec.toml": bound.spec.to_toml(), "result.json": result.to_json()}
+    files = {name: text.encode() for name, text in texts.items()}
+    for index, certificate in certificates.items():
+        if data is not None or not (certificate.rows or certificate.neighbours):
+            files[certificate_name(index)] = msgspec.json.encode(certificate)
+    if data is not None and any(entry.kind in DATA_KINDS and not entry.on_holdout for entry in result):
+        files[DATA_FILE] = _rows_json(bound.model, data)
+    if holdout is not None and any(entry.on_holdout for entry in result):
+        files[HOLDOUT_FILE] = _rows_json(bound.model, holdout)
+    return files
 
 
-def load_certificate(path: Path) -> Certificate:
-    content = read_bytes(path, limit=MAX_FILE_SIZE, what="proof file")
-    return decode_versioned(content, Certificate, source=path, kind="proof", newest=FORMAT_VERSION)
+class StoredEvidence:
+    """Reads what `proof_files` wrote, as it is needed. What the folder lacks raises `NoEvidence`."""
+
+    def __init__(self, folder: Path, model: Model, inputs: Inputs) -> None:
+        self._folder, self._model, self._inputs = folder, model, inputs
+
+    def certificate(self, claim: Claim) -> Certificate:
+        if not (path := self._folder / certificate_name(claim.index)).is_file():
+            raise NoEvidence("the folder holds no certificate for it")
+        content = read_bytes(path, limit=MAX_FILE_SIZE, what="proof file")
+        return decode_versioned(content, Certificate, source=path, kind="proof", newest=FORMAT_VERSION)
+
+    @cached_property
+    def data(self) -> Rows:
+        return self._table(DATA_FILE, self._inputs.rows)
+
+    @cached_property
+    def holdout(self) -> Rows:
+        return self._table(HOLDOUT_FILE, self._inputs.holdout_rows)
+
+    def _table(self, name: str, row_count: int | None) -> Rows:
+        if not (self._folder / name).is_file():
+            raise NoEvidence("it rests on data rows, which the folder leaves out")
+        rows = _load_rows(self._model, self._folder / name)
+        if len(rows) != row_count:
+            raise Rejected("the folder does not hold as many rows as were judged")
+        return rows
 
 
-def rows_json(model: Model, rows: Rows) -> bytes:
+def _rows_json(model: Model, rows: Rows) -> bytes:
     stored = StoredRows(
         format="verishape-rows",
         version=FORMAT_VERSION,
@@ -71,11 +108,12 @@ def rows_json(model: Model, rows: Rows) -> bytes:
     return msgspec.json.encode(stored)
 
 
-def load_stored_rows(model: Model, path: Path) -> Rows:
+def _load_rows(model: Model, path: Path) -> Rows:
     content = read_bytes(path, limit=MAX_FILE_SIZE, what="rows file")
     stored = decode_versioned(content, StoredRows, source=path, kind="rows", newest=FORMAT_VERSION)
     lengths = {len(stored.values), len(stored.numbers), len(stored.values if stored.labels is None else stored.labels)}
-    if len(lengths) > 1 or any(len(row) != len(model.features) for row in stored.values):
+    unknown_label = max(stored.labels or [NO_LABEL]) >= len(model.classes)
+    if len(lengths) > 1 or unknown_label or any(len(row) != len(model.features) for row in stored.values):
         raise InputError(f"{path}: its rows, labels and numbers do not fit each other or the model.")
     values = model.encode(np.array(stored.values, object).reshape(-1, len(model.features)))
     return Rows(values, None if stored.labels is None else np.array(stored.labels), np.array(stored.numbers))

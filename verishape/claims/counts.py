@@ -1,5 +1,6 @@
 """The verdicts that are a matter of counting data rows."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,38 +8,98 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from verishape.model import Rows, decode_point
+from verishape.model import Model, Rows, decode_point
 from verishape.model.wording import counted, label_text
+from verishape.numeric.confidence import share_at_least, share_at_most
 from verishape.numeric.short import number_text
 from verishape.result.verdicts import Count, Robustness, RowVerdict, Verdict
 from verishape.spec import BoundSpec, Claim, Property
+from verishape.spec.formulas import Compare, Holds, all_of, truth
 
 MAX_GROUPS = 100
 PLACES = 9  # of the confidence bounds, which are rounded outwards so that they are the same on every machine
 
 
 class Tally(NamedTuple):
+    """A verdict and what it rests on, as fields of `PropertyResult`."""
+
     verdict: Verdict
     reason: str
     counts: tuple[Count, ...] = ()
+    on_holdout: bool = False
+    unlabelled_rows: int = 0
+    empty_groups: tuple[str, ...] = ()
+
+
+def needs_unseen_rows(claim: Claim) -> bool:
+    """Whether a holdout, if there is one, decides the claim: a confidence bound speaks of new rows."""
+    return claim.prop.confidence is not None
+
+
+def tally_on_holdout(bound: BoundSpec, claim: Claim, holdout: Rows) -> Tally:
+    found = tally(bound, claim, holdout)
+    return found._replace(reason=f"on the held-out rows, {found.reason}", on_holdout=True)
 
 
 def tally(bound: BoundSpec, claim: Claim, rows: Rows) -> Tally:
-    """Judge a `covered` or a `rate` claim."""
-    prop, inside = claim.prop, bound.meeting(claim.region, rows.values)
+    """The verdict on a `covered` or a `rate` claim."""
+    prop, in_region = claim.prop, bound.meeting(claim.region, rows.values)
     if prop.kind == "covered":
-        found = int(inside.sum())
+        found = int(in_region.sum())
         verdict = Verdict.MET if found >= prop.min_rows else Verdict.REFUTED
         return Tally(
             verdict, f"{counted(found, 'data row')} in its region, of {prop.min_rows:,} needed", (Count(rows=found),)
         )
-    if claim.label is not None:
-        if rows.labels is None:
-            return Tally(Verdict.UNKNOWN, "it needs the data's labels: name their column with --target")
-        inside &= rows.labels == claim.label
-    if not inside.any():
+    if claim.label is not None and rows.labels is None:
+        return Tally(Verdict.UNKNOWN, "it needs the data's labels: name their column with --target")
+    counting = in_region if claim.label is None else in_region & (rows.labels == claim.label)
+    rate = _rate_among(bound, claim, rows.values[counting])
+    return rate._replace(
+        unlabelled_rows=0 if claim.label is None else int((in_region & ~rows.labelled).sum()),
+        empty_groups=_empty_groups(bound, claim, rows.values[in_region], rate.counts),
+    )
+
+
+def robustness(model: Model, rows: Rows, verdicts: Sequence[RowVerdict]) -> Robustness:
+    """The totals of these rows' verdicts, which are in the rows' order."""
+    found = Counter(entry.verdict for entry in verdicts)
+    certified = rows.take(np.array([entry.verdict == "certified" for entry in verdicts], bool))
+    return Robustness(
+        total=len(verdicts),
+        certified=found["certified"],
+        refuted=found["refuted"],
+        unknown=found["unknown"],
+        outside=found["outside"],
+        share=found["certified"] / max(1, len(verdicts)),
+        rows=tuple(verdicts),
+        right=None if rows.labels is None else int((model.fires(certified.values) == certified.labels).sum()),
+        unlabelled=0 if rows.labels is None else int((~certified.labelled).sum()),
+    )
+
+
+def robust_reason(rows: Robustness) -> str:
+    if not rows.total:
+        return "no data row lies in its region"
+    reason = f"{rows.certified:,} of {rows.total:,} rows are certified ({math.floor(rows.share * 1000) / 10:g}%)"
+    if rows.right is not None and rows.certified:
+        reason += f", and the model is right on {rows.right:,} of those"
+        reason += f" ({rows.unlabelled:,} with no label)" if rows.unlabelled else ""
+    others = {"refuted": rows.refuted, "outside the domain": rows.outside, "undecided": rows.unknown}
+    return reason + "".join(f"; {count:,} {words}" for words, count in others.items() if count)
+
+
+def robust_verdict(prop: Property, rows: Robustness) -> Verdict:
+    if not rows.total:
+        return Verdict.VACUOUS
+    if rows.share >= prop.min_share:
+        return Verdict.PROVED
+    return Verdict.REFUTED if (rows.certified + rows.unknown) / rows.total < prop.min_share else Verdict.UNKNOWN
+
+
+def _rate_among(bound: BoundSpec, claim: Claim, values: np.ndarray) -> Tally:
+    prop = claim.prop
+    if not len(values):
         return Tally(Verdict.VACUOUS, "no data row lies in its region")
-    values = rows.values[inside]
     hits = bound.model.fires(values) == claim.side
     doubtful = np.zeros(len(values), bool)  # whether the native model's rounding could give the other class
     if rounding := bound.model.rounding:
@@ -51,25 +112,21 @@ def tally(bound: BoundSpec, claim: Claim, rows: Rows) -> Tally:
     return _rate(prop, counts, least, most)
 
 
-def robustness(verdicts: Sequence[RowVerdict]) -> Robustness:
-    found = Counter(entry.verdict for entry in verdicts)
-    return Robustness(
-        total=len(verdicts),
-        certified=found["certified"],
-        refuted=found["refuted"],
-        unknown=found["unknown"],
-        outside=found["outside"],
-        share=found["certified"] / max(1, len(verdicts)),
-        rows=tuple(verdicts),
-    )
+def _empty_groups(bound: BoundSpec, claim: Claim, in_region: np.ndarray, counts: Sequence[Count]) -> tuple[str, ...]:
+    """The groups that the region's rows have, or that the spec allows, but in which no row counts."""
+    if (by := claim.prop.by) is None or not counts:
+        return ()
 
+    def is_possible(category: str) -> bool:
+        def judge(atom: Holds | Compare) -> bool | None:
+            return atom.condition.holds(category) if isinstance(atom, Holds) and atom.feature == by else None
 
-def robust_verdict(prop: Property, rows: Robustness) -> Verdict:
-    if not rows.total:
-        return Verdict.VACUOUS
-    if rows.share >= prop.min_share:
-        return Verdict.PROVED
-    return Verdict.REFUTED if (rows.certified + rows.unknown) / rows.total < prop.min_share else Verdict.UNKNOWN
+        return bound.domain[by].holds(category) and truth(all_of([claim.region, bound.assume]), judge) is not False
+
+    allowed = filter(is_possible, bound.model.feature(by).categories or ())
+    present = (name for name, _ in _groups(bound, by, in_region) if name is not None)
+    with_rows = {count.group for count in counts}
+    return tuple(name for name in dict.fromkeys([*allowed, *present]) if name not in with_rows)
 
 
 def _groups(bound: BoundSpec, by: str | None, values: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:
@@ -91,13 +148,11 @@ def _count(prop: Property, group: str | None, hits: np.ndarray, doubtful: np.nda
     count = Count(group=group, rows=rows, hits=int(hits.sum()))
     if prop.confidence is None:
         return count if least == most else replace(count, low=least / rows, high=most / rows)
-    from scipy.special import betaincinv
-
     both_ends = prop.min_ratio is not None or (prop.min is not None and prop.max is not None)
     risk = (1 - prop.confidence) / groups / (2 if both_ends else 1)
-    low = np.floor(betaincinv(least, rows - least + 1, risk) * 10**PLACES) if least else 0
-    high = np.ceil(betaincinv(most + 1, rows - most, 1 - risk) * 10**PLACES) if most < rows else 10**PLACES
-    return replace(count, low=float(low / 10**PLACES), high=float(high / 10**PLACES))
+    low = math.floor(share_at_least(least, rows, risk) * 10**PLACES)
+    high = math.ceil(share_at_most(most, rows, risk) * 10**PLACES)
+    return replace(count, low=low / 10**PLACES, high=high / 10**PLACES)
 
 
 def _rate(prop: Property, counts: tuple[Count, ...], least: list[float], most: list[float]) -> Tally:

@@ -8,6 +8,7 @@ import click
 from verishape.adapters import as_model
 from verishape.auditing.provenance import Settings
 from verishape.auditing.run import write_audit
+from verishape.checker.certificates import DATA_FILE, HOLDOUT_FILE
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
@@ -23,7 +24,7 @@ FINDINGS_SHOWN = 8
 @click.argument("model_path", metavar="MODEL")
 @click.argument("spec", metavar="SPEC")
 @click.option("--data", metavar="FILE", help="The table behind the model: for support, gaps and maps.")
-@click.option("--holdout", metavar="FILE", help="A table that the model has not seen: for its performance.")
+@click.option("--holdout", metavar="FILE", help="A table that the model has not seen: for rates and performance.")
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write.")
 @click.option("--pdf", is_flag=True, help="Write report.pdf too, with a sign-off block. Needs the 'pdf' extra.")
 @click.option("--no-rows", "keep_rows", flag_value=False, default=True, help="Leave data rows out of every file.")
@@ -62,6 +63,6 @@ def command(
     ]
     parts = [verdicts.strip(), "\n".join(lines[:FINDINGS_SHOWN]), f"{outcome}\nReport: {Path(output, 'report.html')}"]
     click.echo("\n\n".join(filter(None, parts)))
-    if Path(output, "rows.json").exists():
+    if any(Path(output, name).exists() for name in (DATA_FILE, HOLDOUT_FILE)):
         click.echo("The folder holds the table's rows, for 'check'. --no-rows leaves them out.")
     return result.exit_status

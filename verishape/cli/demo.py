@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import verishape as vs
-from verishape.auditing.folder import check_destination
+from verishape.auditing.run import audit_folder
 from verishape.checker import check_folder
 from verishape.cli.options import echo_wrapped, paint
 from verishape.errors import InternalError
@@ -26,7 +26,7 @@ def command(output: str) -> int:
     package = Path(vs.__file__).parent
     spec = vs.load_spec(package / SPEC if (package / SPEC).exists() else package.parent / SPEC)  # a wheel has a copy
     audit = Path(output, "breast-cancer")
-    check_destination(audit, None, spec.source)
+    audit_folder(audit, spec.source)
     train, holdout = _tables()
     X, y = train.drop(columns=TARGET), train[TARGET]
     click.echo(
@@ -39,10 +39,10 @@ def command(output: str) -> int:
     for name, learner in learners.items():
         _heading(f"Train {name}, and verify it against {SPEC}")
         _report(learner.fit(X, y), holdout)
-        echo_wrapped(result_text(vs.verify(learner, spec, train), paint))
+        echo_wrapped(result_text(vs.verify(learner, spec, train, holdout=holdout), paint))
         _heading("Retrain it under the spec, and verify again")
         _report(learner.set_params(spec=spec).fit(X, y), holdout)
-        echo_wrapped(result_text(vs.verify(learner, spec, train), paint, brief=True))
+        echo_wrapped(result_text(vs.verify(learner, spec, train, holdout=holdout), paint, brief=True))
     model = learners["a shape composition"].model_
     _heading("The shape composition that was proved")
     click.echo(describe(model))

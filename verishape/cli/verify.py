@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from verishape.adapters import as_model
-from verishape.checker import FOLDER_ENTRIES
+from verishape.checker.certificates import PROOF_FILES
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
 from verishape.files import refuse_overwriting, refuse_same_outputs
+from verishape.folders import MANIFEST
 from verishape.prove import verify
 from verishape.prove.solving import Engine
 from verishape.prove.verification import FaultWithResult
@@ -22,6 +23,7 @@ from verishape.tables import ReadOptions
 @click.argument("model_path", metavar="MODEL")
 @click.argument("spec", metavar="SPEC")
 @click.option("--data", metavar="FILE", help="Rows for robust, covered and rate properties, and for context.")
+@click.option("--holdout", metavar="FILE", help="Rows that the model has not seen, for rates with a confidence.")
 @options.only_option
 @options.timeout_option
 @options.json_option
@@ -37,6 +39,7 @@ def command(
     model_path: str,
     spec: str,
     data: str | None,
+    holdout: str | None,
     only: tuple[str, ...],
     timeout: float | None,
     json_path: str | None,
@@ -54,11 +57,11 @@ def command(
     Exit status: 0 all proved or met; 1 something refuted; 3 something unknown or vacuous.
     """
     if json_path:
-        refuse_overwriting(json_path, model_path, spec, data)
-    inside = [Path(proofs, name) for name in FOLDER_ENTRIES if name != "result.json"] if proofs else []
+        refuse_overwriting(json_path, model_path, spec, data, holdout)
+    inside = [Path(proofs, name) for name in (*PROOF_FILES, MANIFEST) if name != "result.json"] if proofs else []
     refuse_same_outputs(json_path, proofs, *inside)
     model = as_model(model_path)
-    rows = options.read_rows(model, data, target, reading)
+    rows, held = (options.read_rows(model, path, target, reading) for path in (data, holdout))
 
     def report(result: Result) -> int:
         options.echo_wrapped(result_text(result, options.paint))
@@ -72,6 +75,7 @@ def command(
                 model,
                 spec,
                 data=rows,
+                holdout=held,
                 timeout=timeout,
                 engine=engine,
                 jobs=count,

@@ -113,7 +113,7 @@ def _recorded(
         outcome=finding.outcome,
         gate="failed" if disagreement else gate,
         kind=prop.kind,
-        claim=statement(prop),
+        claim=statement(prop, judge.model),
         reason=finding.reason,
         inputs=len(inputs),
         seed=int(seed),

@@ -15,6 +15,7 @@ class Finding:
     evidence: Evidence = "none"
     details: dict[str, Any] = field(default_factory=dict)  # fields of `PropertyResult`
     certificate: Certificate | None = None
+    row_outcomes: dict[int, Any] = field(default_factory=dict)  # of a `robust` property, by position in the data
     queries: list[str] = field(default_factory=list)  # as SMT-LIB
     fault: Exception | None = None
     seconds: float = 0.0

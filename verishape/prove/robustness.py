@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from verishape.checker.certificates import Certificate
-from verishape.claims.counts import robust_verdict, robustness
+from verishape.claims.counts import robust_reason, robust_verdict, robustness
 from verishape.claims.translator import Translator
 from verishape.errors import InternalError
 from verishape.geometry import Point
@@ -16,7 +16,7 @@ from verishape.prove import counterexamples
 from verishape.prove.findings import ROUNDING_REASON, Finding
 from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open
 from verishape.prove.solving import Effort, solve
-from verishape.result.verdicts import Evidence, RowVerdict, Verdict
+from verishape.result.verdicts import Evidence, RowStanding, RowVerdict, Verdict
 from verishape.spec import BoundSpec, Claim
 
 STEPS = (50, 1000, 20_000, math.inf)  # for a row in each pass, so that a hard row does not starve the others
@@ -43,30 +43,18 @@ def conclude(bound: BoundSpec, claim: Claim, data: Rows, outcomes: dict[int, Row
     """`outcomes` are by position in the data, and leave out the rows outside the domain."""
     proofs = {index: outcome for index, outcome in outcomes.items() if isinstance(outcome, list)}
     neighbours = {index: outcome for index, outcome in outcomes.items() if isinstance(outcome, dict)}
-    verdicts = [
-        RowVerdict(
-            data.number(index),
-            "certified"
-            if index in proofs
-            else "refuted"
-            if index in neighbours
-            else "unknown"
-            if index in outcomes
-            else "outside",
-        )
-        for index in np.flatnonzero(bound.meeting(claim.region, data.values)).tolist()
-    ]
-    rows = robustness(verdicts)
+    standing: dict[int, RowStanding] = dict.fromkeys(outcomes, "unknown")
+    standing |= dict.fromkeys(proofs, "certified")
+    standing |= dict.fromkeys(neighbours, "refuted")
+    in_region = np.flatnonzero(bound.meeting(claim.region, data.values))
+    verdicts = [RowVerdict(data.number(index), standing.get(index, "outside")) for index in in_region.tolist()]
+    rows = robustness(bound.model, data.take(in_region), verdicts)
     verdict = robust_verdict(claim.prop, rows)
-    others = [(rows.refuted, "refuted"), (rows.outside, "outside the domain"), (rows.unknown, "undecided")]
-    reason = f"{rows.certified:,} of {rows.total:,} rows are certified ({math.floor(rows.share * 1000) / 10:g}%)"
-    reason += "".join(f"; {count:,} {words}" for count, words in others if count)
-    reason += next((f" ({outcome})" for outcome in outcomes.values() if isinstance(outcome, str)), "")
+    why_undecided = next((f" ({outcome})" for outcome in outcomes.values() if isinstance(outcome, str)), "")
     closed = [part for parts in proofs.values() for part in parts]
     evidence: Evidence = "solver" if any(part.by_solver for part in closed) else "certificate"
-    finding = Finding(
-        verdict, evidence, {"robustness": rows, "reason": reason if rows.total else "no data row lies in its region"}
-    )
+    details = {"robustness": rows, "reason": robust_reason(rows) + why_undecided}
+    finding = Finding(verdict, evidence, details, row_outcomes=outcomes)
     if verdict != Verdict.PROVED:
         finding.evidence = "none" if verdict == Verdict.UNKNOWN else "data"
     if verdict == Verdict.REFUTED and neighbours:
@@ -80,6 +68,16 @@ def conclude(bound: BoundSpec, claim: Claim, data: Rows, outcomes: dict[int, Row
         by_row = {index: tuple(part.proof for part in parts) for index, parts in proofs.items()}
         finding.certificate = Certificate.of(rows=by_row, neighbours=neighbours)
     return finding
+
+
+def with_neighbour(bound: BoundSpec, claim: Claim, data: Rows, finding: Finding, pair: Sequence[Point]) -> Finding:
+    """The finding, once a row that was left undecided is known to have this neighbour of the other class."""
+    row, neighbour = pair
+    outcomes = dict(finding.row_outcomes)
+    for index, outcome in outcomes.items():
+        if isinstance(outcome, str) and decode_point(bound.model.features, data.values[index]) == row:
+            outcomes[index] = neighbour
+    return conclude(bound, claim, data, outcomes)
 
 
 def _decide_row(translator: Translator, claim: Claim, row: Point, side: int, effort: Effort) -> RowOutcome:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from verishape.claims.counts import tally
+from verishape.claims.counts import Tally, needs_unseen_rows, tally, tally_on_holdout
 from verishape.claims.translator import Translator, Unprepared
 from verishape.model import Model, Rows
 from verishape.prove import clock, opinions, properties, robustness
@@ -43,11 +43,12 @@ class Workbench(threading.local):
 class Job:
     """What all tasks of a verification share. It reaches a worker as the text of the model and the spec."""
 
-    def __init__(self, bench: Workbench, data: Rows | None, settings: Settings) -> None:
+    def __init__(self, bench: Workbench, data: Rows | None, settings: Settings, holdout: Rows | None = None) -> None:
         self._bench, self.bound, self.data, self.settings = bench, bench.bound, data, settings
+        self.holdout = holdout
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self._model_text, self.bound.spec.to_toml(), self.data, self.settings)
+        return _rebuilt, (self._model_text, self.bound.spec.to_toml(), self.data, self.settings, self.holdout)
 
     @cached_property
     def _model_text(self) -> str:
@@ -57,7 +58,7 @@ class Job:
         return claim.prop.timeout or self.settings.timeout or DEFAULT_TIMEOUT
 
     def run(self, index: int, rows: np.ndarray | None) -> Finding:
-        """Given `rows`, their outcomes are in the details."""
+        """Given `rows`, the finding has only their outcomes."""
         claim, start, setup = self.bound.claims[index], clock.now(), clock.setup_seconds()
         try:
             finding = self._decide(claim, rows)
@@ -74,15 +75,16 @@ class Job:
             finding = properties.decide(self._bench.translator, claim, self._effort(claim), self.data)
             self._consult(claim, finding)
             return finding
+        if self.holdout is not None and needs_unseen_rows(claim):
+            return _counted(tally_on_holdout(self.bound, claim, self.holdout))
         if self.data is None:
             return Finding.unknown("it is judged on data rows: give a table with --data")
         if rows is not None:
             outcomes = robustness.decide_rows(
                 self._bench.translator, claim, self.data.values[rows], self._effort(claim)
             )
-            return Finding(Verdict.UNKNOWN, details={"rows": dict(zip(rows.tolist(), outcomes, strict=True))})
-        verdict, reason, counts = tally(self.bound, claim, self.data)
-        return Finding(verdict, "data" if counts else "none", {"reason": reason, "counts": counts})
+            return Finding(Verdict.UNKNOWN, row_outcomes=dict(zip(rows.tolist(), outcomes, strict=True)))
+        return _counted(tally(self.bound, claim, self.data))
 
     def _consult(self, claim: Claim, finding: Finding) -> None:
         if not (self.settings.smtlib or self.settings.second_opinion):
@@ -101,8 +103,13 @@ class Job:
         return Effort(self._bench.picker, deadline, self.settings.engine, keep=keep)
 
 
-def _rebuilt(model: str, spec: str, data: Rows | None, settings: Settings) -> Job:
-    return Job(_workbench(model, spec), data, settings)
+def _counted(found: Tally) -> Finding:
+    details = found._asdict()
+    return Finding(details.pop("verdict"), "data" if found.counts else "none", details)
+
+
+def _rebuilt(model: str, spec: str, data: Rows | None, settings: Settings, holdout: Rows | None) -> Job:
+    return Job(_workbench(model, spec), data, settings, holdout)
 
 
 @lru_cache(maxsize=1)  # a worker's tasks mostly come from one verification

@@ -1,18 +1,20 @@
 """Verifying a spec: each property decided, recorded, and written out with its evidence."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from typing import get_args
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from verishape.checker.certificates import FOLDER_ENTRIES, certificate_path, refuse_foreign_folder, rows_json
+from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files
+from verishape.claims.count_warnings import count_warnings
 from verishape.errors import InputError, InternalError, missing_extra, suggestion
-from verishape.files import PathLike, replacing_folder
+from verishape.files import PathLike
+from verishape.folders import OutputFolder, QueryFolder
+from verishape.geometry import Point
 from verishape.model import Model, Rows
-from verishape.prove import robustness
+from verishape.prove import counterexamples, robustness
 from verishape.prove.findings import Finding
 from verishape.prove.solving import Engine
 from verishape.prove.tasks import Job, Settings, Workbench
@@ -20,7 +22,6 @@ from verishape.result import Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.spec import BoundSpec, Claim, Spec, bind
 from verishape.spec.cautions import claim_warnings, spec_warnings
-from verishape.spec.schema import DATA_KINDS
 from verishape.spec.statement import statement
 
 ROWS_FOR_A_WORKER = 50  # fewer do not repay sending the model
@@ -40,58 +41,129 @@ def verify(
     spec: Spec | PathLike | BoundSpec,
     *,
     data: Rows | None = None,
+    holdout: Rows | None = None,
     timeout: float | None = None,
     engine: Engine = "auto",
     jobs: int = 1,
     only: Iterable[str] | None = None,
     proofs: PathLike | None = None,
-    keep_rows: bool = True,
     smtlib: PathLike | None = None,
     second_opinion: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Result:
     """A spec that is already bound must have `jobs=1`, since workers bind it anew."""
-    _check_arguments(timeout, engine, jobs, second_opinion)
     bound = spec if isinstance(spec, BoundSpec) else bind(spec, model)
-    claims = bound.select(only)
-    if proofs is not None:
-        refuse_foreign_folder(proofs)
-    job = Job(Workbench(bound), data, Settings(timeout, engine, proofs is not None, smtlib is not None, second_opinion))
-    findings = dict(zip([claim.index for claim in claims], _decide_all(job, claims, jobs, progress), strict=True))
-    entries = tuple(_entry(bound, claim, findings[claim.index], proofs is not None) for claim in claims)
-    result = Result(
-        verdict=Verdict.worst(entry.verdict for entry in entries),
-        inputs=Inputs.of(bound, data),
-        warnings=tuple(spec_warnings(bound, data)),
-        properties=entries,
-        skipped=tuple(claim.id for claim in bound.claims if claim.index not in findings),
-        run=Run.now(
-            {claim.id: round(findings[claim.index].seconds, 6) for claim in claims},
-            setup_seconds=round(sum(finding.setup_seconds for finding in findings.values()), 6),
-        ),
-    )
-    if proofs is not None:
-        with replacing_folder(proofs, owned=FOLDER_ENTRIES) as folder:
-            _write_proofs(folder, bound, result, findings, data if keep_rows else None)
-    if smtlib is not None:
-        with replacing_folder(smtlib, owned=("property-*-query-*.smt2",)) as folder:
-            for index, finding in findings.items():
-                for number, text in enumerate(finding.queries, 1):
-                    (folder / f"property-{index + 1}-query-{number}.smt2").write_text(text, "ascii")
-    for index, finding in findings.items():
-        if finding.fault:
-            raise FaultWithResult(f"{bound.claims[index].id}: {finding.fault}", result) from finding.fault
+    proofs_folder = None if proofs is None else OutputFolder(proofs, "verification", PROOF_FILES)
+    query_folder = None if smtlib is None else QueryFolder(smtlib)
+    settings = Settings(timeout, engine, proofs is not None, smtlib is not None, second_opinion)
+    verification = Verification(bound, data, holdout, settings, only=only, jobs=jobs, progress=progress)
+    result = verification.result()
+    if proofs_folder:
+        proofs_folder.write(proof_files(bound, result, verification.certificates(), data, holdout))
+    if query_folder:
+        query_folder.write(verification.query_files())
+    verification.raise_faults(result)
     return result
 
 
-def _check_arguments(timeout: float | None, engine: str, jobs: int, second_opinion: bool) -> None:
+class Verification:
+    """What the prover found of each property. Making one does the work, and writes nothing."""
+
+    def __init__(
+        self,
+        bound: BoundSpec,
+        data: Rows | None,
+        holdout: Rows | None,
+        settings: Settings,
+        *,
+        only: Iterable[str] | None = None,
+        jobs: int = 1,
+        progress: Callable[[str], None] | None = None,
+    ) -> None:
+        _check_arguments(settings, jobs)
+        claims, job = bound.select(only), Job(Workbench(bound), data, settings, holdout)
+        self._job, self._bound, self._data = job, bound, data
+        self._claims = {claim.id: claim for claim in claims}
+        self._findings = dict(zip(self._claims, _decide_all(job, claims, jobs, progress), strict=True))
+
+    def add_counterexample(self, id: str, points: Sequence[Point]) -> None:
+        """Settle an undecided property with a test's counterexample, which is replayed like the prover's own."""
+        claim, before = self._claims[id], self._findings[id]
+        if before.verdict != Verdict.UNKNOWN:
+            return
+        example = counterexamples.replayed(self._bound, claim, points, self._data)
+        if before.row_outcomes and self._data is not None:
+            after = robustness.with_neighbour(self._bound, claim, self._data, before, points)
+        else:
+            reason = f"a test found the counterexample, after the prover gave up: {before.details['reason']}"
+            after = Finding(Verdict.REFUTED, "counterexample", {"counterexample": example, "reason": reason})
+        after.details["found_by_test"] = after.verdict == Verdict.REFUTED
+        after.seconds, after.setup_seconds, after.fault = before.seconds, before.setup_seconds, before.fault
+        self._findings[id] = after
+
+    def result(self) -> Result:
+        bound, findings = self._bound, self._findings
+        entries = tuple(_entry(self._job, self._claims[id], finding) for id, finding in findings.items())
+        return Result(
+            verdict=Verdict.worst(entry.verdict for entry in entries),
+            inputs=Inputs.of(bound, self._data, self._job.holdout),
+            warnings=tuple(spec_warnings(bound, self._data)),
+            properties=entries,
+            skipped=tuple(claim.id for claim in bound.claims if claim.id not in findings),
+            run=Run.now(
+                {id: round(finding.seconds, 6) for id, finding in findings.items()},
+                setup_seconds=round(sum(finding.setup_seconds for finding in findings.values()), 6),
+            ),
+        )
+
+    def certificates(self) -> dict[int, Certificate]:
+        """By the property's place in the spec."""
+        return {self._claims[id].index: found.certificate for id, found in self._findings.items() if found.certificate}
+
+    def query_files(self) -> dict[str, bytes]:
+        return {
+            f"property-{self._claims[id].index + 1}-query-{number}.smt2": text.encode("ascii")
+            for id, finding in self._findings.items()
+            for number, text in enumerate(finding.queries, 1)
+        }
+
+    def raise_faults(self, result: Result) -> None:
+        for id, finding in self._findings.items():
+            if finding.fault:
+                raise FaultWithResult(f"{id}: {finding.fault}", result) from finding.fault
+
+
+def _entry(job: Job, claim: Claim, finding: Finding) -> PropertyResult:
+    bound, prop = job.bound, claim.prop
+    entry = PropertyResult(
+        id=prop.id,
+        kind=prop.kind,
+        verdict=finding.verdict,
+        gate=gate_of(prop, finding.verdict),
+        evidence=finding.evidence,
+        text=prop.text,
+        claim=statement(prop, bound.model),
+        line=bound.line(claim),
+        severity=prop.severity,
+        waiver=waiver_status(prop),
+        **finding.details,
+    )
+    warnings = claim_warnings(bound, claim, proved=finding.verdict == Verdict.PROVED)
+    warnings += count_warnings(bound.model, claim, entry, job.data, job.holdout)
+    if job.settings.certificates and finding.evidence == "certificate" and finding.certificate is None:
+        warnings.append("its certificate is too large to write, so 'check' cannot confirm it.")
+    return replace(entry, warnings=tuple(warnings))
+
+
+def _check_arguments(settings: Settings, jobs: int) -> None:
+    timeout, engine = settings.timeout, settings.engine
     if timeout is not None and not timeout > 0:
         raise InputError(f"the timeout is a number of seconds above 0, not {timeout!r}.")
     if engine not in get_args(Engine):
         raise InputError(f"there is no engine {engine!r}. {suggestion(engine, get_args(Engine))}")
     if not isinstance(jobs, int) or jobs == 0:
         raise InputError(f"jobs is a number of workers, or -1 for all there are, not {jobs!r}.")
-    if second_opinion and not find_spec("cvc5"):
+    if settings.second_opinion and not find_spec("cvc5"):
         raise missing_extra("cvc5", "A second opinion")
 
 
@@ -107,7 +179,9 @@ def _decide_all(
     tasks = [task for plan in plans for task in plan]
     done: Iterator[Finding] = (job.run(*task) for task in tasks)
     if workers > 1 and len(tasks) > 1:
-        done = joblib.Parallel(n_jobs=jobs, return_as="generator")(joblib.delayed(_run)(job, task) for task in tasks)
+        # With `max_nbytes`, joblib would put a copy of a large table in a temporary file.
+        parallel = joblib.Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)
+        done = parallel(joblib.delayed(_run)(job, task) for task in tasks)
     for number, (claim, plan) in enumerate(zip(claims, plans, strict=True), 1):
         if progress:
             progress(f"{claim.id} ({number} of {len(claims)})")
@@ -129,47 +203,12 @@ def _tasks(job: Job, claim: Claim, workers: int) -> list[Task]:
 
 def _gathered(job: Job, claim: Claim, parts: list[Finding]) -> Finding:
     assert job.data is not None
-    if failed := [part for part in parts if "rows" not in part.details]:
+    if failed := [part for part in parts if "reason" in part.details]:
         return failed[0]
-    outcomes = dict(sorted(item for part in parts for item in part.details["rows"].items()))
+    outcomes = dict(sorted(item for part in parts for item in part.row_outcomes.items()))
     finding = robustness.conclude(job.bound, claim, job.data, outcomes)
     finding.seconds, finding.setup_seconds = (
         max(part.seconds for part in parts),
         max(part.setup_seconds for part in parts),
     )
     return finding
-
-
-def _entry(bound: BoundSpec, claim: Claim, finding: Finding, certificates: bool) -> PropertyResult:
-    prop = claim.prop
-    warnings = claim_warnings(bound, claim, proved=finding.verdict == Verdict.PROVED)
-    if certificates and finding.evidence == "certificate" and finding.certificate is None:
-        warnings.append("its certificate is too large to write, so 'check' cannot confirm it.")
-    return PropertyResult(
-        id=prop.id,
-        kind=prop.kind,
-        verdict=finding.verdict,
-        gate=gate_of(prop, finding.verdict),
-        evidence=finding.evidence,
-        text=prop.text,
-        claim=statement(prop),
-        line=bound.line(claim),
-        warnings=tuple(warnings),
-        severity=prop.severity,
-        waiver=waiver_status(prop),
-        **finding.details,
-    )
-
-
-def _write_proofs(
-    folder: Path, bound: BoundSpec, result: Result, findings: dict[int, Finding], data: Rows | None
-) -> None:
-    bound.model.save(folder / "model.json")
-    bound.spec.save(folder / "spec.toml")
-    result.save(folder / "result.json")
-    (folder / "proofs").mkdir()
-    for index, finding in findings.items():
-        if finding.certificate and (data is not None or bound.claims[index].prop.kind != "robust"):
-            certificate_path(folder, index).write_bytes(msgspec.json.encode(finding.certificate))
-    if data is not None and any(bound.claims[index].prop.kind in DATA_KINDS for index in findings):
-        (folder / "rows.json").write_bytes(rows_json(bound.model, data))

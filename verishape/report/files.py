@@ -15,7 +15,6 @@ REPORT_FILES = (
     "report.html",
     "report.pdf",
     "summary.md",
-    "result.json",
     "result.schema.json",
     "junit.xml",
     "result.sarif",
@@ -27,7 +26,6 @@ def report_files(result: Result, spec: Spec, document: Document, *, with_pdf: bo
     texts = {
         "report.html": page(document),
         "summary.md": summary_markdown(result),
-        "result.json": result.to_json(),
         "result.schema.json": schema_json(),
         "junit.xml": junit_xml(result),
         "result.sarif": sarif_json(result, spec),

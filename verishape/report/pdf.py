@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from verishape.errors import missing_extra
+from verishape.files import signals_deferred
 from verishape.report.blocks import Document, paragraph, strong
 from verishape.report.document import abridged, anchors
 from verishape.report.findings import headline
@@ -35,7 +36,7 @@ def pdf(document: Document, result: Result) -> bytes:
         digests(result),
     ]
     content = msgspec.to_builtins(document) | {"sign_off": sign_off, "anchors": sorted(anchors(document))}
-    with tempfile.TemporaryDirectory() as name:
+    with signals_deferred(), tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         blocks = [block for section in content["sections"] for block in section["blocks"]]
         for number, picture in enumerate(each for block in blocks for each in block.get("pictures", ())):

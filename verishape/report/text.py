@@ -48,8 +48,8 @@ def _details(requirement: Requirement) -> Iterator[str]:
         yield "This rests on Z3, so 'check' cannot confirm it."
     if entry.second_opinion:
         yield "cvc5 agrees." if entry.second_opinion == "agrees" else "cvc5 could not decide it."
-    if entry.counterexample:
-        yield from _counterexample_lines(entry.counterexample)
+    if example := requirement.counterexample:
+        yield from _counterexample_lines(example)
     yield from (f"Still open: {where_text(region)}" for region in entry.open_regions)
     yield from (sentence(qualifier) for qualifier in requirement.qualifiers)
     if entry.waiver and not entry.verdict.passes:

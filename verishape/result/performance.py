@@ -37,17 +37,6 @@ def measure(model: Model, rows: Rows) -> Performance | None:
     )
 
 
-def repeated_rows(rows: Rows, among: Rows) -> int:
-    """How many of the rows equal one of the others in every feature."""
-    known = {row.tobytes() for row in comparable(among)}
-    return sum(row.tobytes() in known for row in comparable(rows))
-
-
-def comparable(rows: Rows) -> np.ndarray:
-    """The values, with one bit pattern for each: NaN has many, and zero two."""
-    return np.where(np.isnan(rows.values), np.inf, rows.values + 0.0)
-
-
 def share(hits: int, total: int, *, confidence: float = CONFIDENCE) -> Estimate:
     """Clopper and Pearson's exact interval."""
     tail = (1 - confidence) / 2

@@ -21,7 +21,8 @@ from verishape.result.tests import TestResult
 from verishape.result.verdicts import PropertyResult, Verdict
 from verishape.spec import BoundSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # rises only if an earlier reader would misread the keys that it knows
+REVISION = 1  # of the version: rises with each release that adds keys, or words a claim or a reason differently
 MAX_FILE_SIZE = 256 * MEBIBYTE
 
 
@@ -32,11 +33,22 @@ class Inputs(Frozen, frozen=True, kw_only=True):
     spec: str
     data: str | None = None
     rows: int | None = None
+    holdout: str | None = None
+    holdout_rows: int | None = None
+    left_out: tuple[str, ...] = ()  # lines and cells of the tables' files that were not taken as they stand
 
     @classmethod
-    def of(cls, bound: BoundSpec, data: Rows | None) -> "Inputs":
-        digest, rows = (None, None) if data is None else (data.digest, len(data))
-        return cls(model=bound.model.digest, spec=bound.spec.digest, data=digest, rows=rows)
+    def of(cls, bound: BoundSpec, data: Rows | None, holdout: Rows | None = None) -> "Inputs":
+        tables = [table for table in (data, holdout) if table is not None]
+        return cls(
+            model=bound.model.digest,
+            spec=bound.spec.digest,
+            data=None if data is None else data.digest,
+            rows=None if data is None else len(data),
+            holdout=None if holdout is None else holdout.digest,
+            holdout_rows=None if holdout is None else len(holdout),
+            left_out=tuple(f"{table.name}: {note}" for table in tables for note in table.left_out),
+        )
 
 
 class Run(Frozen, frozen=True, kw_only=True):
@@ -44,6 +56,7 @@ class Run(Frozen, frozen=True, kw_only=True):
 
     date: str
     versions: dict[str, str]
+    revision: int = 0  # of the record's format
     seconds: dict[str, float]  # for each property
     setup_seconds: float = 0.0  # one-off imports and compilation
     command: str | None = None  # of an audit: repeats it from within its folder
@@ -54,7 +67,7 @@ class Run(Frozen, frozen=True, kw_only=True):
     def now(cls, seconds: dict[str, float], **more: Any) -> "Run":
         date = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
         versions = {"verishape": __version__, "python": platform.python_version()} | more.pop("versions", {})
-        return cls(date=date, versions=versions, seconds=seconds, **more)
+        return cls(date=date, versions=versions, revision=REVISION, seconds=seconds, **more)
 
 
 class Result(Frozen, frozen=True, kw_only=True):

@@ -37,6 +37,7 @@ class Verdict(StrEnum):
 Evidence = Literal["certificate", "solver", "counterexample", "data", "none"]
 # A property that does not pass is `waived` under a waiver in force, and `advisory` at severity "warning".
 Gate = Literal["passed", "waived", "advisory", "undecided", "failed"]
+RowStanding = Literal["certified", "refuted", "unknown", "outside"]
 
 
 class NearRow(Frozen, frozen=True, kw_only=True):
@@ -59,7 +60,7 @@ class Counterexample(Frozen, frozen=True, kw_only=True):
 
 class RowVerdict(Frozen, frozen=True):
     row: int
-    verdict: Literal["certified", "refuted", "unknown", "outside"]
+    verdict: RowStanding
 
 
 class Robustness(Frozen, frozen=True, kw_only=True):
@@ -70,6 +71,9 @@ class Robustness(Frozen, frozen=True, kw_only=True):
     outside: int
     share: float
     rows: tuple[RowVerdict, ...]
+    # A row can be certified and wrong. Of the certified rows, those that get their own label, and those that have none.
+    right: int | None = None  # None if no row has a label
+    unlabelled: int = 0
 
 
 class Count(Frozen, frozen=True, kw_only=True):
@@ -103,6 +107,10 @@ class PropertyResult(Frozen, frozen=True, kw_only=True):
     open_regions: tuple[Where, ...] = ()  # of an `unknown`: boxes that hold whatever is still undecided
     robustness: Robustness | None = None
     counts: tuple[Count, ...] = ()
+    on_holdout: bool = False  # whether the counts are of the held-out rows
+    unlabelled_rows: int = 0  # in the region of a `rate` with a `label`, which cannot count them
+    empty_groups: tuple[str, ...] = ()  # of a `rate` with `by`: those in which no row counts
+    found_by_test: bool = False  # whether the counterexample is a test's, where the prover had none
     second_opinion: Literal["agrees", "undecided"] | None = None
     warnings: tuple[str, ...] = ()
     severity: Severity = "error"

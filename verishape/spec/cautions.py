@@ -19,26 +19,41 @@ def spec_warnings(bound: BoundSpec, data: Rows | None = None) -> list[str]:
 
 
 def claim_warnings(bound: BoundSpec, claim: Claim, *, proved: bool) -> list[str]:
-    warnings = []
-    negated = [part.part for part in walk(claim.where) if isinstance(part, Not)]
-    stated = {part.feature for part in walk(claim.where) if isinstance(part, Holds) and part.condition.is_missing}
-    for name in features_in(claim.where):
-        if not bound.domain[name].or_missing or name in stated or _when_missing(claim.where, name) is False:
-            continue
-        if any(name in features_in(part) and _when_missing(part, name) is not True for part in negated):
-            warnings.append(
-                f"a 'not' lets in inputs where {name} is missing. If that is meant, write 'or missing("
-                f"{quoted_name(name)})'; if not, turn the comparison round."
-            )
+    warnings = list(_missing_values(bound, claim))
     unused = [name for name in claim.varied if name not in bound.model.used_features]
     if proved and unused:
         lead = "it holds only because" if len(unused) == len(claim.varied) else "part of it holds only because"
-        warnings.append(f"{lead} the model never uses {_listed(unused)}.")
+        warnings.append(f"{lead} the model never uses {listed(unused)}.")
     if claim.prop.kind == "monotone" and (order := bound.orders.get(name := claim.varied[0])) is not None:
         categories = bound.model.feature(name).categories or ()
         if unranked := [c for c in categories if c not in order and bound.domain[name].holds(c)]:
-            warnings.append(f"it says nothing about {_listed(unranked)}, which the 'order' of {name} leaves out.")
+            warnings.append(f"it says nothing about {listed(unranked)}, which the 'order' of {name} leaves out.")
     return warnings
+
+
+def _missing_values(bound: BoundSpec, claim: Claim) -> Iterator[str]:
+    """A comparison is false of a missing value, so `where` leaves such inputs out, or lets them in, unasked."""
+    negated = [part.part for part in walk(claim.where) if isinstance(part, Not)]
+    conditions = [part for part in walk(claim.where) if isinstance(part, Holds)]
+    stated = {part.feature for part in conditions if part.condition.holds(None)}
+    left_out = []
+    for name in features_in(claim.where):
+        if not bound.domain[name].or_missing or name in stated:
+            continue
+        under_not = any(name in features_in(part) and _when_missing(part, name) is not True for part in negated)
+        if under_not and _when_missing(claim.where, name) is not False:
+            yield (
+                f"a 'not' lets in inputs where {name} is missing. If that is meant, write 'or missing("
+                f"{quoted_name(name)})'; if not, turn the comparison round."
+            )
+        elif name != claim.prop.feature:  # a `monotone` property never speaks of its own feature being missing
+            left_out.append(name)
+    if left_out:
+        test = f"missing({quoted_name(left_out[0])})"
+        yield (
+            f"its 'where' leaves out missing values of {listed(left_out)}, which the domain allows. To cover them, "
+            f"write 'or {test}'; if they are not meant, 'and not {test}'."
+        )
 
 
 def _when_missing(formula: Formula, name: str) -> bool | None:
@@ -68,7 +83,7 @@ def _beyond_training(bound: BoundSpec) -> Iterator[str]:
     seen = {name: entry for name, entry in (training.features if training else {}).items() if name in bound.domain}
     if gaps := [name for name, entry in seen.items() if entry.missing and not bound.domain[name].or_missing]:
         yield (
-            f"the model was trained with missing values of {_listed(gaps)}, which the domain leaves out. "
+            f"the model was trained with missing values of {listed(gaps)}, which the domain leaves out. "
             "Add 'missing = true' in [domain] for the proofs to cover them."
         )
     for name, entry in seen.items():
@@ -80,7 +95,7 @@ def _beyond_training(bound: BoundSpec) -> Iterator[str]:
             yield f"the model was trained on fractional values of {name}, which the domain leaves out."
         allowed = bound.domain[name]
         if left_out := [c for c in bound.model.feature(name).categories or () if not allowed.holds(c)]:
-            yield f"the model was trained on {name} = {_listed(left_out)}, which the domain leaves out."
+            yield f"the model was trained on {name} = {listed(left_out)}, which the domain leaves out."
 
 
 def _assumptions(bound: BoundSpec) -> Iterator[str]:
@@ -99,11 +114,11 @@ def _rows_outside(bound: BoundSpec, data: Rows) -> Iterator[str]:
         causes = [name for name in bound.domain if bound.outside_domain(name, data.values).any()]
         causes += ["'assume'"] if not bound.meeting(bound.assume, data.values).all() else []
         yield (
-            f"{outside.sum():,} of {len(data):,} data rows lie outside the domain (by {_listed(causes)}; first at "
+            f"{outside.sum():,} of {len(data):,} data rows lie outside the domain (by {listed(causes)}; first at "
             f"row {data.number(int(outside.argmax()))}), and no proof speaks of them."
         )
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more

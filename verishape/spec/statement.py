@@ -1,10 +1,12 @@
 """A property's formal claim, as a sentence."""
 
+from verishape.model import Model
 from verishape.numeric.short import number_text
 from verishape.spec.schema import Property
 
 
-def statement(prop: Property) -> str:
+def statement(prop: Property, model: Model | None = None) -> str:
+    """Given the model, a `score` claim names its class. Records of revision 0 have the sentence without."""
     region = f" where {' '.join(prop.where.split())}" if prop.where else ""
     region += f", outside the region of {', '.join(prop.unless)}" if prop.unless else ""
     scope = f"For every input{region}"
@@ -12,7 +14,8 @@ def statement(prop: Property) -> str:
         case "class":
             return f"{scope}, the model predicts {prop.predict!r}."
         case "score":
-            return f"{scope}, the score is {_range(prop)}."
+            whose = "" if model is None else f" of {model.classes[1]!r}"
+            return f"{scope}, the score{whose} is {_range(prop)}."
         case "monotone":
             return f"{scope}, raising {prop.feature} never moves the {prop.on} away from {prop.toward!r}."
         case "invariant":

@@ -25,7 +25,7 @@ from verishape.report.blocks import (
 )
 from verishape.report.findings import EVIDENCE, GATE_TONES, Requirement, class_text, requirements, sentence, term
 from verishape.report.sections.counterexamples import counterexample_blocks
-from verishape.result import PropertyResult, Result, Verdict
+from verishape.result import PropertyResult, Result
 from verishape.result.coverage import Support
 from verishape.result.tests import TestResult
 from verishape.result.verdicts import Count, Evidence, Gate
@@ -82,7 +82,10 @@ def _card(result: Result, requirement: Requirement, units: Mapping[str, str]) ->
             ("Counterexample", _counterexample(requirement, units, withheld)),
             ("Still open", _open_regions(entry)),
             ("Data support", support_parts(support, classes) if support else []),
-            ("Held-out rows", [sentence(f"There it would be {rate.verdict}: {rate.reason}")] if rate else []),
+            (
+                "Held-out rows",
+                [sentence(f"There it would be {rate.verdict}: {rate.reason}")] if rate and not entry.on_holdout else [],
+            ),
             ("Test", test_parts(test) if test and entry.kind not in COUNTED_KINDS else []),
             ("Caution", map(sentence, entry.warnings)),
         ]
@@ -109,7 +112,9 @@ def _waiver(entry: PropertyResult) -> Parts:
 
 def _evidence(entry: PropertyResult, withheld: bool) -> Parts:
     opinions = {"agrees": " A second solver, cvc5, agrees.", "undecided": " A second solver, cvc5, could not decide."}
-    flattery = " If the model was trained on these rows, they flatter it." * (entry.kind == "rate")
+    flattery = " If the model was trained on these rows, they flatter it." * (
+        entry.kind == "rate" and not entry.on_holdout
+    )
     kind = _EVIDENCE[entry.evidence]
     if withheld and entry.kind == "robust" and entry.evidence != "none":
         kind = "A proof or a counterexample for each row. They are left out with the rows, and cannot be re-checked."
@@ -130,7 +135,7 @@ def _counterexample(requirement: Requirement, units: Mapping[str, str], withheld
         if example is not entry.counterexample:
             yield "Found by testing."
         yield from counterexample_blocks(example, entry.claim, units)
-    elif withheld and (requirement.falsified_only_by_test or (entry.robustness and entry.verdict == Verdict.REFUTED)):
+    elif withheld and (requirement.falsified_only_by_test or entry.evidence == "counterexample"):
         yield "Left out, as it is made from a data row."
 
 

@@ -1,0 +1,144 @@
+"""Whether one recorded verdict follows from its evidence: a proof, a counterexample, or the rows that were counted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from verishape.checker.certificates import StoredEvidence
+from verishape.checker.proofs import NoEvidence, Proof, Rejected, check_proof
+from verishape.claims.counts import (
+    needs_unseen_rows,
+    robust_reason,
+    robust_verdict,
+    robustness,
+    tally,
+    tally_on_holdout,
+)
+from verishape.claims.queries import Query
+from verishape.claims.translator import Translator
+from verishape.model import Model, decode_point
+from verishape.model.validation import validate_condition
+from verishape.result import Counterexample, PropertyResult, Result, Verdict
+from verishape.result.verdicts import RowVerdict
+from verishape.spec import BoundSpec, Claim
+from verishape.spec.replay import refutes, speaks_of
+from verishape.spec.schema import DATA_KINDS
+from verishape.spec.statement import statement
+
+
+class VerdictChecker:
+    def __init__(self, bound: BoundSpec, result: Result, evidence: StoredEvidence) -> None:
+        self.bound, self.evidence, self.translator = bound, evidence, Translator(bound)
+        self._first_revision = result.run.revision == 0  # whose records say less
+        self._has_holdout = result.inputs.holdout_rows is not None
+        self._rows_withheld = result.audit is not None and result.audit.rows_withheld
+
+    def check(self, claim: Claim, entry: PropertyResult) -> str:
+        """Says how the verdict was confirmed, or raises `Rejected`."""
+        kind = claim.prop.kind
+        stated = statement(claim.prop, None if self._first_revision else self.bound.model)
+        require((entry.kind, entry.claim) == (kind, stated), "the recorded claim is not the spec's")
+        require(not entry.margin or (kind, entry.verdict) == ("class", Verdict.PROVED), "it can have no margin")
+        require(kind in DATA_KINDS or not (entry.counts or entry.robustness), "it can have no counts")
+        if entry.counterexample:
+            require(entry.verdict == Verdict.REFUTED or kind == "robust", "it has a counterexample")
+            self._replay(claim, entry.counterexample)
+        if entry.verdict == Verdict.UNKNOWN and (self._rows_withheld or not entry.counts):
+            return "nothing is claimed"
+        if kind in DATA_KINDS:
+            return self._robust(claim, entry) if kind == "robust" else self._counted(claim, entry)
+        if entry.verdict == Verdict.REFUTED:
+            if entry.found_by_test and self._rows_withheld:
+                raise NoEvidence("its counterexample may be made from a data row, so the folder leaves it out")
+            require(entry.counterexample is not None, "it has no counterexample")
+            return "the counterexample replays"
+        certificate = self.evidence.certificate(claim)
+        if entry.verdict == Verdict.VACUOUS:
+            _check_all(self.translator.subjects(claim), certificate.proofs)
+            return "there is no such input"
+        require(entry.verdict == Verdict.PROVED, f"a {kind} property cannot be {entry.verdict}")
+        require(speaks_of(self.bound, claim, certificate.witness), "the witness is not in its region")
+        _check_all(self.translator.violations(claim, margin=entry.margin or 0.0), certificate.proofs)
+        return "the proof holds"
+
+    def _replay(self, claim: Claim, counterexample: Counterexample) -> None:
+        points, regions, model = counterexample.points, counterexample.regions, self.bound.model
+        require(refutes(self.bound, claim, points), "the counterexample does not replay")
+        require(_outputs_fit(model, counterexample), "the model gives the counterexample another class or score")
+        if not regions:
+            return
+        fits = len(regions) == len(points) and claim.prop.kind != "robust"
+        require(fits, "the failing region does not fit the counterexample")
+        features = {feature.name: feature for feature in model.features}
+        for name, condition in (side for region in regions for side in region.items()):
+            validate_condition(name, condition, features)
+        cell = self.translator.subjects(claim)[0].cell_of(regions)
+        queries = self.translator.violations(claim, certain=True, within=cell)
+        shown = any(query.answered_in(regions) for query in queries)
+        require(shown, "the failing region is not shown to fail throughout")
+
+    def _counted(self, claim: Claim, entry: PropertyResult) -> str:
+        if self._has_holdout and needs_unseen_rows(claim):
+            found = tally_on_holdout(self.bound, claim, self.evidence.holdout)
+        else:
+            found = tally(self.bound, claim, self.evidence.data)
+        require((found.verdict, found.counts) == (entry.verdict, entry.counts), "the rows give other counts")
+        if self._first_revision:  # later reasons may say more, at their end
+            require(found.reason.startswith(entry.reason or "?"), "its reason does not say what the rows do")
+        else:
+            require(entry == replace(entry, **found._asdict()), "its reason, or what it leaves out, is not as counted")
+        return "the held-out rows give the same counts" if found.on_holdout else "the rows give the same counts"
+
+    def _robust(self, claim: Claim, entry: PropertyResult) -> str:
+        rows, model, certificate = self.evidence.data, self.bound.model, self.evidence.certificate(claim)
+        in_region, verdicts = np.flatnonzero(self.bound.meeting(claim.region, rows.values)), []
+        for index in in_region.tolist():
+            row, number = decode_point(model.features, rows.values[index]), rows.number(index)
+            if not self.bound.admits(row):
+                verdicts.append(RowVerdict(number, "outside"))
+            elif index in certificate.rows:
+                other = 1 - int(model.fires(rows.values[[index]])[0])
+                around = self.translator.neighbourhood(claim, row)
+                _check_all(self.translator.decisions(around, other), certificate.rows[index])
+                verdicts.append(RowVerdict(number, "certified"))
+            elif index in certificate.neighbours:
+                require(
+                    refutes(self.bound, claim, [row, certificate.neighbours[index]]), f"row {number} is not refuted"
+                )
+                verdicts.append(RowVerdict(number, "refuted"))
+            else:
+                verdicts.append(RowVerdict(number, "unknown"))
+        found = robustness(model, rows.take(in_region), verdicts)
+        if self._first_revision:
+            found = replace(found, right=None)
+        same = (found, robust_verdict(claim.prop, found)) == (entry.robustness, entry.verdict)
+        require(same, "the rows' verdicts are not those recorded")
+        reason, counts_in_words = entry.reason or "", robust_reason(found)
+        fits = reason.startswith(counts_in_words) if found.unknown else reason == counts_in_words  # then comes why
+        require(fits, "its reason does not say what the rows do")
+        return "each row's verdict holds"
+
+
+def _outputs_fit(model: Model, example: Counterexample) -> bool:
+    """Scores may differ by their rounding error, from one machine to another."""
+    if not (example.predictions or example.scores):
+        return True
+    rows = model.encode(list(example.points))
+    recorded = np.array([-np.inf if score is None else score for score in example.scores])
+    if list(example.predictions) != model.predict(list(example.points)).tolist() or len(recorded) != len(rows):
+        return False
+    scores, errors = model.scores(rows), model.scorer.expert_scores(rows)[1].max(axis=1)
+    with np.errstate(all="ignore"):
+        return not (np.isfinite(scores) & (np.abs(recorded - scores) > 2 * errors)).any()
+
+
+def _check_all(queries: Sequence[Query], proofs: Sequence[Proof]) -> None:
+    require(len(queries) == len(proofs), f"it needs {len(queries)} proofs, not {len(proofs)}")
+    for query, proof in zip(queries, proofs, strict=True):
+        check_proof(query, proof)
+
+
+def require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise Rejected(otherwise)
