@@ -13,7 +13,8 @@ from prover_cases import Case, model_of
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import verishape as vs
-from verishape.checker import check_folder, claims, factors
+from verishape.checker import check_folder
+from verishape.claims import factors, translator
 from verishape.prove import scouting
 
 SIGNS = [1, -1, 0, 0]
@@ -55,7 +56,7 @@ def test_scouting_changes_no_verdict_and_its_regions_are_confirmed(monkeypatch, 
 
 def test_too_many_pairs_of_leaves_leave_a_claim_unknown_unless_a_swarm_refutes_it(monkeypatch, tmp_path):
     monkeypatch.setattr(scouting, "MANY_BOXES", 0)
-    monkeypatch.setattr(claims, "MAX_LEAF_PAIRS", 60)
+    monkeypatch.setattr(translator, "MAX_LEAF_PAIRS", 60)
     model = model_of("x", {"intercept": -50.5, "boxes": [{"weight": 1, "where": {"x": {"gt": n}}} for n in range(100)]})
     spec = vs.Spec(
         [{"id": to, "kind": "monotone", "feature": "x", "toward": to, "on": "score"} for to in model.classes]
