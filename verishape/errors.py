@@ -1,7 +1,7 @@
 """The errors and warnings that verishape raises."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
 
@@ -26,6 +26,11 @@ def suggestion(wrong: object, known: Iterable[object]) -> str:
         return f"Did you mean {known_name!r}?" + (" Its accents or spaces are encoded differently." if alike else "")
     names = [repr(name) for name in by_folded.values()]
     return f"Choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}." if names else "There are none."
+
+
+def listed(items: Sequence[object], *, most: int = 8) -> str:
+    """The first few items, quoted, and how many more there are."""
+    return ", ".join(map(repr, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def missing_extra(extra: str, purpose: str) -> InputError:

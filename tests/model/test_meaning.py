@@ -108,11 +108,11 @@ def test_every_form_of_table_gives_the_same_classes(table):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ({"x": 1, "y": 1, "Kind": "a"}, "no column 'kind'. Did you mean 'Kind'"),
+        ({"x": 1, "y": 1, "kinds": "a"}, "no column 'kind'.*Did you mean 'kinds'"),
         ([at(1), at(1, kind="B")], "row 1, column 'kind'.*Did you mean 'b'"),
-        ([at(1), at("high")], "row 1, column 'x': 'high' is not a number"),
+        ([at(1), at("high")], "row 1, column 'x': 'high' is not a finite number"),
         ([at(math.inf)], "not a finite number"),
-        ([at(10**400)], "not a number"),
+        ([at(10**400)], "not a finite number"),
         ([1.0, 2.0, "a"], "rows of 3 features"),
         ({"x": [1, 2], "y": [1], "kind": ["a"]}, "differ in length"),
         ({"x": [[1, 2]], "y": [1], "kind": ["a"]}, "column 'x'"),

@@ -119,12 +119,12 @@ def test_options_that_do_not_fit(options, message, tmp_path):
 def test_a_file_that_is_not_there(tmp_path):
     for path in (tmp_path / "absent.csv", tmp_path):
         with pytest.raises(InputError, match="cannot read the table"):
-            read_table(path)
+            read_table(path, target="state")
 
 
 @pytest.mark.parametrize(
     ("limit", "message"),
-    [("formats.MAX_FILE_SIZE", "MiB"), ("grid.MAX_CELLS", "cells"), ("grid.MAX_COLUMNS", "columns")],
+    [("formats.MAX_FILE_SIZE", "MiB"), ("loaded.MAX_CELLS", "cells"), ("loaded.MAX_COLUMNS", "columns")],
 )
 def test_limits(limit, message, tmp_path, monkeypatch):
     monkeypatch.setattr(f"verishape.tables.{limit}", 4)
@@ -145,7 +145,7 @@ def test_identifiers_and_leaks_are_named_and_honest_columns_are_not(tmp_path):
     }
     frame = pd.DataFrame(honest | suspect | {"serial": [f"M{n}" for n in range(600)], "unused": None, "state": label})
     table, said = warnings_of(tmp_path, frame)
-    assert set(table.suspects) == set(suspect) and list(table.features) == [*honest, *suspect]
+    assert set(table.unsuitable) == set(suspect) and list(table.features) == [*honest, *suspect]
     assert [name for name in frame if repr(name) in said] == [*suspect, "serial", "unused"]
     assert not warnings_of(
         tmp_path, frame, drop=["customer_id,repair cost,fault flag", "unused"], ids=["row", "serial"]
@@ -154,7 +154,7 @@ def test_identifiers_and_leaks_are_named_and_honest_columns_are_not(tmp_path):
 
 def test_numbers_among_words_are_not_retyped_silently(tmp_path):
     frame = pd.DataFrame({"doors": ["unknown", "2", "unknown", "4", "unknown"] * 4, "state": list("ab") * 10})
-    assert "'doors' mixes numbers with words such as 'unknown' (line 2)" in warnings_of(tmp_path, frame)[1]
+    assert "line 2, column 'doors': 'unknown' stands among numbers" in warnings_of(tmp_path, frame)[1]
     table, said = warnings_of(tmp_path, frame, missing="unknown")
     assert table.features["doors"].sum() == 24 and not said
 

@@ -95,7 +95,7 @@ def test_the_clean_table(clean):
     table, _, rows = clean
     assert table.features["Torque [Nm]"].tolist() == [42.8, -0.1, 1e-7, 63.125, 7, 0.1 + 0.2]
     assert list(table.features["Größe"].cat.categories) == ['a "5" wide', "klein; schmal, kurz", "très grand"]
-    assert table.numbers.tolist() == [2, 3, 4, 5, 6, 7]
+    assert table.features.index.tolist() == [2, 3, 4, 5, 6, 7]
     assert rows.labels.tolist() == [1, 1, 0, 0, 1, 0]
     np.testing.assert_array_equal(rows.values[1:3], [[-0.1, 1, 17, np.nan], [1e-7, np.nan, 21003.25, 200]])
 
@@ -103,7 +103,7 @@ def test_the_clean_table(clean):
 @pytest.mark.parametrize("way", RESAVINGS)
 def test_training_reads_the_same_table(way, clean, tmp_path):
     table = read(tmp_path, RESAVINGS[way]())
-    pd.testing.assert_frame_equal(table.features, clean[0].features, check_exact=True)
+    pd.testing.assert_frame_equal(table.features.set_axis(range(2, 8)), clean[0].features, check_exact=True)
     assert table.labels.tolist() == clean[0].labels.tolist()
 
 
@@ -134,10 +134,18 @@ def test_every_row_is_accounted_for(tmp_path):
     content = "Export\n\n" + as_text(
         [ROWS[0], ["1", "two\nlines", "2", "3", "ok"], [], *with_cell(2, 4, "?")[1:]], delimiter=";"
     )
-    with pytest.warns(UserWarning, match="left out 1 row with no 'state': line 9"):
+    with pytest.warns(UserWarning, match="leaves out 1 row with no 'state'"):
         table = read(tmp_path, content.encode("cp1252"))
-    assert table.numbers.tolist() == [4, 5, 8, 10, 11, 12]
-    for fact in ("cp1252", "semicolons", "7 data rows", "title row: line 1", "empty rows: line 2, 7", "1 in 'wear'"):
+    assert table.features.index.tolist() == [4, 5, 8, 10, 11, 12]
+    for fact in (
+        "cp1252",
+        "semicolons",
+        "7 data rows",
+        "title row: line 1",
+        "empty rows: line 2, 7",
+        "1 in 'wear'",
+        "no 'state': line 9",
+    ):
         assert fact in "; ".join(table.notes)
 
 

@@ -58,5 +58,5 @@ def test_what_loading_leaves_out_is_on_record(tmp_path):
     assert rows.left_out == (
         "skipped 1 title row: line 1",
         "skipped 1 empty row: line 4",
-        "took 1 cell of 'kind' with an unknown category as missing",
+        "unknown categories taken as missing: 1 in 'kind'",
     )

@@ -3,14 +3,12 @@
 import os
 
 import click
-import numpy as np
 
 from verishape.cli.reading import reading_options, say_how_read
 from verishape.errors import InputError
 from verishape.files import refuse_overwriting, write_atomically
-from verishape.model import Feature
 from verishape.spec.starter import starter_spec
-from verishape.tables import ReadOptions, Table, read_table
+from verishape.tables import ReadOptions, read_table
 
 
 @click.command()
@@ -26,22 +24,12 @@ def command(data: str, target: str, output: str | None, force: bool, reading: Re
         if os.path.isfile(output) and os.path.getsize(output) and not force:
             raise InputError(f"{output}: this file exists. Give -o another name, or pass --force to replace it.")
     table = read_table(data, reading, target=target)
-    say_how_read(table.name, table.notes)
-    assert table.labels is not None
-    text = starter_spec(_columns(table), table.labels, source=table.name, suspects=table.suspects)
+    say_how_read(table.source.name, table.notes)
+    columns = {feature: values[table.labelled] for feature, values in table.columns.items()}
+    text = starter_spec(columns, table.labels, source=table.source.name, unsuitable=table.unsuitable)
     if output:
         write_atomically(output, text)
         click.echo(f"Wrote {output}. Edit it, or run it as it is: verishape verify MODEL {output}")
     else:
         click.echo(text.encode(), nl=False)
     return 0
-
-
-def _columns(table: Table) -> dict[Feature, np.ndarray]:
-    columns = {}
-    for name, cells in table.features.items():
-        if cells.dtype == "category":
-            columns[Feature(name, tuple(cells.cat.categories))] = np.where(cells.isna(), np.nan, cells.cat.codes)
-        else:
-            columns[Feature(name)] = cells.to_numpy()
-    return columns

@@ -18,7 +18,7 @@ from verishape.model import Model, Rows
 from verishape.model.describe import size_text
 from verishape.model.wording import counted, label_text, printable
 from verishape.spec import load_spec
-from verishape.tables import ReadOptions, Table, read_table, remember_reading
+from verishape.tables import ReadOptions, read_table, remember_reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,8 +63,8 @@ def command(
     refuse_overwriting(output, data, enforce, holdout)
     spec, share = None if enforce is None else load_spec(enforce), _share(holdout)
     table = read_table(data, reading, target=target)
-    say_how_read(table.name, table.notes)
-    frame, labels = _labelled(table)
+    say_how_read(table.source.name, table.notes)
+    frame, labels = table.features, table.labels
     held = _held_out(labels, share, seed)
     with progress("Training") as status:
         estimator = getattr(verishape, ESTIMATORS[learner])(**arguments, spec=spec, random_state=seed, verbose=status)
@@ -74,7 +74,7 @@ def command(
     lenient = dataclasses.replace(reading, unseen_as_missing=True)
     tested = _rows(model, frame[held], labels[held]) if share else read_rows(model, holdout, model.target, lenient)
     tested = None if tested is None else tested.take(tested.labelled)
-    if tested is not None and table.digest and tested.digest == table.digest:
+    if tested is not None and tested.digest == table.source.digest:
         raise InputError(f"{holdout}: these are the training rows, so they say nothing about new ones.")
     model.save(output)
     blocks = [_summary(model, output), _errors(model, _rows(model, frame[~held], labels[~held]), tested)]
@@ -94,12 +94,6 @@ def _share(holdout: str | None) -> float:
     except ValueError:
         pass
     raise InputError(f"--holdout takes a share between 0 and 1, such as 0.2, or a file. {holdout!r} is neither.")
-
-
-def _labelled(table: Table) -> tuple["pd.DataFrame", np.ndarray]:
-    """The rows under their line numbers, which is how the learners' messages then name them."""
-    assert table.labels is not None
-    return table.features.set_axis(table.numbers), table.labels
 
 
 def _held_out(labels: np.ndarray, share: float, seed: int) -> np.ndarray:

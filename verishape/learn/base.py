@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from verishape.errors import InputError
-from verishape.learn.columns import as_frame, encode_frame, encode_labels, features_of
+from verishape.learn.columns import as_frame, encode_frame, encode_labels, features_of, row_numbers
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Model
 from verishape.model.explain import Explanation, explain
@@ -64,8 +64,10 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
     def _encoded(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
         frame = as_frame(X)
-        validate_data(self, frame, skip_check_array=True, reset=False)
-        return encode_frame(self.model_.features, frame)
+        by_name = hasattr(self, "feature_names_in_") and all(isinstance(name, str) for name in frame.columns)
+        if not by_name:
+            validate_data(self, frame, skip_check_array=True, reset=False)
+        return encode_frame(self.model_.features, frame, by_name=by_name)
 
     def _training_set(self, X: Any, y: Any, sample_weight: Any = None) -> TrainingSet:
         """Check the arguments of `fit`, and set `classes_` and what scikit-learn records of the features.
@@ -82,10 +84,9 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         validate_data(self, frame, skip_check_array=True)
         self.classes_ = classes
         features, name = features_of(frame), getattr(y, "name", None)
-        numbers = np.asarray(frame.index) if frame.index.dtype.kind in "iu" else np.arange(len(frame))
         target = name if isinstance(name, str) else None
         values = encode_frame(features, frame)
-        data = TrainingSet(features, values, labels, weights, numbers, tuple(classes.tolist()), target)
+        data = TrainingSet(features, values, labels, weights, row_numbers(frame), tuple(classes.tolist()), target)
         return data if kept.all() else data.take(kept)
 
     def _progress(self, line: str) -> None:

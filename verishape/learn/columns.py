@@ -2,7 +2,6 @@
 
 import datetime
 import numbers
-import warnings
 from decimal import Decimal
 from typing import Any
 
@@ -10,9 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
-from verishape.errors import InputError, VerishapeWarning
-from verishape.model import Feature, category_text, encode
-from verishape.model.inputs import UNSEEN_CAUTION
+from verishape.errors import InputError
+from verishape.model import Feature, category_text
+from verishape.model.inputs import encode_columns, match_columns
+from verishape.model.raw_table import RawTable
 
 DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64, pd.Period)
 # Text with this many distinct numbers, which fill this share of its cells, is a numeric column with a stray word.
@@ -20,6 +20,7 @@ MANY_NUMBERS, MOSTLY = 10, 0.8
 
 
 def as_frame(X: Any) -> pd.DataFrame:
+    """`X` as a frame. An array is checked as scikit-learn's own estimators check it."""
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise InputError(f"the data has {X.shape[0]} rows and {X.shape[1]} columns, and needs at least 1 of each.")
@@ -40,6 +41,7 @@ def _numbers_if_all(column: pd.Series) -> pd.Series:
 
 
 def features_of(frame: pd.DataFrame) -> tuple[Feature, ...]:
+    """A feature for each column: numeric if it holds numbers, and categorical if it holds text or is so declared."""
     named = all(isinstance(name, str) for name in frame.columns)
     names = [str(name) if named else f"x{index}" for index, name in enumerate(frame.columns)]
     return tuple(Feature(name, _categories(name, frame.iloc[:, index])) for index, name in enumerate(names))
@@ -76,30 +78,16 @@ def _refuse_stray_word(name: str, cells: pd.Series) -> None:
         )
 
 
-def encode_frame(features: tuple[Feature, ...], frame: pd.DataFrame) -> np.ndarray:
-    """Encode columns by position. An unknown category is taken as missing, with a warning: any fold may lack one."""
-    columns = {}
-    for index, feature in enumerate(features):
-        column = frame.iloc[:, index]
-        columns[feature.name] = np.asarray(column) if feature.categories is None else _known_only(feature, column)
-    return encode(features, columns)
+def encode_frame(features: tuple[Feature, ...], frame: pd.DataFrame, *, by_name: bool = False) -> np.ndarray:
+    """The frame's encoded rows. An unknown category is taken as missing, with a warning: any fold may lack one."""
+    names = list(frame.columns) if by_name else [feature.name for feature in features]
+    table = RawTable(names, [cells for _, cells in frame.items()], numbers=row_numbers(frame))
+    return encode_columns(table, features, match_columns(table, features), unseen_as_missing=True)
 
 
-def _known_only(feature: Feature, column: pd.Series) -> np.ndarray:
-    codes, distinct = pd.factorize(column)
-    texts = np.array([*map(category_text, distinct), None], object)
-    known = {*(feature.categories or ()), None}
-    unknown = np.array([text not in known for text in texts])
-    if len(rows := np.flatnonzero(unknown[codes])):
-        warnings.warn(
-            f"row {column.index[rows[0]]}, column {feature.name!r}: training did not see the category "
-            f"{texts[codes[rows[0]]]!r}. Unseen categories are taken as missing ({len(rows)} in this column). "
-            + UNSEEN_CAUTION,
-            VerishapeWarning,
-            stacklevel=5,
-        )
-        texts[unknown] = None
-    return texts[codes]
+def row_numbers(frame: pd.DataFrame) -> np.ndarray:
+    """What to call each row in front of users: its index if that is a number, and else its position."""
+    return np.asarray(frame.index) if frame.index.dtype.kind in "iu" else np.arange(len(frame))
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:

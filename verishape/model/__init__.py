@@ -1,8 +1,9 @@
 """What a model is: its parts, its exact meaning, its fast predictor and its file."""
 
-from verishape.model.inputs import NO_LABEL, Rows, category_text, decode_point, encode
+from verishape.model.inputs import NO_LABEL, Rows, decode_point, encode
 from verishape.model.model import Model, load_model
 from verishape.model.parts import (
+    OTHER,
     Box,
     Calibration,
     Derived,
@@ -15,9 +16,11 @@ from verishape.model.parts import (
     Tanh,
     Training,
 )
+from verishape.model.raw_table import category_text
 
 __all__ = [
     "NO_LABEL",
+    "OTHER",
     "Box",
     "Calibration",
     "Derived",

@@ -1,19 +1,29 @@
-"""Users' rows as an *encoded* matrix: one column for each feature, categories as their index, NaN for missing."""
+"""The one encoder from users' rows to a model's inputs, which `predict`, the estimators and every command share.
 
+*Encoded* rows are a matrix of doubles: a column for each feature, a category as its index, NaN for a missing value.
+Columns are matched to features by name. A cell names a category by its text or, failing that, by its value.
+"""
+
+import datetime
 import math
-from collections.abc import Mapping, Sequence
+import re
+import warnings
+from collections.abc import Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from verishape.errors import InputError, suggestion
-from verishape.geometry import Point
-from verishape.model.parts import Feature
-from verishape.numeric.short import number_text
+from verishape.errors import InputError, VerishapeWarning, listed, suggestion
+from verishape.geometry import Point, Value
+from verishape.model.parts import OTHER, Feature
+from verishape.model.raw_table import RawTable, Texts, named_columns, tidy
 
 NO_LABEL = -1  # in `Rows.labels`, for a row whose label is missing
-UNSEEN_CAUTION = "Proofs cover such rows only if the spec's domain says 'missing = true' for this feature."
+TRUTHS = {"true": True, "false": False}
+_INTERVAL = re.compile(r"([(\[])([^,]+), ([^,]+)([)\]])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,103 +57,130 @@ class Rows:
         return int(index if self.numbers is None else self.numbers[index])
 
 
-def category_text(value: object) -> str | None:
-    """The category that a cell names, or None for a gap. 1, 1.0 and "1" are one category."""
-    if isinstance(value, str):
-        return str(value)
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    if isinstance(value, float | np.floating):
-        return None if math.isnan(value) else number_text(float(value))
-    return str(value)
-
-
 def encode(features: Sequence[Feature], data: Any) -> np.ndarray:
-    """Encode a data frame, an array, a mapping of columns, a point or a list of points."""
-    columns = _columns(features, data)
-    if len({len(column) for column in columns}) > 1:
-        raise InputError("the columns differ in length.")
-    encoded = np.empty((len(columns[0]), len(features)), order="F")
-    for index, (feature, column) in enumerate(zip(features, columns, strict=True)):
-        if column.ndim != 1:
-            raise InputError(f"column {feature.name!r} must hold one value for each row.")
-        encoded[:, index] = _numbers(feature, column) if feature.categories is None else _codes(feature, column)
-        if feature.required and len(gaps := np.flatnonzero(np.isnan(encoded[:, index]))):
-            raise InputError(f"row {gaps[0]}, column {feature.name!r}: this model takes no missing value here.")
-    return encoded
+    """The encoded rows of a data frame, an array, a mapping of columns, an input or a list of inputs."""
+    table = RawTable(*named_columns(data, [feature.name for feature in features]))
+    return encode_columns(table, features, match_columns(table, features))
 
 
 def decode_point(features: Sequence[Feature], row: Sequence[float] | np.ndarray) -> Point:
-    return {
-        feature.name: None
-        if math.isnan(value)
-        else float(value) + 0.0
-        if feature.categories is None
-        else feature.categories[int(value)]
-        for feature, value in zip(features, row, strict=True)
-    }
+    """The input that an encoded row stands for."""
+    return {feature.name: _decoded(feature, value) for feature, value in zip(features, row, strict=True)}
 
 
-def _columns(features: Sequence[Feature], data: Any) -> list[np.ndarray]:
-    if isinstance(data, list | tuple) and data and all(isinstance(point, Mapping) for point in data):
-        return [np.array([_named(point, feature.name) for point in data], object) for feature in features]
-    if isinstance(data, Mapping):
-        values = [_named(data, feature.name) for feature in features]
-        return [np.atleast_1d(np.asarray(v, None if hasattr(v, "dtype") else object)) for v in values]
-    if hasattr(data, "columns") and any(isinstance(name, str) for name in data.columns):
-        names = list(data.columns)
-        by_position = len(names) == len(features) and all(f.name == f"x{i}" for i, f in enumerate(features))
-        if not by_position or features[0].name in names:
-            for feature in features:
-                if names.count(feature.name) > 1:
-                    raise InputError(f"the data has more than one column {feature.name!r}.")
-            return [np.asarray(_named(data, feature.name, names)) for feature in features]
-    array = np.asarray(data, object) if isinstance(data, list | tuple) else np.asarray(data)
-    if array.ndim != 2 or array.shape[1] != len(features):
-        raise InputError(f"expected rows of {len(features)} features, but got data of shape {array.shape}.")
-    return list(array.T)
-
-
-def _named(data: Any, name: str, names: Any = None) -> Any:
-    names = data if names is None else names
-    if name in names:
-        return data[name]
-    spaced = [known for known in names if str(known).replace(" ", "_") == name]  # as LightGBM renames columns
-    if len(spaced) != 1:
-        raise InputError(f"the data has no column {name!r}. {suggestion(name, names)}")
-    return data[spaced[0]]
-
-
-def _numbers(feature: Feature, column: np.ndarray) -> np.ndarray:
-    if column.dtype.kind in "mMc":
-        raise InputError(f"column {feature.name!r} holds {column.dtype} values, where the model takes numbers.")
-    try:
-        numbers = column.astype(float)
-    except (TypeError, ValueError, OverflowError):
-        numbers = np.array([_number(feature, row, value) for row, value in enumerate(column.tolist())], float)
-    if len(infinite := np.flatnonzero(np.isinf(numbers))):
-        raise InputError(f"row {infinite[0]}, column {feature.name!r}: inf is not a finite number.")
-    return numbers
-
-
-def _number(feature: Feature, row: int, value: Any) -> float:
-    try:
-        return math.nan if category_text(value) is None else float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"row {row}, column {feature.name!r}: {value!r} is not a number.") from None
-
-
-def _codes(feature: Feature, column: np.ndarray) -> np.ndarray:
-    categories = feature.categories or ()
-    known: dict[str | None, float] = {None: math.nan} | {name: code for code, name in enumerate(categories)}
-    # Some libraries store a Boolean column's categories as numbers.
-    known = {truth: known[bit] for truth, bit in (("False", "0"), ("True", "1")) if bit in known} | known
-    texts = [value if type(value) is str else category_text(value) for value in column.tolist()]
-    try:
-        return np.array([known[text] for text in texts], float)
-    except KeyError as error:
-        (text,) = error.args
+def match_columns(table: RawTable, features: Sequence[Feature], *, skip: Container[int | None] = ()) -> list[int]:
+    """The column of each feature. If the model or the table has no names, they are those not in `skip`, in order."""
+    names = [feature.name for feature in features]
+    reserved = set(names)
+    found = [table.find(name, reserved=reserved) for name in names]
+    if None not in found and len(set(found)) == len(found):
+        return [column for column in found if column is not None]
+    spare = [column for column in range(len(table.names)) if column not in found and column not in skip]
+    unnamed = not table.has_header or names == [f"x{index}" for index in range(len(names))]
+    if not unnamed or set(found) != {None}:
+        absent = [name for i, name in enumerate(names) if found[i] is None or found[i] in found[:i]]
+        role = f"for the model (nor {listed(absent[1:])})" if absent[1:] else "for the model"
+        raise table.no_column(absent[0], role, [table.names[column] for column in spare])
+    if len(spare) != len(names):
+        advice = " Name the label with --target and other columns with --drop, to match the rest in order."
         raise InputError(
-            f"row {texts.index(text)}, column {feature.name!r}: the model does not know the category {text!r}. "
-            + suggestion(text, categories)
-        ) from None
+            f"{table.name}: its {len(spare)} columns cannot be matched by name, and the model has {len(names)} "
+            f"features.{advice if table.digest else ''}"
+        )
+    table.notes.append("columns matched to the model's features in order")
+    if table.has_header:
+        pairs = [f"{name} = {table.names[column]}" for name, column in zip(names, spare, strict=True)]
+        message = f"{table.name}: the model's features have no names, so they are matched in order: {listed(pairs)}."
+        warnings.warn(message, VerishapeWarning, stacklevel=2)
+    return spare
+
+
+def encode_columns(
+    table: RawTable, features: Sequence[Feature], columns: Iterable[int], *, unseen_as_missing: bool = False
+) -> np.ndarray:
+    """The encoded rows of these columns, one for each feature. An unknown category is an error, or else missing."""
+    encoded = []
+    for feature, column in zip(features, columns, strict=True):
+        if feature.categories is None:
+            values = _numbers(table, column)
+        else:
+            values = _codes(table, column, feature.categories, unseen_as_missing)
+        if feature.required and np.isnan(values).any():
+            raise table.error(int(np.isnan(values).argmax()), column, "this model takes no missing value here.")
+        encoded.append(values)
+    if len(set(map(len, encoded))) > 1:
+        raise InputError(f"{table.name}: the columns differ in length.")
+    return np.array(encoded).T
+
+
+def _decoded(feature: Feature, value: float) -> Value:
+    if math.isnan(value):
+        return None
+    return float(value) + 0.0 if feature.categories is None else feature.categories[int(value)]
+
+
+def _numbers(table: RawTable, column: int) -> np.ndarray:
+    values, strays = table.numbers_in(column)
+    if strays and np.isnan(values).all() and all(cell.lower() in TRUTHS for cell in strays.values()):
+        values[list(strays)] = [TRUTHS[cell.lower()] for cell in strays.values()]
+    elif strays:
+        raise table.not_a_number(column, strays)
+    return values
+
+
+def _codes(table: RawTable, column: int, categories: tuple[str, ...], unseen_as_missing: bool) -> np.ndarray:
+    """One of the model's own categories is never taken for a missing value, even if it is "NA"."""
+    codes: dict[str | None, float] = {name: code for code, name in enumerate(categories)}
+    texts = table.texts(column, verbatim=codes)
+    codes |= _matches_by_value([text for text in texts.distinct if text is not None and text not in codes], categories)
+    # To a library that takes any other category, the text "NA" in a frame is one.
+    knows_usual_marks = OTHER not in codes or table.digest is not None
+    for text in texts.distinct:
+        is_usual_mark = knows_usual_marks and text not in codes and table.is_missing(column, text)
+        if text is None or is_usual_mark or table.is_marked(column, text):
+            codes[text] = math.nan
+    if unknown := [text for text in texts.distinct if text is not None and text not in codes]:
+        codes |= dict.fromkeys(unknown, _unknown_code(table, column, texts, unknown, categories, unseen_as_missing))
+    return np.array([codes[text] for text in texts.distinct], float)[texts.codes]
+
+
+def _unknown_code(
+    table: RawTable, column: int, texts: Texts, unknown: list[str], categories: tuple[str, ...], as_missing: bool
+) -> float:
+    """The code for texts that are none of the categories: that of OTHER, or NaN if they are to be taken as missing."""
+    counts, row = texts.counts(), texts.first_row(unknown[0])
+    cells = f"{sum(counts[text] for text in unknown):,} in {table.names[column]!r}"
+    if OTHER in categories:
+        table.notes.append(f"unknown categories taken as {OTHER}: {cells}, such as {unknown[0][:80]!r}")
+        return categories.index(OTHER)
+    problem = f"the model does not know the category {unknown[0][:80]!r}."
+    if not as_missing:
+        advice = " To take new categories as missing values, pass --unseen-as-missing." if table.digest else ""
+        raise table.error(row, column, f"{problem} {suggestion(unknown[0], categories)}{advice}")
+    caution = "Proofs cover such rows only if the spec's domain says 'missing = true' for this feature."
+    table.warn(row, column, f"{problem} It is taken as missing, like all new ones ({cells}). {caution}")
+    table.left_out.append(f"unknown categories taken as missing: {cells}")
+    return math.nan
+
+
+def _matches_by_value(texts: list[str], categories: tuple[str, ...]) -> dict[str | None, float]:
+    """The code of each text that has the value of exactly one category."""
+    by_value: dict[object, list[int]] = {}
+    for code, name in enumerate(categories if texts else ()):
+        by_value.setdefault(_value(name), []).append(code)
+    matches = {text: by_value.get(_value(text), []) for text in texts}
+    return {text: codes[0] for text, codes in matches.items() if len(codes) == 1}
+
+
+def _value(text: str) -> object:
+    """What stays the same when a category is saved again or changes its dtype: 07 is 7, and TRUE is True and 1."""
+    text = tidy(text)
+    if interval := _INTERVAL.fullmatch(text):
+        return interval[1], _value(interval[2]), _value(interval[3]), interval[4]
+    with suppress(ArithmeticError):
+        if "_" not in text and Decimal(text).is_finite():
+            return Decimal(text)
+    with suppress(ValueError):
+        if re.match(r"\d{4}-\d\d-\d\d(?:$|[ T]\d\d:)", text):
+            return datetime.datetime.fromisoformat(text)
+    return TRUTHS.get(text.lower(), text)

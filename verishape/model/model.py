@@ -17,8 +17,9 @@ from verishape.frozen import Frozen
 from verishape.geometry import Where
 from verishape.model import exact
 from verishape.model.fast import Scorer
-from verishape.model.inputs import category_text, decode_point, encode
+from verishape.model.inputs import decode_point, encode
 from verishape.model.parts import Calibration, Derived, Expert, Feature, Label, Training
+from verishape.model.raw_table import category_text
 from verishape.model.validation import validate
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from verishape.frozen import Frozen
 from verishape.geometry import Condition, Where
 
 Label = bool | int | float | str
+OTHER = "(other)"  # where a feature has this category, it stands for every category that the feature does not name
 
 
 class Feature(Frozen, frozen=True):

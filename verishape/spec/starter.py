@@ -10,31 +10,31 @@ import tomli_w
 from verishape.geometry import Condition, quoted_name, where_text
 from verishape.model import Feature, Label
 from verishape.numeric.short import number_text
-from verishape.spec.patterns import Columns, Pocket, is_whole, purest_pocket, round_range, small_distance, trend
+from verishape.spec.starter_guesses import Columns, PureBox, is_whole, purest_box, round_range, small_distance, trend
 
 CATEGORIES_SHOWN = 10
 KEY_WIDTH = 32
 _UNIT = re.compile(r"\S\s*(?:\[([^][]{1,12})\]|\(([^()\s]{1,12})\))$")
 
 
-def starter_spec(columns: Columns, labels: np.ndarray, *, source: str, suspects: Collection[str] = ()) -> str:
-    """The spec's text. It says nothing of `suspects`, so that it fits a model trained with or without them."""
+def starter_spec(columns: Columns, labels: np.ndarray, *, source: str, unsuitable: Collection[str] = ()) -> str:
+    """The spec's text. It omits the `unsuitable` features, so that it fits a model trained with or without them."""
     classes, counts = np.unique(labels, return_counts=True)
     rare, usual = classes[np.argsort(counts, kind="stable")].tolist()
     wanted = labels == rare
-    sound = {feature: column for feature, column in columns.items() if feature.name not in suspects}
+    sound = {feature: column for feature, column in columns.items() if feature.name not in unsuitable}
     trends = {f: trend(c, wanted) for f, c in sound.items() if f.categories is None and np.nanmin(c) < np.nanmax(c)}
     numeric = sorted(trends, key=lambda feature: -abs(trends[feature]))
-    pocket = purest_pocket(sound, wanted)
+    box = purest_box(sound, wanted)
     lines = [
         f"# A starter spec for a model of {_toml(source)}. Run it with: verishape verify MODEL SPEC",
         "# Its ranges and properties are guesses from the data. Replace them with what you know and require.",
         "",
         *_facts(numeric, sound),
-        *_domain(columns, suspects),
-        *_class_property(pocket, wanted, rare),
+        *_domain(columns, unsuitable),
+        *_class_property(box, wanted, rare),
         *(_monotone_property(numeric[0], rare if trends[numeric[0]] > 0 else usual) if numeric else ()),
-        *_examples(sound, numeric, pocket, rare),
+        *_examples(sound, numeric, box, rare),
     ]
     return "\n".join(lines).rstrip() + "\n"
 
@@ -50,7 +50,7 @@ def _facts(numeric: list[Feature], columns: Columns) -> Iterator[str]:
     yield from _disabled(["[define]", f"my_formula = {_toml('2 * ' + quoted_name(name))}"])
 
 
-def _domain(columns: Columns, suspects: Collection[str]) -> Iterator[str]:
+def _domain(columns: Columns, unsuitable: Collection[str]) -> Iterator[str]:
     yield "# Proofs cover these inputs and no others, so widen each range to all that can occur in use."
     yield "# missing = true covers gaps too. For categories, order = [...] allows <, > and monotone properties."
     yield "[domain]"
@@ -59,7 +59,7 @@ def _domain(columns: Columns, suspects: Collection[str]) -> Iterator[str]:
     for feature, column in columns.items():
         limits = ", ".join(f"{key} = {_toml(value)}" for key, value in _limits(feature, column).items())
         line = f"{keys[feature]:<{width}} = " + (f"{{ {limits} }}" if limits else "{}")
-        if feature.name in suspects:
+        if feature.name in unsuitable:
             yield f"# {line}  # looks like an identifier, or leaks the label"
         elif feature.categories is not None:
             more = ", ..." if len(feature.categories) > CATEGORIES_SHOWN else ""
@@ -80,11 +80,11 @@ def _limits(feature: Feature, column: np.ndarray) -> dict[str, Any]:
     return limits | ({"missing": True} if np.isnan(column).any() else {})
 
 
-def _class_property(pocket: Pocket, wanted: np.ndarray, label: Label) -> Iterator[str]:
-    hits, rows = int(wanted[pocket.inside].sum()), int(pocket.inside.sum())
+def _class_property(box: PureBox, wanted: np.ndarray, label: Label) -> Iterator[str]:
+    hits, rows = int(wanted[box.inside].sum()), int(box.inside.sum())
     yield f"# Every input in a region gets one class. Of the {rows:,} data rows in this one, {hits:,} have that label."
     text = f"The clearest cases of class {label} always get that class."
-    yield from _property("EXAMPLE-1", "class", text=text, where=_region(pocket), predict=label)
+    yield from _property("EXAMPLE-1", "class", text=text, where=_region(box), predict=label)
     yield ""
 
 
@@ -95,7 +95,7 @@ def _monotone_property(feature: Feature, label: Label) -> Iterator[str]:
     yield ""
 
 
-def _examples(columns: Columns, numeric: list[Feature], pocket: Pocket, label: Label) -> Iterator[str]:
+def _examples(columns: Columns, numeric: list[Feature], box: PureBox, label: Label) -> Iterator[str]:
     yield from ("# More to choose from: take the '# ' off the lines that you want.", "")
     if names := [feature.name for feature, column in columns.items() if np.nanmin(column) < np.nanmax(column)]:
         yield "# Some features make no difference to the decision. A warning does not fail the gate."
@@ -107,13 +107,13 @@ def _examples(columns: Columns, numeric: list[Feature], pocket: Pocket, label: L
         radius = {numeric[0].name: small_distance(columns[numeric[0]])}
         yield from _disabled(_property("EXAMPLE-5", "robust", radius=radius, min_share=0.9))
     yield "# Enough rows lie in a region to back what is proved of it. This needs --data."
-    yield from _disabled(_property("EXAMPLE-6", "covered", where=_region(pocket), min_rows=20))
+    yield from _disabled(_property("EXAMPLE-6", "covered", where=_region(box), min_rows=20))
     yield "# Of the rows with a label, enough are predicted as such. This needs --data."
     yield from _disabled(_property("EXAMPLE-7", "rate", label=label, predict=label, min=0.8, confidence=0.95))
 
 
-def _region(pocket: Pocket) -> str | None:
-    return where_text(pocket.where, brief=False) if pocket.where else None
+def _region(box: PureBox) -> str | None:
+    return where_text(box.where, brief=False) if box.where else None
 
 
 def _property(name: str, kind: str, **keys: Any) -> list[str]:

@@ -1,81 +1,56 @@
-"""Numbers as people write them. Each becomes the nearest double, by way of Python's `float`."""
+"""Numbers as people write them, with a decimal point or comma. Each becomes the nearest double, by Python's `float`."""
 
 import math
 import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
-from verishape.tables.grid import JOINT
-
-_OTHER = {".": ",", ",": "."}
-_SPACERS = " \u00a0\u202f\u2009'\u2019"
-
-
-def _whole_cell(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"{JOINT}\s*+[-+\u2212]?(?:{pattern})\s*+(?={JOINT})")
-
-
-def _grouped(separators: str) -> str:
-    return rf"[1-9]\d{{0,2}}(?:[{separators}]\d{{3}})+"
-
-
-# Cells such as 1.234, which are a fraction or a thousand by the writer's habit.
-_AMBIGUOUS = {mark: _whole_cell(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in _OTHER}
-# Cells that are numbers only if this is the decimal mark.
-_TELLING = {
-    mark: _whole_cell(
-        rf"(?![1-9]\d{{0,2}}[{mark}]\d{{3}}\s*{JOINT})(?:\d*|{_grouped(other + _SPACERS)})[{mark}]\d+(?:[eE][-+]?\d+)?"
-        rf"|[1-9]\d{{0,2}}(?:[{other}]\d{{3}}){{2,}}"
-    )
-    for mark, other in _OTHER.items()
+ENOUGH_VOTES = 100
+_THOUSANDS = {".": "[, \u00a0\u202f\u2009'\u2019]", ",": "[. \u00a0\u202f\u2009'\u2019]"}  # by decimal mark
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{gap}\d{{3}})+(?:[{mark}]\d*)?") for mark, gap in _THOUSANDS.items()
 }
-_GROUPED = {mark: re.compile(rf"[-+]?{_grouped(other + _SPACERS)}(?:[{mark}]\d*)?") for mark, other in _OTHER.items()}
-
-
-def decimal_marks(column: str) -> list[str]:
-    """The decimal marks that some cell of a column must be using, the more common first."""
-    if "." not in column and "," not in column:
-        return []
-    text = JOINT + column + JOINT
-    marks = [mark for mark, cell in _TELLING.items() if (mark == "." or _may_use_comma(text)) and cell.search(text)]
-    return sorted(marks, key=lambda mark: -len(_TELLING[mark].findall(text))) if len(marks) > 1 else marks
-
-
-def _may_use_comma(text: str) -> bool:
-    return "," in text or re.search(r"\.\d{3}\.", text) is not None
-
-
-def first_ambiguous(column: str, mark: str) -> int | None:
-    """The first row whose `mark` may be a decimal mark or a thousands separator."""
-    found = _AMBIGUOUS[mark].search(JOINT + column + JOINT) if mark in column else None
-    return None if found is None else column.count(JOINT, 0, found.start())
+_AMBIGUOUS = re.compile(r"\s*[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
 def parse_number(cell: str, mark: str = ".") -> float:
-    """NaN for a cell that is not a number."""
-    if "_" in cell:  # Python alone reads 1_2 as 12
-        return math.nan
-    if _OTHER[mark] not in cell:
-        try:
-            return float(cell.replace(mark, "."))
-        except ValueError:
-            pass
-    cell = cell.strip().replace("\u2212", "-")
+    """The number in a cell that uses this decimal mark, or NaN."""
+    cell = cell.strip("\0").strip().replace("\u2212", "-")
     if _GROUPED[mark].fullmatch(cell):
-        cell = re.sub(f"[{_OTHER[mark]}{_SPACERS}]", "", cell)
+        cell = re.sub(_THOUSANDS[mark], "", cell)
+    if "_" in cell or (mark == "," and "." in cell):  # Python would read 1_2 as 12
+        return math.nan
     try:
-        return math.nan if _OTHER[mark] in cell else float(cell.replace(mark, "."))
+        return float(cell.replace(mark, "."))
     except ValueError:
         return math.nan
 
 
-def parse_numbers(column: str, mark: str) -> np.ndarray:
-    """NaN for each cell that is not a number."""
-    cells = column.split(JOINT)
-    if mark == "." and "_" not in column:
-        try:
+def parse_numbers(cells: list[str], mark: str) -> np.ndarray:
+    """`parse_number` of each cell."""
+    with suppress(ValueError):
+        if mark == "." and "_" not in "".join(cells):
             return np.array([float(cell or "nan") for cell in cells])
-        except ValueError:
-            pass
     parsed = {cell: parse_number(cell, mark) for cell in set(cells)}
     return np.array([parsed[cell] for cell in cells])
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Whether a cell, such as 1.234, is a fraction with one decimal mark and a number of thousands with the other."""
+    return _AMBIGUOUS.fullmatch(cell) is not None
+
+
+def evident_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark without which most of these cells would be no numbers. None if no cell tells."""
+    votes = (_needed_mark(cell) for cell in dict.fromkeys(cells) if "." in cell or "," in cell)
+    counts = Counter(islice(filter(None, votes), ENOUGH_VOTES))
+    return counts.most_common(1)[0][0] if counts else None
+
+
+def _needed_mark(cell: str) -> str | None:
+    possible = [mark for mark in ".," if not math.isnan(parse_number(cell, mark))]
+    return possible[0] if len(possible) == 1 else None

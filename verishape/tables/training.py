@@ -1,158 +1,156 @@
-"""A table for training, whose columns get their types from their cells."""
+"""A table to train on, whose features get their types from their cells."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
-from verishape.errors import InputError, VerishapeWarning
+from verishape.errors import InputError, VerishapeWarning, listed
 from verishape.files import PathLike
-from verishape.model import Model
-from verishape.tables.cells import Reader
-from verishape.tables.formats import read_grid
-from verishape.tables.grid import Grid, listed
-from verishape.tables.kinds import Categories, typed_column
-from verishape.tables.labels import training_labels
+from verishape.model import NO_LABEL, Feature, Label, Model
+from verishape.model.wording import counted
+from verishape.tables.column_types import typed_column
+from verishape.tables.formats import load_table
+from verishape.tables.labels import class_indices, training_classes
 from verishape.tables.layout import refuse_data_as_header
+from verishape.tables.loaded import LoadedTable
 from verishape.tables.options import NOTE, ReadOptions, Remembered
-from verishape.tables.suspects import is_identifier, leaks
+from verishape.tables.unsuitable import is_identifier, leaks
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Columns = dict[str, np.ndarray | Categories]
+EncodedColumns = dict[Feature, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    features: "pd.DataFrame"  # float64 and category columns, NaN for a gap
-    labels: np.ndarray | None  # Booleans, numbers or texts; None if no target was named
-    target: str | None  # as the file spells it
-    numbers: np.ndarray  # each row's line in the file
-    ids: dict[str, list[str]]
-    name: str
-    digest: str | None  # SHA-256 of the file
+class TrainingTable:
+    """All rows of a file. `features` and `labels` give those that have a label, as an estimator takes them."""
+
+    source: LoadedTable
+    columns: EncodedColumns
+    target: str  # as the file spells it
+    classes: tuple[Label, ...]  # sorted
+    indices: np.ndarray  # for each row, an index into the classes, or NO_LABEL
     notes: tuple[str, ...]  # how the file was read
     remembered: Remembered
-    suspects: tuple[str, ...]  # features that look like identifiers or leak the label
+    unsuitable: tuple[str, ...]  # features that look like identifiers or leak the label
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return int(self.labelled.sum())
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return self.indices != NO_LABEL
+
+    @property
+    def features(self) -> "pd.DataFrame":
+        """Columns of doubles and of categories. The index has the rows' lines, by which the learners name them."""
+        import pandas as pd
+
+        frame = pd.DataFrame({feature.name: column for feature, column in self.columns.items()}, self.source.numbers)
+        for feature in self.columns:
+            if feature.categories is not None:
+                codes = frame[feature.name].fillna(-1).astype(int)
+                frame[feature.name] = pd.Categorical.from_codes(codes, feature.categories)
+        return frame[self.labelled]
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)[self.indices[self.labelled]]
 
 
-def read_table(path: PathLike, options: ReadOptions | None = None, *, target: str | None = None) -> Table:
-    """Read a table to train on, warning about columns that look like identifiers or leak the label."""
+def read_table(path: PathLike, options: ReadOptions | None = None, *, target: str) -> TrainingTable:
+    """The table in a file, with warnings of columns that look like identifiers or leak the label."""
     options = options or ReadOptions()
-    by_name = [target] if target and not target.isdigit() and target != "last" else []
-    grid = read_grid(path, options, header=options.header is not False, expected=by_name)
-    if options.header is None and not any(grid.find(name) is not None for name in by_name):
-        refuse_data_as_header(grid)
-    label = None if target is None else grid.require(target, "for the label")
-    ids = grid.require_all(options.ids, "to keep as an id")
-    dropped = grid.require_all(options.drop, "to drop")
+    by_name = not target.isdigit() and target != "last"
+    table = load_table(path, options, expected=[target] if by_name else [])
+    if options.header is None and not (by_name and table.find(target) is not None):
+        refuse_data_as_header(table)
+    label = table.require(target, "for the label")
+    ids = table.require_all(options.ids, "to keep as an id")
+    dropped = table.require_all(options.drop, "to drop")
     if label in dropped:
-        raise InputError(f"{grid.name}: the label column {target!r} cannot be dropped.")
-    markers = _with_full_names(grid, options.missing)
-    reader = Reader(grid, options, label=label)
-    labels = None if label is None else training_labels(reader, label)
-    columns = _features(reader, options, skip={label, *ids, *dropped})
-    suspects = _identifiers(grid, columns) + ([] if labels is None else _leaking(grid, columns, labels))
-    if categorical := [name for name, column in columns.items() if isinstance(column, Categories)]:
-        grid.notes.append(f"categories in {listed(categorical)}")
-    if dropped:
-        grid.notes.append(f"dropped {listed([grid.names[column] for column in dropped])}")
-    assert grid.numbers is not None
-    return Table(
-        features=_frame(columns),
-        labels=labels,
-        target=None if label is None else grid.names[label],
-        numbers=grid.numbers,
-        ids={grid.names[column]: grid.cells(column) for column in ids},
-        name=grid.name,
-        digest=grid.digest,
-        notes=(*grid.notes, *grid.left_out, *reader.notes()),
-        remembered=Remembered(markers, tuple(grid.names[c] for c in ids), () if grid.has_header else tuple(grid.names)),
-        suspects=tuple(dict.fromkeys(suspects)),
+        raise InputError(f"{table.name}: the label column {target!r} cannot be dropped.")
+    remembered = Remembered(
+        missing=tuple(_with_full_name(table, marker) for marker in options.missing),
+        ids=tuple(table.names[column] for column in ids),
+        columns=() if table.has_header else tuple(table.names),
     )
+    table.apply_markers(label)
+    classes = training_classes(table, label)
+    indices = class_indices(table, label, classes)
+    if unlabelled := int((indices == NO_LABEL).sum()):
+        _warn(table, f"training leaves out {counted(unlabelled, 'row')} with no {table.names[label]!r}.")
+    columns = _typed_columns(table, skip={label, *ids, *dropped})
+    unsuitable = tuple(dict.fromkeys(_identifiers(table, columns) + _leaking(table, columns, indices)))
+    if categorical := [feature.name for feature in columns if feature.categories is not None]:
+        table.notes.append(f"categories in {listed(categorical)}")
+    if dropped:
+        table.notes.append(f"dropped {listed([table.names[column] for column in dropped])}")
+    notes = table.account({feature.name: column for feature, column in columns.items()})
+    return TrainingTable(table, columns, table.names[label], classes, indices, notes, remembered, unsuitable)
 
 
-def remember_reading(model: Model, table: Table) -> Model:
+def remember_reading(model: Model, table: TrainingTable) -> Model:
     """The model with its label column, and what it takes to read later files as `table` was read."""
     note = msgspec.json.decode(msgspec.json.encode(table.remembered))
-    notes = model.notes | {NOTE: note} if note else model.notes
-    return msgspec.structs.replace(model, target=table.target or model.target, notes=notes)
-
-
-def _with_full_names(grid: Grid, markers: tuple[str, ...]) -> tuple[str, ...]:
-    """Markers that will mean the same in a file whose columns stand in another order."""
-    parts = [marker.rpartition("=") for marker in markers]
-    return tuple(
-        f"{grid.names[grid.require(name, 'for a missing marker')]}={value}" if name else equals + value
-        for name, equals, value in parts
+    return msgspec.structs.replace(
+        model, target=table.target, notes=model.notes | {NOTE: note} if note else model.notes
     )
 
 
-def _features(reader: Reader, options: ReadOptions, *, skip: set[int | None]) -> Columns:
-    grid, columns = reader.grid, Columns()
-    categorical = grid.require_all(options.categorical, "to mark as categorical")
-    for index, name in enumerate(grid.names):
-        if index in skip:
-            continue
-        if name in columns:
-            grid.find(name)  # says which two columns share the name
-        column = typed_column(reader, index, categorical=index in categorical)
-        gaps = column.codes < 0 if isinstance(column, Categories) else np.isnan(column)
-        if gaps.all():
-            _leave_out(grid, name, "it holds no value")
-        elif isinstance(column, Categories) and index not in categorical and is_identifier(name, column):
+def _with_full_name(table: LoadedTable, marker: str) -> str:
+    """A `--missing` marker that will mean the same in a file whose columns stand in another order."""
+    name, _, text = marker.rpartition("=")
+    return f"{table.names[table.require(name, 'for a missing marker')]}={text}" if name else marker
+
+
+def _typed_columns(table: LoadedTable, *, skip: set[int]) -> EncodedColumns:
+    categorical = table.require_all(table.options.categorical, "to mark as categorical")
+    columns: EncodedColumns = {}
+    names = {column: name for column, name in enumerate(table.names) if column not in skip}
+    for name, count in Counter(names.values()).items():
+        if count > 1:
+            table.find(name)  # says which two columns share the name
+    for column, name in names.items():
+        feature, values = typed_column(table, column, categorical=column in categorical)
+        if np.isnan(values).all():
+            _leave_out(table, name, "it holds no value")
+        elif feature.categories and column not in categorical and is_identifier(feature, values):
             # A model that knew these as categories would refuse every new row.
-            _leave_out(grid, name, "it looks like an identifier, with another text in nearly every row")
+            _leave_out(table, name, "it looks like an identifier, with another text in nearly every row")
         else:
-            reader.record_gaps(index, gaps)
-            columns[name] = column
+            columns[feature] = values
     if not columns:
-        raise InputError(f"{grid.name}: no column is left to learn from. Its columns are {listed(grid.names)}.")
+        raise InputError(f"{table.name}: no column is left to learn from. Its columns are {listed(table.names)}.")
     return columns
 
 
-def _identifiers(grid: Grid, columns: Columns) -> list[str]:
-    names = [name for name, cells in columns.items() if isinstance(cells, np.ndarray) and is_identifier(name, cells)]
+def _identifiers(table: LoadedTable, columns: EncodedColumns) -> list[str]:
+    names = [f.name for f, values in columns.items() if f.categories is None and is_identifier(f, values)]
     for name in names:
-        _warn(
-            f"{grid.name}: column {name!r} looks like an identifier, which says nothing about new rows. "
-            f"Leave it out with --drop {name!r}, or with --id {name!r} to keep it beside predictions."
-        )
+        advice = f"Leave it out with --drop {name!r}, or with --id {name!r} to keep it beside predictions."
+        _warn(table, f"column {name!r} looks like an identifier, which says nothing about new rows. {advice}")
     return names
 
 
-def _leave_out(grid: Grid, name: str, reason: str) -> None:
-    grid.notes.append(f"left out column {name!r}: {reason}")
-    _warn(f"{grid.name}: {grid.notes[-1]}.")
-
-
-def _leaking(grid: Grid, columns: Columns, labels: np.ndarray) -> list[str]:
-    first = labels == labels[0]
-    rare = first if first.mean() < 0.5 else ~first
-    if names := [name for name, column in columns.items() if leaks(column, rare)]:
-        _warn(
-            f"{grid.name}: {listed(names)} may leak the label, which {'each' if len(names) > 1 else 'it'} gives away "
-            f"on its own. Leave out what is known only after the outcome, with --drop {','.join(names)!r}."
-        )
+def _leaking(table: LoadedTable, columns: EncodedColumns, indices: np.ndarray) -> list[str]:
+    labelled = indices != NO_LABEL
+    rare = indices[labelled] == np.bincount(indices[labelled]).argmin()
+    if names := [feature.name for feature, values in columns.items() if leaks(feature, values[labelled], rare)]:
+        problem = f"{listed(names)} may leak the label, which {'each' if names[1:] else 'it'} gives away on its own."
+        _warn(table, f"{problem} Leave out what is known only after the outcome, with --drop {','.join(names)!r}.")
     return names
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, VerishapeWarning, stacklevel=3)
+def _leave_out(table: LoadedTable, name: str, reason: str) -> None:
+    table.notes.append(f"left out column {name!r}: {reason}")
+    _warn(table, f"{table.notes[-1]}.")
 
 
-def _frame(columns: Columns) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(
-        {
-            name: pd.Categorical.from_codes(c.codes, c.names) if isinstance(c, Categories) else c
-            for name, c in columns.items()
-        }
-    )
+def _warn(table: LoadedTable, message: str) -> None:
+    warnings.warn(f"{table.name}: {message}", VerishapeWarning, stacklevel=3)

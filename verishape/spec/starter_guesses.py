@@ -1,4 +1,4 @@
-"""The plainest patterns in a table, from which a starter spec makes its example properties."""
+"""What a starter spec guesses from a table: round ranges, the box where a class is surest, and features' trends."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,7 @@ BEAM = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Pocket:
+class PureBox:
     where: Where
     inside: np.ndarray
     purity: float
@@ -50,13 +50,13 @@ def _step(column: np.ndarray) -> Decimal:
     return max(step, Decimal(1)) if is_whole(column) else step
 
 
-def purest_pocket(columns: Columns, wanted: np.ndarray) -> Pocket:
+def purest_box(columns: Columns, wanted: np.ndarray) -> PureBox:
     """The box of up to two conditions in which rows are most surely `wanted`."""
-    beam = [Pocket({}, np.ones(len(wanted), bool), _purity(wanted))]
+    beam = [PureBox({}, np.ones(len(wanted), bool), _purity(wanted))]
     for _ in range(2):
         parents = list(beam)
         for feature, column in columns.items():
-            best: dict[int, Pocket] = {}
+            best: dict[int, PureBox] = {}
             for condition in _conditions(feature, column):
                 holds = condition.mask(column, feature.categories)
                 for index, parent in enumerate(parents):
@@ -65,8 +65,8 @@ def purest_pocket(columns: Columns, wanted: np.ndarray) -> Pocket:
                         feature.name not in parent.where
                         and (purity := _purity(wanted[inside])) > best.get(index, parent).purity
                     ):
-                        best[index] = Pocket(parent.where | {feature.name: condition}, inside, purity)
-            beam = sorted([*beam, *best.values()], key=lambda pocket: -pocket.purity)[:BEAM]
+                        best[index] = PureBox(parent.where | {feature.name: condition}, inside, purity)
+            beam = sorted([*beam, *best.values()], key=lambda box: -box.purity)[:BEAM]
     return beam[0]
 
 
