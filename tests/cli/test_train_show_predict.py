@@ -3,6 +3,7 @@ import io
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from local_tables import machines
@@ -10,6 +11,7 @@ from local_tables import machines
 import verishape as vs
 from verishape.cli import main
 from verishape.cli.train_flags import _FLAGS
+from verishape.tables import load_rows
 
 X, Y = machines(rows=200)
 LOCAL = ("--model", "local", "--preferred", "failure")
@@ -68,6 +70,26 @@ def test_held_out_rows_are_not_trained_on_and_the_seed_fixes_them():
     assert Path("m.json").read_bytes() == first
 
 
+def test_both_parts_of_the_split_are_written_as_the_model_read_them():
+    frame = X.assign(fine=1 + (X.index % 7) / 8, note="1,5", state=Y.mask(X.index < 20), key=[f"k{n}" for n in X.index])
+    frame.to_csv("data.csv", index=False, sep=";", decimal=",", encoding="utf-16", na_rep="-9")
+    split = ("--holdout", "0.25", "--holdout-out", "held.csv", "--training-out", "rest.csv")
+    trained = train(*LOCAL, *split, "--missing", "-9", "--missing", "state=-9", "--id", "key", "--drop", "note")
+    whole, held, rest = (table(run("predict", "m.json", f"{name}.csv").stdout) for name in ("data", "held", "rest"))
+    assert sorted(held + rest, key=lambda row: int(row["key"][1:])) == whole
+    model = vs.load_model("m.json")
+    rows, everything = load_rows(model, "held.csv"), load_rows(model, "data.csv")
+    np.testing.assert_array_equal(rows.values, everything.values[[int(row["key"][1:]) for row in held]])
+    assert (~rows.labelled).sum() == 5 and load_rows(model, "rest.csv").labelled.sum() == model.training.rows
+    errors = sum(row["prediction"] != Y[n] for row in held if (n := int(row["key"][1:])) >= 20)
+    assert re.search(rf"both .*\) +{errors} of {rows.labelled.sum()} ", trained.stdout)
+
+
+def test_an_identifier_is_pointed_out_once():
+    X.assign(row=X.index, state=Y).to_csv("data.csv", index=False)
+    assert train("--max-shapes", "2").stderr.count("'row' looks like an identifier") == 1
+
+
 @pytest.mark.parametrize("flags", [LOCAL, ("--max-shapes", "3")])
 def test_enforce_ends_proved(flags):
     other, labels = machines(seed=1, rows=60)
@@ -107,6 +129,9 @@ def test_blocking_rows_are_named_by_their_lines():
         (("--holdout", "20"), "between 0 and 1"),
         (("--holdout", "0.001"), "cannot split"),
         ((*LOCAL, "--holdout", "data.csv"), "training rows"),
+        (("--holdout-out", "held.csv"), "go with --holdout SHARE"),
+        (("--holdout", "0.2", "--holdout-out", "data.csv"), "overwrite"),
+        (("--holdout", "0.2", "--training-out", "m.json"), "two outputs"),
         (("--enforce", "absent.toml"), "absent.toml"),
         (("-o", "data.csv"), "overwrite"),
     ],

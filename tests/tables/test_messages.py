@@ -3,6 +3,7 @@
 import gzip
 import io
 import random
+import re
 import warnings
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from prover_cases import model_of as plain_model
 from table_samples import HEADER, ROWS, as_text, model_of, read, saved, with_cell
 
+import verishape as vs
 from verishape.errors import InputError, VerishapeWarning
 from verishape.tables import load_rows, read_table
 
@@ -195,3 +197,33 @@ def test_na_among_codes_is_pointed_out(tmp_path, others, warned):
     frame = pd.DataFrame({"region": [*others, "NA"] * 8, "size": range(24), "state": ["a", "b"] * 12})
     assert ("--not-missing NA" in warnings_of(tmp_path, frame)[1]) == warned
     assert "--not-missing" not in warnings_of(tmp_path, frame, not_missing="NA")[1]
+
+
+@pytest.mark.parametrize("mark", ["NA", "N/A", "null", "?"])
+def test_a_label_taken_as_missing_is_named_with_its_flag(mark, tmp_path):
+    content = as_text([[n % 3, ["A", mark][n % 2]] for n in range(6)], header=["x", "state"])
+    with pytest.raises(InputError, match=re.escape(f"{mark!r}, in 3 rows, is taken as missing: pass --not-missing")):
+        read(tmp_path, content)
+    model = model_of(read(tmp_path, content, not_missing=mark))
+    assert [model.classes[index] for index in load_rows(model, saved(tmp_path, content)).labels] == ["A", mark] * 3
+    with pytest.warns(VerishapeWarning, match="leaves out 3 rows.*--not-missing"):
+        read(tmp_path, content + "1,B\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "warned"),
+    [
+        ("serial", np.arange(600), True),
+        ("part", [f"p{n}" for n in range(600)], True),
+        ("part", [f"p{n % 300}" for n in range(600)], True),
+        ("shop_id", [f"s{n % 100}" for n in range(600)], True),
+        ("town", [f"t{n % 100}" for n in range(600)], False),
+        ("age", np.arange(600) % 70, False),
+    ],
+)
+def test_identifiers_are_pointed_out_in_python_and_in_files(name, cells, warned, tmp_path):
+    frame = pd.DataFrame({name: cells, "size": np.arange(600) % 7 / 2, "state": np.arange(600) % 7 > 3})
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        vs.ShapeClassifier(max_shapes=1, budget=1.0).fit(frame[[name, "size"]], frame["state"])
+    assert any(f"{name!r} looks like an identifier" in str(warning.message) for warning in caught) == warned
+    assert ("identifier" in warnings_of(tmp_path, frame)[1]) == warned

@@ -1,7 +1,5 @@
 """`verishape predict`: a CSV of predictions."""
 
-import csv
-import io
 import re
 
 import click
@@ -13,10 +11,11 @@ from verishape.files import refuse_overwriting, write_atomically
 from verishape.model import Model, Rows
 from verishape.model.explain import explain_rows
 from verishape.tables import ReadOptions, load_inputs
+from verishape.tables.formats import csv_text
 
 # What a spreadsheet would run as a formula. A signed number, or a sign on its own, is harmless.
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*\Z))")
-Column = tuple[str, list[str]]
+NamedCells = tuple[str, list[str]]
 
 
 @click.command()
@@ -55,18 +54,16 @@ def command(
         own.append(("explanation", [explanation.line() for explanation in explain_rows(model, rows.values)]))
     taken = {name for name, _ in own}
     columns = [(f"{name} (id)" if name in taken else name, cells) for name, cells in ids.items()] + own
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(as_text(name) for name, _ in columns)
-    writer.writerows(zip(*(cells if name == "score" else map(as_text, cells) for name, cells in columns), strict=True))
+    lines = zip(*(cells if name == "score" else map(as_text, cells) for name, cells in columns), strict=True)
+    text = csv_text([[as_text(name) for name, _ in columns], *lines])
     if output:
-        write_atomically(output, text.getvalue())
+        write_atomically(output, text)
     else:
-        click.echo(text.getvalue().encode(), nl=False)
+        click.echo(text.encode(), nl=False)
     return 0
 
 
-def _predictions(model: Model, rows: Rows, *, probabilities: bool) -> list[Column]:
+def _predictions(model: Model, rows: Rows, *, probabilities: bool) -> list[NamedCells]:
     labels, scores = [str(label) for label in model.classes], model.scores(rows.values)
     columns = [
         ("prediction", [labels[side] for side in model.fires(rows.values).tolist()]),

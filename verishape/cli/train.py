@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,16 +14,15 @@ from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options, say_how_read
 from verishape.cli.train_flags import learner_arguments, learner_options
 from verishape.errors import InputError
-from verishape.files import refuse_overwriting
-from verishape.model import Model, Rows
+from verishape.files import refuse_overwriting, refuse_same_outputs, write_atomically
+from verishape.model import NO_LABEL, Model, Rows
 from verishape.model.describe import size_text
 from verishape.model.wording import counted, label_text, printable
 from verishape.spec import load_spec
-from verishape.tables import ReadOptions, read_table, remember_reading
+from verishape.tables import ReadOptions, TrainingTable, load_rows, read_table, remember_reading
+from verishape.tables.unsuitable import IdentifierWarning
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from verishape.learn.enforcement import Enforcement
     from verishape.learn.shapes.path import SizeStep
 
@@ -38,6 +38,8 @@ ESTIMATORS = {"shapes": "ShapeClassifier", "local": "LocalEnsembleClassifier"}
     "--enforce", metavar="SPEC", help="Train until the spec's class, monotone and invariant claims are proved."
 )
 @click.option("--holdout", metavar="SHARE|FILE", help="Rows to test on: a share of DATA such as 0.2, or another table.")
+@click.option("--holdout-out", metavar="FILE", help="Write the held-out share here as CSV, for audit --holdout.")
+@click.option("--training-out", metavar="FILE", help="Write the other rows here as CSV, for audit --data.")
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The random seed.  [default: 0]"
 )
@@ -51,6 +53,8 @@ def command(
     output: str,
     enforce: str | None,
     holdout: str | None,
+    holdout_out: str | None,
+    training_out: str | None,
     seed: int,
     size_path: bool,
     reading: ReadOptions,
@@ -60,24 +64,31 @@ def command(
     arguments = learner_arguments(learner, flags)
     if size_path and learner != "shapes":
         raise click.UsageError("--size-path goes with --model shapes.")
-    refuse_overwriting(output, data, enforce, holdout)
-    spec, share = None if enforce is None else load_spec(enforce), _share(holdout)
+    share = _share(holdout)
+    if (holdout_out or training_out) and not share:
+        raise click.UsageError("--holdout-out and --training-out go with --holdout SHARE.")
+    refuse_same_outputs(output, holdout_out, training_out)
+    for path in filter(None, (output, holdout_out, training_out)):
+        refuse_overwriting(path, data, enforce, holdout)
+    spec = None if enforce is None else load_spec(enforce)
     table = read_table(data, reading, target=target)
     say_how_read(table.source.name, table.notes)
-    frame, labels = table.features, table.labels
-    held = _held_out(labels, share, seed)
-    with progress("Training") as status:
+    held = _held_out(table, share, seed)
+    parts = {path: table.as_csv(rows) for path, rows in ((holdout_out, held), (training_out, ~held)) if path}
+    frame, labels, testing = table.features, table.labels, held[table.labelled]
+    training = frame[~testing], labels[~testing]
+    with progress("Training") as status, warnings.catch_warnings():
+        warnings.simplefilter("ignore", IdentifierWarning)  # reading has named them, with the flag to use
         estimator = getattr(verishape, ESTIMATORS[learner])(**arguments, spec=spec, random_state=seed, verbose=status)
-        model = remember_reading(estimator.fit(frame[~held], labels[~held]).model_, table)
-        steps = estimator.size_path(frame[~held], labels[~held]) if size_path else None
-    # Any split may leave a rare category out of training.
-    lenient = dataclasses.replace(reading, unseen_as_missing=True)
-    tested = _rows(model, frame[held], labels[held]) if share else read_rows(model, holdout, model.target, lenient)
-    tested = None if tested is None else tested.take(tested.labelled)
-    if tested is not None and tested.digest == table.source.digest:
-        raise InputError(f"{holdout}: these are the training rows, so they say nothing about new ones.")
+        model = remember_reading(estimator.fit(*training).model_, table)
+        steps = estimator.size_path(*training) if size_path else None
+    tested = (
+        load_rows(model, (frame[testing], labels[testing])) if share else _test_table(model, holdout, table, reading)
+    )
     model.save(output)
-    blocks = [_summary(model, output), _errors(model, _rows(model, frame[~held], labels[~held]), tested)]
+    for path, text in parts.items():
+        write_atomically(path, text)
+    blocks = [_summary(model, output, *parts), _errors(model, load_rows(model, training), tested)]
     blocks += [_size_path(steps)] if steps else []
     blocks += [_enforced(estimator.enforcement_, model, tested)] if estimator.enforcement_ else []
     click.echo("\n\n".join(blocks))
@@ -96,27 +107,33 @@ def _share(holdout: str | None) -> float:
     raise InputError(f"--holdout takes a share between 0 and 1, such as 0.2, or a file. {holdout!r} is neither.")
 
 
-def _held_out(labels: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """This share of each class's rows."""
-    held, random = np.zeros(len(labels), bool), np.random.default_rng(seed)
-    for label in np.unique(labels).tolist() if share else ():
-        rows = np.flatnonzero(labels == label)
-        if not 0 < (count := round(share * len(rows))) < len(rows):
+def _held_out(table: TrainingTable, share: float, seed: int) -> np.ndarray:
+    """A mask of this share of each class's rows, and of those with no label, which an audit must count too."""
+    held, random = np.zeros(len(table.indices), bool), np.random.default_rng(seed)
+    for index in [*range(len(table.classes)), NO_LABEL] if share else ():
+        rows = np.flatnonzero(table.indices == index)
+        count = round(share * len(rows))
+        if index != NO_LABEL and not 0 < count < len(rows):
             raise InputError(
-                f"--holdout {share:g} cannot split the {counted(len(rows), 'row')} of {label_text(label)} "
-                "so that some are trained on and some are tested."
+                f"--holdout {share:g} cannot split the {counted(len(rows), 'row')} of "
+                f"{label_text(table.classes[index])} so that some are trained on and some are tested."
             )
         held[random.choice(rows, count, replace=False)] = True
     return held
 
 
-def _rows(model: Model, frame: "pd.DataFrame", labels: np.ndarray) -> Rows:
-    return Rows(model.encode(frame), (labels == model.classes[1]).astype(int))
+def _test_table(model: Model, path: str | None, trained_on: TrainingTable, reading: ReadOptions) -> Rows | None:
+    """The labelled rows of `--holdout FILE`, which may have a rare category that the training table lacks."""
+    rows = read_rows(model, path, model.target, dataclasses.replace(reading, unseen_as_missing=True))
+    if rows is not None and rows.digest == trained_on.source.digest:
+        raise InputError(f"{path}: these are the training rows, so they say nothing about new ones.")
+    return None if rows is None else rows.take(rows.labelled)
 
 
-def _summary(model: Model, output: str) -> str:
+def _summary(model: Model, output: str, *tables: str) -> str:
     used = f"{len(model.used_features)} of {counted(len(model.features), 'feature')}"
-    return f"Wrote {printable(output)}: {size_text(model)}, on {used}."
+    also = f"\nWrote the rows to {printable(' and '.join(tables))}." if tables else ""
+    return f"Wrote {printable(output)}: {size_text(model)}, on {used}.{also}"
 
 
 def _errors(model: Model, trained: Rows, tested: Rows | None) -> str:

@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from verishape.errors import InputError
-from verishape.learn.columns import as_frame, encode_frame, encode_labels, features_of, row_numbers
+from verishape.learn.columns import as_frame, encode_frame, encode_labels, features_of, row_numbers, warn_of_identifiers
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Model
 from verishape.model.explain import Explanation, explain
@@ -86,6 +86,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         features, name = features_of(frame), getattr(y, "name", None)
         target = name if isinstance(name, str) else None
         values = encode_frame(features, frame)
+        warn_of_identifiers(features, values)
         data = TrainingSet(features, values, labels, weights, row_numbers(frame), tuple(classes.tolist()), target)
         return data if kept.all() else data.take(kept)
 

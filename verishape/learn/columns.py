@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import warnings
 from decimal import Decimal
 from typing import Any
 
@@ -13,6 +14,7 @@ from verishape.errors import InputError
 from verishape.model import Feature, category_text
 from verishape.model.inputs import encode_columns, match_columns
 from verishape.model.raw_table import RawTable
+from verishape.tables.unsuitable import IdentifierWarning, is_identifier
 
 DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64, pd.Period)
 # Text with this many distinct numbers, which fill this share of its cells, is a numeric column with a stray word.
@@ -83,6 +85,13 @@ def encode_frame(features: tuple[Feature, ...], frame: pd.DataFrame, *, by_name:
     names = list(frame.columns) if by_name else [feature.name for feature in features]
     table = RawTable(names, [cells for _, cells in frame.items()], numbers=row_numbers(frame))
     return encode_columns(table, features, match_columns(table, features), unseen_as_missing=True)
+
+
+def warn_of_identifiers(features: tuple[Feature, ...], values: np.ndarray) -> None:
+    for feature, column in zip(features, values.T, strict=True):
+        if is_identifier(feature, column):
+            problem = f"column {feature.name!r} looks like an identifier, which says nothing about new rows."
+            warnings.warn(f"{problem} Drop it from X if it is one.", IdentifierWarning, stacklevel=4)
 
 
 def row_numbers(frame: pd.DataFrame) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from verishape.model import Feature
 from verishape.model.raw_table import Texts
-from verishape.tables.loaded import LoadedTable
+from verishape.tables.loaded import FILE_TEXT, LoadedTable
 
 MANY_VALUES = 12  # more distinct numbers than this are hardly the names of categories
 SAMPLE = 1_000
@@ -57,17 +57,21 @@ def _categorical(table: LoadedTable, column: int, texts: Texts) -> tuple[Feature
 
 def _warn_of_leading_zero(table: LoadedTable, column: int) -> None:
     """A postcode such as 01067 is no quantity."""
-    for row, cell in enumerate(table.cells(column).tolist()):
-        if isinstance(cell, str) and cell.startswith("0") and cell.isdigit() and len(cell) > 2:
-            problem = f"{cell!r} looks like a code, but is read as a number."
-            return table.warn(row, column, f"{problem} Pass --categorical {table.names[column]!r} if it is one.")
+    cells = table.cells(column).astype(FILE_TEXT, copy=False)
+    codes = np.strings.startswith(cells, "0") & np.strings.isdigit(cells) & (np.strings.str_len(cells) > 2)
+    if codes.any():
+        row, name = int(codes.argmax()), table.names[column]
+        problem = (
+            f"{cells[row]!r} looks like a code, but is read as a number. Pass --categorical {name!r} if it is one."
+        )
+        table.warn(row, column, problem)
 
 
 def _warn_of_code_taken_as_missing(table: LoadedTable, column: int, texts: Texts, categories: tuple[str, ...]) -> None:
     """NA is also North America and Namibia."""
     taken = "NA" in texts.distinct and "NA" not in categories and not table.is_marked(column, "NA")
-    all_codes = all(re.fullmatch("[A-Z]{2,4}", text) for text in categories)
-    if taken and all_codes and 2 in map(len, categories):
+    all_codes = all(re.fullmatch("[A-Z]{1,4}", text) for text in categories)
+    if taken and all_codes and (2 in map(len, categories) or len(categories) == 1):
         problem = f"'NA' is taken as missing, though it looks like the code {categories[0]!r}."
         table.warn(texts.first_row("NA"), column, f"{problem} Pass --not-missing NA if it is one.")
 

@@ -36,9 +36,8 @@ def training_classes(table: LoadedTable, column: int) -> tuple[Label, ...]:
     classes = [label for label, _ in counts.most_common()]
     if len(classes) < 2:
         found = f"only the label {classes[0]!r}" if classes else "no label"
-        blank = len(table) - counts.total()
-        gaps = f" An empty cell is missing, not a label, and there are {blank:,}." if blank and classes else ""
-        raise InputError(f"{table.name}: column {table.names[column]!r} holds {found}, and training needs two.{gaps}")
+        problem = f"column {table.names[column]!r} holds {found}, and training needs two."
+        raise InputError(f"{table.name}: {problem}{unlabelled_advice(table, column)}")
     if len(classes) > 2:
         third = next(text for text, label in labels.items() if label == classes[2])
         raise table.error(
@@ -48,6 +47,18 @@ def training_classes(table: LoadedTable, column: int) -> tuple[Label, ...]:
             f"{len(classes):,}). A model has two classes: correct or merge the labels, or choose another --target.",
         )
     return tuple(sorted(classes))
+
+
+def unlabelled_advice(table: LoadedTable, column: int) -> str:
+    """Sentences on each kind of cell that is taken as no label, with the flag that would make it one."""
+    sentences = []
+    for text, count in table.texts(column).counts().items():
+        if not text:
+            sentences.append(f" The cell is empty in {counted(count, 'row')}.")
+        elif table.is_missing(column, text):
+            flag = "" if table.is_marked(column, text) else f": pass --not-missing {text!r} if it is a label"
+            sentences.append(f" {text!r}, in {counted(count, 'row')}, is taken as missing{flag}.")
+    return "".join(sentences)
 
 
 def class_indices(table: LoadedTable, column: int, classes: Sequence[Label], hint: str = "") -> np.ndarray:

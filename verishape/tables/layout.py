@@ -1,6 +1,5 @@
-"""Finding the table among a file's rows. Each row is a title, the header, data or empty, and is accounted for."""
+"""Finding the table among a file's rows. Each is a title, the header, data, an annotation or empty."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
@@ -10,8 +9,9 @@ import numpy as np
 from verishape.errors import InputError, listed
 from verishape.model.raw_table import folded, tidy
 from verishape.model.wording import counted
+from verishape.tables.annotations import skip_annotations
 from verishape.tables.loaded import FILE_TEXT, LoadedTable, check_size, position_name
-from verishape.tables.numbers import parse_number
+from verishape.tables.numbers import is_number
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 HEAD_ROWS = 100  # among which the header is looked for
@@ -36,6 +36,7 @@ def lay_out(
     table = LoadedTable([], [], name, unit=unit, has_header=has_header)
     _fill(table, chain(head[start + has_header :], filled), first=head[start])
     _name_columns(table, [tidy(cell) if has_header else "" for cell in first_cells])
+    skip_annotations(table)
     where = f"the header on {unit} {first_line}" if has_header else "no header"
     table.notes.append(f"{counted(len(table), 'data row')} of {counted(len(table.names), 'column')}, with {where}")
     for kind, lines in {"title": [line for line, _ in head[:start]], "empty": empty}.items():
@@ -48,7 +49,7 @@ def refuse_data_as_header(table: LoadedTable) -> None:
     """Names that are numbers, or that come up again in their own columns, are more likely the first row of data."""
     if table.names == [str(index) for index in range(len(table.names))]:  # as pandas saves unnamed columns
         return
-    like_data = [_is_number(name) or name in table.written(column) for column, name in enumerate(table.names)]
+    like_data = [is_number(name) or name in table.written(column) for column, name in enumerate(table.names)]
     if 2 * sum(like_data) > len(table.names):
         raise InputError(
             f"{table.name}: the first row, {listed(table.names, most=4)}, looks like data. Pass --no-header, or "
@@ -66,10 +67,6 @@ def _without_empty(records: Iterable[Record], empty: list[int]) -> Iterator[Reco
 
 def _count_filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
-
-
-def _is_number(cell: str) -> bool:
-    return any(not math.isnan(parse_number(cell, mark)) for mark in ".,")
 
 
 def _is_title(cells: list[str]) -> bool:

@@ -15,6 +15,7 @@ from verishape.tables.options import ReadOptions
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 200_000_000
+NOT_CALCULATED = "#NOT CALCULATED!"  # in place of a formula whose value a workbook does not store
 FILE_TEXT = np.dtypes.StringDType()  # of a file's cells: a quarter of the memory of Python's strings
 
 
@@ -25,6 +26,15 @@ class LoadedTable(RawTable):
 
     def __len__(self) -> int:
         return len(self.columns[0])
+
+    def cells(self, column: int) -> np.ndarray:
+        cells = super().cells(column)
+        if cells.dtype == FILE_TEXT and self.separator is None and (formulas := cells == NOT_CALCULATED).any():
+            problem = (
+                "the file stores no value for this formula. Open it in Excel or LibreOffice, recalculate and save."
+            )
+            raise self.error(int(formulas.argmax()), column, problem)
+        return cells
 
     def locate(self, name: str) -> int | None:
         """The column that a user means by a name, a number from 1, or 'last'."""

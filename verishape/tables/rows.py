@@ -10,6 +10,7 @@ import numpy as np
 from verishape.errors import InputError, listed
 from verishape.model import NO_LABEL, Model, Rows
 from verishape.model.inputs import encode_columns, match_columns
+from verishape.model.wording import counted
 from verishape.tables.formats import load_table
 from verishape.tables.labels import class_indices
 from verishape.tables.loaded import LoadedTable, position_name
@@ -92,6 +93,12 @@ def _encoded(table: LoadedTable, model: Model, label: int | None) -> Rows:
     values = encode_columns(table, model.features, columns, unseen_as_missing=options.unseen_as_missing)
     if not len(values):
         raise InputError("the data has no rows.")
+    if table.digest and len(columns) > 1 and (blank := np.flatnonzero(np.isnan(values).all(axis=1)).tolist()):
+        table.warn(
+            blank[0],
+            columns[0],
+            f"every feature is missing in {counted(len(blank), 'row')}, first in this one. Delete any that is no data.",
+        )
     used = {label, *columns}
     if unused := [name for column, name in enumerate(table.names) if column not in used]:
         table.notes.append(f"not used by the model: {listed(unused)}")

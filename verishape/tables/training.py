@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -13,12 +14,13 @@ from verishape.files import PathLike
 from verishape.model import NO_LABEL, Feature, Label, Model
 from verishape.model.wording import counted
 from verishape.tables.column_types import typed_column
-from verishape.tables.formats import load_table
-from verishape.tables.labels import class_indices, training_classes
+from verishape.tables.formats import csv_text, load_table
+from verishape.tables.labels import class_indices, training_classes, unlabelled_advice
 from verishape.tables.layout import refuse_data_as_header
 from verishape.tables.loaded import LoadedTable
+from verishape.tables.numbers import unambiguous_text
 from verishape.tables.options import NOTE, ReadOptions, Remembered
-from verishape.tables.unsuitable import is_identifier, leaks
+from verishape.tables.unsuitable import is_identifier, leaks, names_each_row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,6 +64,17 @@ class TrainingTable:
     def labels(self) -> np.ndarray:
         return np.array(self.classes, object if isinstance(self.classes[0], str) else None)[self.indices[self.labelled]]
 
+    def as_csv(self, chosen: np.ndarray) -> str:
+        """The rows in this mask, with all of the file's columns, as a CSV that the model reads with no flag."""
+        numeric = {feature.name: values for feature, values in self.columns.items() if feature.categories is None}
+        columns = []
+        for column, name in enumerate(self.source.names):
+            if name in numeric:
+                columns.append(["" if np.isnan(value) else unambiguous_text(value) for value in numeric[name][chosen]])
+            else:
+                columns.append(list(compress(self.source.written(column), chosen)))
+        return csv_text([self.source.names, *zip(*columns, strict=True)])
+
 
 def read_table(path: PathLike, options: ReadOptions | None = None, *, target: str) -> TrainingTable:
     """The table in a file, with warnings of columns that look like identifiers or leak the label."""
@@ -84,9 +97,10 @@ def read_table(path: PathLike, options: ReadOptions | None = None, *, target: st
     classes = training_classes(table, label)
     indices = class_indices(table, label, classes)
     if unlabelled := int((indices == NO_LABEL).sum()):
-        _warn(table, f"training leaves out {counted(unlabelled, 'row')} with no {table.names[label]!r}.")
+        problem = f"training leaves out {counted(unlabelled, 'row')} with no {table.names[label]!r}."
+        _warn(table, problem + unlabelled_advice(table, label))
     columns = _typed_columns(table, skip={label, *ids, *dropped})
-    unsuitable = tuple(dict.fromkeys(_identifiers(table, columns) + _leaking(table, columns, indices)))
+    unsuitable = tuple(dict.fromkeys(_numeric_identifiers(table, columns) + _leaking(table, columns, indices)))
     if categorical := [feature.name for feature in columns if feature.categories is not None]:
         table.notes.append(f"categories in {listed(categorical)}")
     if dropped:
@@ -120,7 +134,7 @@ def _typed_columns(table: LoadedTable, *, skip: set[int]) -> EncodedColumns:
         feature, values = typed_column(table, column, categorical=column in categorical)
         if np.isnan(values).all():
             _leave_out(table, name, "it holds no value")
-        elif feature.categories and column not in categorical and is_identifier(feature, values):
+        elif column not in categorical and names_each_row(feature, values):
             # A model that knew these as categories would refuse every new row.
             _leave_out(table, name, "it looks like an identifier, with another text in nearly every row")
         else:
@@ -130,12 +144,13 @@ def _typed_columns(table: LoadedTable, *, skip: set[int]) -> EncodedColumns:
     return columns
 
 
-def _identifiers(table: LoadedTable, columns: EncodedColumns) -> list[str]:
-    names = [f.name for f, values in columns.items() if f.categories is None and is_identifier(f, values)]
-    for name in names:
+def _numeric_identifiers(table: LoadedTable, columns: EncodedColumns) -> list[str]:
+    """It warns of categorical ones too, which need no range in a spec."""
+    identifiers = [feature for feature, values in columns.items() if is_identifier(feature, values)]
+    for name in (feature.name for feature in identifiers):
         advice = f"Leave it out with --drop {name!r}, or with --id {name!r} to keep it beside predictions."
         _warn(table, f"column {name!r} looks like an identifier, which says nothing about new rows. {advice}")
-    return names
+    return [feature.name for feature in identifiers if feature.categories is None]
 
 
 def _leaking(table: LoadedTable, columns: EncodedColumns, indices: np.ndarray) -> list[str]:

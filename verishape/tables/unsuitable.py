@@ -5,19 +5,31 @@ import re
 
 import numpy as np
 
+from verishape.errors import VerishapeWarning
 from verishape.model import Feature
 
 ENOUGH_ROWS = 20
+MANY_CATEGORIES, ROWS_A_CATEGORY = 100, 5  # so many categories with so few rows each teach nothing
 CHANCE = 1e-9  # a leak is reported only if it is less likely than this to be luck
 NEARLY_ALL = 0.99
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:u?id|udi|uuid|index|key|serial|unnamed)(?:$|[\W_]))|[a-z](?:Id|ID)$")
 
 
+class IdentifierWarning(VerishapeWarning):
+    """A feature looks like an identifier."""
+
+
+def names_each_row(feature: Feature, column: np.ndarray) -> bool:
+    """Whether a categorical column has another category in nearly every row."""
+    present = int((~np.isnan(column)).sum())
+    return present >= ENOUGH_ROWS and len(feature.categories or ()) >= 0.9 * present
+
+
 def is_identifier(feature: Feature, column: np.ndarray) -> bool:
     """Whether an encoded column seems to name its rows, rather than describe them."""
     if feature.categories is not None:
-        present = int((~np.isnan(column)).sum())
-        return present >= ENOUGH_ROWS and len(feature.categories) >= 0.9 * present
+        crowded = len(feature.categories) * ROWS_A_CATEGORY >= len(column) or bool(_ID_NAME.search(feature.name))
+        return names_each_row(feature, column) or (len(feature.categories) >= MANY_CATEGORIES and crowded)
     if len(column) < ENOUGH_ROWS or (column != np.floor(column)).any():
         return False
     distinct, rising = len(np.unique(column)) / len(column), np.mean(np.diff(column) > 0)
