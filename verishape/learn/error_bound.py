@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
 
 from verishape.errors import InputError
+from verishape.numeric.confidence import share_at_most
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,7 @@ class ErrorBound:
     @property
     def upper(self) -> float:
         """Clopper and Pearson's one-sided bound on the error rate. It holds only for rows that training never saw."""
-        if self.errors == self.rows:
-            return 1.0
-        return float(betaincinv(self.errors + 1, self.rows - self.errors, self.confidence))
+        return share_at_most(self.errors, self.rows, 1 - self.confidence)
 
     @property
     def upper_text(self) -> str:

@@ -3,7 +3,6 @@
 A region with arithmetic is cut finely where it matters, and the pieces are then joined, the cheapest first.
 """
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -20,6 +19,7 @@ from verishape.learn.cells import cells_of, contains, form_one_cell, hull, meet,
 from verishape.learn.reach import Carrier, reach
 from verishape.learn.training_set import TrainingSet
 from verishape.model.wording import label_text
+from verishape.numeric.short import places_for
 from verishape.spec import BoundSpec, Claim
 from verishape.spec.formulas import Compare, features_in, walk
 
@@ -204,7 +204,7 @@ def _ladder(column: np.ndarray) -> list[float]:
     present = column[~np.isnan(column)]
     low, high = (float(present.min()), float(present.max())) if len(present) else (0.0, 1.0)
     length = high - low or abs(high) or 1.0
-    digits = -math.floor(math.log10(length / RUNGS))
+    digits = places_for(length / RUNGS)
     near = np.arange(low - length, high + length, 10.0**-digits)
     far = [end + sign * length * 2.0**power for end, sign in ((low, -1), (high, 1)) for power in range(1, 20)]
     return sorted({0.0, *(round(value, digits) + 0.0 for value in [*near.tolist(), *far])})

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
 
 from verishape.geometry import Condition, Where
 from verishape.model import Feature
+from verishape.numeric.bins import quantile_cuts
+from verishape.numeric.short import places_for, to_places
 
 Columns = Mapping[Feature, np.ndarray]  # encoded
 QUANTILES = (0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
@@ -25,13 +26,8 @@ class PureBox:
 
 def round_range(column: np.ndarray) -> tuple[float, float]:
     """The range of a column, widened to round numbers."""
-    low, high = (Decimal(repr(float(end))) for end in (np.nanmin(column), np.nanmax(column)))
-    step = _step(column)
-    ends = (
-        float((end / step).to_integral_value(way) * step) for end, way in ((low, ROUND_FLOOR), (high, ROUND_CEILING))
-    )
-    wide_low, wide_high = ends
-    return (wide_low, wide_high) if math.isfinite(wide_low) and math.isfinite(wide_high) else (float(low), float(high))
+    low, high, places = float(np.nanmin(column)), float(np.nanmax(column)), _places(column)
+    return to_places(low, places, "down"), to_places(high, places, "up")
 
 
 def is_whole(column: np.ndarray) -> bool:
@@ -40,14 +36,13 @@ def is_whole(column: np.ndarray) -> bool:
 
 def small_distance(column: np.ndarray) -> float:
     """A round distance of a few per cent of the column's range, or less."""
-    return float(_step(column) if is_whole(column) and _step(column) == 1 else _step(column) / 10)
+    return float(f"1e{-_places(column, finer=1)}")
 
 
-def _step(column: np.ndarray) -> Decimal:
-    """The power of ten that cuts the range into 4 to 40 parts; at least 1 for whole numbers."""
-    spread = Decimal(float(np.nanmax(column))) - Decimal(float(np.nanmin(column)))
-    step = Decimal(10) ** (spread / 4 or Decimal(1)).adjusted()
-    return max(step, Decimal(1)) if is_whole(column) else step
+def _places(column: np.ndarray, finer: int = 0) -> int:
+    """The decimal place that cuts the range into 4 to 40 parts, or a `finer` one. For whole numbers, at most 0."""
+    places = places_for(float(np.nanmax(column) / 4 - np.nanmin(column) / 4) or 1) + finer
+    return min(places, 0) if is_whole(column) else places
 
 
 def purest_box(columns: Columns, wanted: np.ndarray) -> PureBox:
@@ -82,11 +77,9 @@ def _conditions(feature: Feature, column: np.ndarray) -> Iterator[Condition]:
         for code in np.argsort(-np.bincount(present.astype(int)), kind="stable")[:COMMON_CATEGORIES]:
             yield Condition(one_of=(feature.categories[code],))
         return
-    step = Decimal(repr(small_distance(present))) or Decimal(1)
-    quantiles = np.quantile(present, QUANTILES, method="nearest").tolist()
-    for cut in sorted({float(round(Decimal(value) / step) * step) for value in quantiles}):
-        if math.isfinite(cut):
-            yield from (Condition(ge=cut), Condition(le=cut))
+    places = _places(present, finer=1)
+    for cut in sorted({to_places(value, places) for value in quantile_cuts(present, QUANTILES).tolist()}):
+        yield from (Condition(ge=cut), Condition(le=cut))
 
 
 def trend(column: np.ndarray, wanted: np.ndarray) -> float:

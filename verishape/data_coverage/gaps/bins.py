@@ -6,6 +6,7 @@ from itertools import combinations, product
 import numpy as np
 
 from verishape.data_coverage.gaps.columns import Column
+from verishape.numeric.bins import frequency_bins, quantile_bins
 
 ALL_SUBSETS = 7  # of up to this many bins of categories, every subset is tried
 ALL_PAIRS = 16
@@ -19,7 +20,7 @@ class Bins:
         visited = column.permitted & (column.counts > 0)
         self.has_missing = bool(visited[-1])
         levels = np.flatnonzero(visited[:-1])
-        group = (_by_quantile if self.ordered else _by_frequency)(column.counts[levels], most - self.has_missing)
+        group = (quantile_bins if self.ordered else frequency_bins)(column.counts[levels], most - self.has_missing)
         self.present = int(group.max(initial=-1)) + 1
         self.count = self.present + self.has_missing
         self._of_level = np.full(len(visited), self.count, np.uint8)
@@ -66,18 +67,3 @@ class Bins:
             chosen[weights[:, -1] > runs.max(axis=1)] = False
             chosen[:, -1] = free[:, -1]
         return chosen
-
-
-def _by_quantile(counts: np.ndarray, most: int) -> np.ndarray:
-    if len(counts) <= most:
-        return np.arange(len(counts))
-    weights = counts.astype(float)
-    while weights.max() > 1.01 * (cap := weights.sum() / most):  # so that one common value takes only one bin
-        weights = np.minimum(weights, cap)
-    middles = (np.cumsum(weights) - weights / 2) / weights.sum()
-    return np.unique((middles * most).astype(int), return_inverse=True)[1]
-
-
-def _by_frequency(counts: np.ndarray, most: int) -> np.ndarray:
-    """The rarest categories share the last bin."""
-    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most - 1)

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from verishape.geometry import Condition
+from verishape.numeric.short import places_for, to_digits
 from verishape.spec import BoundSpec
 
 MOST_DIGITS = 8  # a bound with more is rounded for reading
@@ -117,8 +118,8 @@ class Column:
 
 
 def _shortened(bound: float | None, width: float, inwards: int) -> float | None:
-    if bound is None or float(f"{bound:.{MOST_DIGITS}g}") == bound or not 1e-300 < width < 1e300:
+    if bound is None or to_digits(bound, MOST_DIGITS) == bound or not 1e-300 < width < 1e300:
         return bound
-    digits = 3 - math.floor(math.log10(width))
+    digits = 3 + places_for(width)
     rounded = round(bound + inwards * 10.0**-digits / 2, digits)
     return rounded if (rounded - bound) * inwards >= 0 else bound

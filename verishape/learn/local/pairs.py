@@ -7,6 +7,7 @@ from scipy.special import expit
 from verishape.learn.local.axes import Axis, numeric_axis, unused_name
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Derived, Tanh
+from verishape.numeric.short import to_digits
 
 MAX_INPUTS, MAX_ROWS, MAX_STEPS = 30, 3000, 150
 DECAY = 1e-3  # keeps the units soft: a saturated one tells a local model little
@@ -64,7 +65,7 @@ def _correlations(columns: np.ndarray, signs: np.ndarray, weights: np.ndarray) -
 
 def _axis(name: str, first: Axis, second: Axis, unit: np.ndarray) -> Axis | None:
     """A unit in its features' own units."""
-    left, right = float(f"{unit[0] / first.spread:.4g}"), float(f"{unit[1] / second.spread:.4g}")
+    left, right = to_digits(unit[0] / first.spread, 4), to_digits(unit[1] / second.spread, 4)
     bias = round(float(unit[2]) - left * first.middle - right * second.middle, 4)
     values = np.tanh(left * first.values + right * second.values + bias)
     derived = Derived(name, tanh=Tanh({first.name: left, second.name: right}, bias))

@@ -8,9 +8,9 @@ import numpy as np
 
 from verishape.geometry import Condition, Where
 from verishape.learn.local.axes import Axis, Fit, Projection, present_rows
-from verishape.learn.shapes.grid import shortest_between
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Box, Expert
+from verishape.numeric.short import roundest
 
 MAX_BOXES = 3
 COARSE_BOXES = 200_000  # the first search tries about this many, on a grid
@@ -150,7 +150,7 @@ class _BoxSearch:
 def _halfway(covered: float, limit: float) -> float:
     """A round number from a covered value up to about halfway to the limit, which it never reaches."""
     middle = covered * 0.49 + limit * 0.51
-    return shortest_between(covered, middle) if covered < middle < limit else covered
+    return roundest(covered, middle, below_high=True) if covered < middle < limit else covered
 
 
 class _Grid(NamedTuple):

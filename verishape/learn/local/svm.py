@@ -12,6 +12,7 @@ from verishape.learn.local.clearance import clearance, representatives
 from verishape.learn.local.vetoes import switched_off
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Expert, Kernels
+from verishape.numeric.short import to_digits
 
 POINTS_PER_CLASS = 350  # more rows are thinned to this many, and the preferred ones that matter are added back
 EXACT_ROWS = 1000
@@ -64,7 +65,9 @@ def separate(
     if not len(preferred) or not len(others):
         return None
     units = spreads(projection)
-    gammas = np.array([_rounded(gamma / unit**2) for unit in units]) if settings.scale else np.full(len(units), gamma)
+    gammas = (
+        np.array([to_digits(gamma / unit**2, 4) for unit in units]) if settings.scale else np.full(len(units), gamma)
+    )
     guarded, wanted = (input_values(projection, rows) * np.sqrt(gammas) for rows in (preferred, others))
     # Against a hard constraint, rows among the preferred ones are lost anyway, and would only distort the boundary.
     hopes = np.ones(len(others)) if settings.preferred_cost else clearance(guarded, wanted)
@@ -165,10 +168,6 @@ def _reduced(gram: np.ndarray, values: np.ndarray, limit: int) -> tuple[np.ndarr
 
 def _gram(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.exp(-cdist(points, centres, "sqeuclidean"))
-
-
-def _rounded(number: float, digits: int = 4) -> float:
-    return float(f"{number:.{digits}g}")
 
 
 def _stored(projection: Projection, found: Separation, threshold: float, confine: bool) -> Expert:

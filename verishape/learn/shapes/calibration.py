@@ -7,6 +7,7 @@ import numpy as np
 from verishape.learn.shapes.composition import Constraints
 from verishape.learn.shapes.logistic import minimise_logistic
 from verishape.model import Calibration
+from verishape.numeric.short import to_digits
 
 LEAST_SLOPE = 0.01
 CLEARANCE = 1e-3
@@ -33,7 +34,7 @@ def calibrated(rows: Scored, *, shift: float, centred: bool) -> Calibration:
         ridge=zeros,
         tolerance=1e-6,
     )
-    slope, offset = (float(f"{number:.4g}") for number in (*fitted.weights, 0.0)[:2])
+    slope, offset = (to_digits(number, 4) for number in (*fitted.weights, 0.0)[:2])
     return Calibration(slope, offset)
 
 

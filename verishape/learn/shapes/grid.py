@@ -9,6 +9,8 @@ from scipy import sparse
 
 from verishape.geometry import Condition, Where
 from verishape.model import Feature
+from verishape.numeric.bins import frequency_bins, quantile_places
+from verishape.numeric.short import roundest
 
 MIN_BINS, MAX_BINS = 24, 254
 
@@ -25,19 +27,6 @@ class Side(NamedTuple):
 
 
 Sides = tuple[Side, ...]
-
-
-def shortest_between(low: float, high: float) -> float:
-    """The number with the fewest digits in [low, high), and of those the nearest to the middle."""
-    if low <= 0 < high:
-        return 0.0
-    middle = low / 2 + high / 2
-    first = -math.floor(math.log10(max(abs(low), abs(high))))
-    for digits in range(first, first + 17):
-        for near in (middle, low):
-            if abs(near) < 1e307 and low <= (rounded := round(near, digits)) < high:
-                return rounded
-    return low
 
 
 class Grid:
@@ -69,7 +58,8 @@ class Grid:
                 ranks = {name: rank for rank, name in enumerate(orders[feature.name])}
                 self.category_bins[j] = np.array([ranks.get(name, len(ranks)) for name in feature.categories])
             else:
-                self.category_bins[j] = _category_bins(column[present], weights[present], len(feature.categories))
+                counts = np.bincount(column[present].astype(int), weights[present], len(feature.categories))
+                self.category_bins[j] = frequency_bins(counts, MAX_BINS)
         self.sizes = np.array([self._size(j) for j in range(len(features))])
         self.width = int(self.sizes.max()) + 1
         self.codes = np.array([self._codes(j, column) for j, column in enumerate(values.T)], np.int16)
@@ -141,14 +131,7 @@ def _cuts(column: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
     after = np.arange(len(distinct) - 1)
     if len(distinct) > bins:
         shares = np.arange(1, bins // 2) / (bins // 2)
-        mass = np.cumsum(np.bincount(group, weights))
-        by_rows = np.searchsorted(mass, shares * mass[-1])
+        by_rows = quantile_places(np.bincount(group, weights), shares)
         by_values = ((shares - 1 / bins) * len(distinct)).astype(int)
         after = np.unique(np.minimum(np.concatenate([by_rows, by_values]), len(distinct) - 2))
-    return np.array([shortest_between(*distinct[i : i + 2].tolist()) for i in after])
-
-
-def _category_bins(column: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """A bin for each category, the commonest first. Past the limit, the rarest share one."""
-    order = np.argsort(-np.bincount(column.astype(int), weights, count), kind="stable")
-    return np.minimum(np.argsort(order), MAX_BINS - 1)
+    return np.array([roundest(*distinct[i : i + 2].tolist(), below_high=True) for i in after])

@@ -10,6 +10,8 @@ from verishape.learn.shapes.atoms import Atom, Bump, KernelSpace, atom_columns
 from verishape.learn.shapes.composition import Merit
 from verishape.learn.shapes.sample import Sample
 from verishape.model import Derived, Indicator, Kernels, Model
+from verishape.numeric.bins import quantile_cuts
+from verishape.numeric.short import places_for, to_digits
 
 PROPOSALS = 24
 MAX_CENTRES = 1_000
@@ -65,7 +67,7 @@ def hypercubes(blank: Model, sample: Sample, columns: Sequence[int], rows: np.nd
             return Condition(is_missing=True)
         if (categories := blank.features[j].categories) is not None:
             return Condition(one_of=(categories[int(value)],))
-        digits = 1 - math.floor(math.log10(lengths[j]))
+        digits = 1 + places_for(lengths[j])
         low = round(value - lengths[j] / 2, digits)
         return Condition(gt=low, le=round(low + round(lengths[j], digits), digits))
 
@@ -91,11 +93,11 @@ def bumps(
     for j in columns:
         feature = blank.features[j]
         if feature.categories is None and feature.name not in may_be_missing:
-            gamma[feature.name] = float(f"{1 / (scale * _spread(sample, j) ** 2):.3g}")
+            gamma[feature.name] = to_digits(1 / (scale * _spread(sample, j) ** 2), 3)
             continue
         for indicator in _indicators(blank, sample, j):
             derived.append(Derived(f"{prefix}{len(derived) + 1}", indicator))
-            gamma[derived[-1].name] = float(f"{1 / scale:.3g}")
+            gamma[derived[-1].name] = to_digits(1 / scale, 3)
     template = Kernels("triweight" if compact else "gaussian", tuple(gamma), tuple(gamma.values()), (), ())
     space = KernelSpace(template, tuple(derived))
     return [Bump(space, tuple(centre)) for centre in np.unique(space.coordinates(blank, rows), axis=0).tolist()]
@@ -117,7 +119,7 @@ def _indicators(blank: Model, sample: Sample, j: int) -> Iterator[Indicator]:
             yield Indicator(feature=feature.name, one_of=(feature.categories[code],))
     elif len(values):
         shares = np.arange(1, MAX_INDICATORS) / MAX_INDICATORS
-        for cut in np.unique(np.quantile(values, shares, weights=weights, method="inverted_cdf")).tolist():
+        for cut in quantile_cuts(values, shares, weights).tolist():
             yield Indicator(feature=feature.name, gt=cut)
     if not present.all():
         yield Indicator(feature=feature.name, is_missing=True)

@@ -11,8 +11,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from verishape.geometry import Where
 from verishape.learn.shapes.atoms import Bump
 from verishape.learn.shapes.composition import Composition, Constraints, Infeasible, Task
-from verishape.learn.shapes.grid import shortest_between
 from verishape.model import Model
+from verishape.numeric.short import places_for, roundest
 
 # By how much a rounding may raise the loss: a share of it, and an amount in which one row's loss is about 1.
 SHARE_OF_LOSS, AMOUNT_OF_LOSS = 5e-4, 0.02
@@ -55,7 +55,7 @@ def _shorter(
     if not (len(below) and len(above)):
         return box
     low, high = float(below.max()), float(above.min())
-    best = shortest_between(low, high)
+    best = roundest(low, high, below_high=True)
     for option in _roundings(best, float(values.max()) - float(values.min())):
         moved = (values <= option).astype(float) - (values <= threshold)
         more_loss, more_errors = harms @ moved * (1 if end == "le" else -1)
@@ -67,7 +67,7 @@ def _shorter(
 
 def _roundings(value: float, span: float) -> Iterator[float]:
     """Numbers near this one with fewer digits, the shortest first."""
-    first = 1 - math.floor(math.log10(min(span, 1e300)))
+    first = 1 + places_for(min(span, 1e300))
     for digits in range(first, first + 17):
         if (rounded := round(value, digits)) == value:
             return
