@@ -33,7 +33,7 @@ def verify(
     `holdout`, a table that the model has not seen, decides each `rate` that has a `confidence`.
     `proofs` is a folder to write certificates to, for `verishape check`.
     """
-    model = as_model(model)
+    model = as_model(model, data)
     rows, held = (None if table is None else load_rows(model, table, target=target) for table in (data, holdout))
     return prove.verify(
         model, spec, data=rows, holdout=held, timeout=timeout, engine=engine, jobs=jobs, only=only, proofs=proofs
@@ -54,7 +54,7 @@ def coverage(
     `data` is the training table, and `holdout` a second one whose rows are counted in the gaps.
     `timeout` is for each property, and once more for all the empty regions together.
     """
-    model = as_model(model)
+    model = as_model(model, data)
     other = None if holdout is None else load_rows(model, holdout, target=target)
     return run_coverage(model, spec, load_rows(model, data, target=target), other=other, timeout=timeout)
 
@@ -78,7 +78,7 @@ def run_tests(
     """
     from verishape import falsify
 
-    model = as_model(model)
+    model = as_model(model, data)
     rows = None if data is None else load_rows(model, data, target=target)
     budget = falsify.MAX_INPUTS if max_inputs is None else max_inputs
     return falsify.run_tests(
@@ -98,6 +98,6 @@ def diff(
     """Prove that two models decide alike in a spec's domain, or find where they do not: see the result's `diff`."""
     from verishape.compare.models import aligned, compare
 
-    old, new = as_model(old), as_model(new)
+    old, new = as_model(old, data), as_model(new, data)
     rows = None if data is None else load_rows(aligned(old, new)[0], data, target=target)
     return compare(old, new, spec, data=rows, timeout=timeout)

@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A model, spec, table or argument cannot be used. The message says where, and what to do."""
 
 
+class RowsNeeded(InputError):
+    """A native model leaves open something that the user's rows could settle."""
+
+
 class InternalError(RuntimeError):
     """verishape caught itself out, so none of its answers for this input should be trusted."""
 

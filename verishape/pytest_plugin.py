@@ -77,7 +77,7 @@ class _Loaded:
         from verishape.adapters import as_model
         from verishape.tables import load_rows
 
-        model = as_model(self._gate.model)
+        model = as_model(self._gate.model, self._gate.data)
         return model, self._gate.data and load_rows(model, self._gate.data)
 
 

@@ -14,7 +14,7 @@ TREE_CASES = [case for case in CASES if not case.startswith("svc")]
 @cache
 def imported(case):
     native, X = fitted(case)
-    model = vs.import_model(native)
+    model = vs.import_model(native, data=X)
     return native, model, awkward_inputs(model, X, 4000)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -11,15 +12,10 @@ from click.testing import CliRunner
 from native_models import fitted, small_lightgbm, table
 
 import verishape as vs
-from verishape.adapters import as_model, native_files
+from verishape.adapters import as_model
 from verishape.cli import main
 
-
-@pytest.fixture(autouse=True)
-def in_this_process(request, monkeypatch):
-    """Starting a process for every file would take a minute."""
-    if "apart" not in request.node.name:
-        monkeypatch.setattr(native_files, "_answer_apart", native_files._answer)
+pytestmark = pytest.mark.usefixtures("files_read_in_this_process")
 
 
 def saved(case, path):
@@ -37,11 +33,13 @@ def run(path, *flags):
     [("xgboost, categories", "m.json"), ("xgboost, categories", "m.ubj"), ("lightgbm, categories", "m.txt")],
 )
 def test_a_file_gives_the_same_model_as_the_object(case, name, tmp_path):
-    result = run(saved(case, tmp_path / name))
-    assert result.exit_code == 0 and "8 trees" in result.output and "agrees with" in result.output
-    model, expected = vs.load_model(tmp_path / "out.json"), vs.import_model(fitted(case)[0])
+    native, X = fitted(case)
+    X.to_csv(tmp_path / "rows.csv", index=False)
+    result = run(saved(case, tmp_path / name), "--data", tmp_path / "rows.csv")
+    assert result.exit_code == 0 and "8 trees" in result.output and "on 400 of your rows" in result.output
+    model, expected = vs.load_model(tmp_path / "out.json"), vs.import_model(native, data=X)
     assert (model.features, model.experts, model.rounding) == (expected.features, expected.experts, expected.rounding)
-    assert as_model(tmp_path / name) == model
+    assert as_model(tmp_path / name, X).experts == model.experts
 
 
 def test_flags_say_what_the_file_does_not(tmp_path):
@@ -75,7 +73,8 @@ def test_a_file_saved_again_on_windows(case, name, tmp_path):
         ("lightgbm", "split_feature=0", "split_feature=77777777"),
         ("lightgbm", "max_feature_idx=3", "max_feature_idx=1"),
         ("lightgbm", "leaf_value=", "leaf_value=x"),
-        ("lightgbm", "end of trees", ""),
+        ("lightgbm", "Tree=7", "Shrub=7"),
+        ("lightgbm", "end of parameters", ""),
     ],
 )
 def test_a_damaged_file_gets_a_message(case, old, new, tmp_path):
@@ -95,6 +94,20 @@ def test_a_file_cut_short_gets_a_message(case, name, tmp_path):
         assert run(tmp_path / name).exit_code == 2
 
 
+@pytest.mark.parametrize(
+    "ending", ["\nfeature importances:\nheat=9\n\npandas_categorical:[]\n", "\nfeature importances:\n", ""]
+)
+@pytest.mark.parametrize("sizes", [True, False])
+def test_lightgbm_files_from_before_the_line_that_ends_the_trees(ending, sizes, tmp_path):
+    path = saved("lightgbm", tmp_path / "m.txt")
+    expected, text = vs.import_model(path), path.read_text().partition("end of trees")[0] + ending
+    path.write_text((text if sizes else re.sub("tree_sizes=.*\n", "", text)).replace("version=v4", "version=v2"))
+    if sizes or ending:
+        assert vs.import_model(path).experts == expected.experts
+    else:  # nothing shows that the last tree is there
+        assert "cut short" in run(path).output
+
+
 def test_a_file_that_crashes_the_library_is_read_apart(tmp_path):
     path = saved("xgboost", tmp_path / "m.json")
     path.write_text(path.read_text().replace('"id":1,', '"id":0,', 1))
@@ -106,7 +119,10 @@ def test_arguments_and_warnings_reach_a_file_read_apart(tmp_path):
     X, y = table(gaps=False)
     small_lightgbm().fit(X.to_numpy(), y, categorical_feature=[3]).booster_.save_model(tmp_path / "m.txt")
     with pytest.warns(vs.VerishapeWarning, match="'flag' only by their codes"):
-        model = vs.import_model(tmp_path / "m.txt", feature_names=X.columns, classes=np.array([False, True]))
+        model = vs.import_model(
+            tmp_path / "m.txt", feature_names=X.columns, classes=np.array([False, True]), data=(X, y)
+        )
+    assert model.notes["imported"]["tested_rows"] == len(X)
     assert model.predict(X).dtype == bool and (model.predict(X) == y).mean() > 0.7
 
 

@@ -17,10 +17,9 @@ from sklearn import ensemble, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
 
 import verishape as vs
-from verishape.adapters import importing, native_files
+from verishape.adapters.readers import catalogue
 from verishape.adapters.rounding import SINGLE, sum_error
 from verishape.adapters.thresholds import float32_cuts, up_to
-from verishape.adapters.trees import Split
 from verishape.tables import load_rows
 
 STUMPS = {
@@ -116,14 +115,14 @@ def test_the_bound_covers_float32_sums_in_either_order():
         leaves = (random.normal(size=(30, 2)) * 10.0 ** random.integers(-6, 3, (30, 1))).astype(np.float32)
         base, chosen = np.float32(random.normal() * 20), leaves[np.arange(30), random.integers(0, 2, 30)]
         exact = sum(Fraction(float(term)) for term in (base, *chosen))
-        bound = sum_error(float(base), leaves.tolist(), SINGLE)
+        bound = sum_error(float(base), leaves.astype(float), SINGLE)
         for total in (sum(chosen, base), sum(chosen, np.float32(0)) + base):
             assert abs(Fraction(float(total)) - exact) <= bound
 
 
 @pytest.mark.parametrize(("leaves", "exact"), [([0.5, -0.25], True), ([2.0**24, 1.0], False), ([0.1, 0.2], False)])
 def test_the_bound_is_zero_only_for_exact_sums(leaves, exact):
-    assert (sum_error(0.0, [leaves] * 3, SINGLE) == 0) == exact
+    assert (sum_error(0.0, np.array([leaves] * 3), SINGLE) == 0) == exact
 
 
 def test_an_svc_far_from_the_origin_stays_within_its_bound():
@@ -135,8 +134,7 @@ def test_an_svc_far_from_the_origin_stays_within_its_bound():
 
 
 @pytest.mark.filterwarnings("ignore:training stopped early")
-def test_xgboost_after_early_stopping(tmp_path, monkeypatch):
-    monkeypatch.setattr(native_files, "_answer_apart", native_files._answer)
+def test_xgboost_after_early_stopping(tmp_path, files_read_in_this_process):
     X, y = table()
     native = small_xgboost(n_estimators=60, learning_rate=1, early_stopping_rounds=4)
     native.fit(X[:300], y[:300], eval_set=[(X[300:], y[300:])], verbose=False).save_model(tmp_path / "model.json")
@@ -170,47 +168,6 @@ def test_lightgbm_warns_of_integers_that_float32_cannot_hold():
         vs.import_model(small_lightgbm().fit(X, np.arange(100) > 49))
 
 
-def test_lightgbm_finds_which_columns_its_categories_belong_to():
-    X, y = table(categories=True)
-    X = X.drop(columns="flag").assign(
-        site=X["site"].cat.as_ordered(), only=pd.Categorical(["same"] * len(X)), plant=X["colour"].astype(object)
-    )
-    X["plant"] = pd.Categorical(X["plant"].map({"p": "a", "q": "b"}).fillna("c"))
-    native = small_lightgbm().fit(X, y)
-    model = vs.import_model(native)
-    assert model.feature("site").categories == ("7", "12", "30") and agrees(native, model, X)
-
-
-@pytest.mark.parametrize("grades", [[1, 2, 3], ["1", "2", "3"], [2, 1, 0]])
-def test_lightgbm_does_not_guess_which_column_has_categories_that_are_numbers(grades):
-    codes, region = np.random.default_rng(0).integers(0, 3, (2, 600))
-    X = pd.DataFrame({"grade": pd.Categorical.from_codes(codes, grades, ordered=True), "region": region})
-    native = small_lightgbm().fit(X, codes == 2, categorical_feature=["region"])
-    with pytest.raises(vs.InputError, match="does not record which columns"):
-        vs.import_model(native)
-    with pytest.warns(vs.VerishapeWarning, match="region"):
-        assert agrees(native, vs.import_model(native, categories={"grade": grades}), X)
-
-
-@pytest.mark.parametrize("present", [[0, 1, 2], [1, 2, 3], [1, 2], [0, 2], [2, 3], [1]])
-def test_lightgbm_does_not_guess_where_training_lacks_some_of_the_categories(present):
-    random, grades = np.random.default_rng(0), [1, 2, 3, 4]
-    codes, region = random.choice(present, 600), random.integers(0, 4, 600)
-    X = pd.DataFrame({"grade": pd.Categorical.from_codes(codes, grades, ordered=True), "region": region})
-    native = small_lightgbm().fit(X, (codes == 2) ^ (region == 1), categorical_feature=["region"])
-    with pytest.raises(vs.InputError, match="does not record which columns"):
-        vs.import_model(native)
-    with pytest.warns(vs.VerishapeWarning, match="region"):
-        assert agrees(native, vs.import_model(native, categories={"grade": grades}), X)
-
-
-def test_lightgbm_says_what_it_assumes_where_another_column_merely_fits():
-    X, y = table(categories=True)
-    native = small_lightgbm().fit(X, y)
-    with pytest.warns(vs.VerishapeWarning, match="Proofs assume .*'site': .7, 12, 30"):
-        assert agrees(native, vs.import_model(native), X)
-
-
 @pytest.mark.parametrize("names", [["feature_0", "feature_1"], ["Column_0", "Column_1"], ["f0", "f1"]])
 @pytest.mark.parametrize("make", [tree.DecisionTreeClassifier, small_xgboost])
 def test_a_frames_own_names_are_kept_however_plain(names, make):
@@ -225,41 +182,6 @@ def test_histogram_boosting_takes_categories_of_any_type(values, dtype):
     X = pd.DataFrame({"x": np.arange(120.0) % 7, "kind": pd.Series(values * (120 // len(values)), dtype=dtype)})
     native = ensemble.HistGradientBoostingClassifier(max_iter=3, categorical_features=["kind"])
     assert agrees(native.fit(X, X["kind"] == values[0]), vs.import_model(native), X)
-
-
-def test_lightgbm_asks_when_two_columns_could_have_the_categories():
-    X, y = table()
-    X["size"] = pd.Categorical.from_codes(y, ["small", "large"], ordered=True)
-    native = small_lightgbm().fit(X, y)
-    with pytest.raises(vs.InputError, match="does not record which columns"):
-        vs.import_model(native)
-    assert agrees(native, vs.import_model(native, categories={"size": ["small", "large"]}), X)
-
-
-@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
-def test_categories_known_only_by_code_can_be_named(library):
-    X, y = table(categories=True)
-    coded = np.column_stack([X["heat"], X["colour"].cat.codes.replace(-1, np.nan)])
-    if library == "xgboost":
-        native = small_xgboost(feature_types=["q", "c"], enable_categorical=True).fit(coded, y)
-    else:
-        native = small_lightgbm().fit(coded, y, categorical_feature=[1])
-    with pytest.warns(vs.VerishapeWarning, match="only by their codes"):
-        assert agrees(native, vs.import_model(native), coded)
-    model = vs.import_model(native, feature_names=["heat", "colour"], categories={"colour": list("tsrqp")})
-    assert (model.predict(X) == native.predict(coded)).all()
-    with pytest.raises(vs.InputError, match="codes up to"):
-        vs.import_model(native, categories={"x1": ["t", "s"]})
-
-
-@pytest.mark.parametrize("names", [["é", "z", "ab"], ["üü", "b", "c"]])
-def test_xgboost_categories_beyond_ascii_must_be_named(names):
-    X, y = table(categories=True)
-    X["site"] = X["site"].cat.rename_categories(names)
-    native = small_xgboost(enable_categorical=True).fit(X, y)
-    with pytest.raises(vs.InputError, match="not ASCII, as in 'site'"):
-        vs.import_model(native)
-    assert agrees(native, vs.import_model(native, categories={"site": names}), X)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "int64"])
@@ -298,30 +220,27 @@ def test_lightgbm_on_a_frame_whose_names_are_numbers():
 
 @pytest.mark.parametrize("mistake", ["threshold", "missing", "tie", "intercept"])
 def test_the_self_test_catches_a_single_misreading(mistake, monkeypatch):
-    read = importing.READERS["sklearn", "RandomForestClassifier"]
+    read = catalogue.READERS["sklearn", "RandomForestClassifier"]
 
     def misread(forest, hints):
         native = read(forest, hints)
-        nodes = native.trees[0]
+        tree = native.scores[0].trees[0]
         # A deep split, between two leaves, which few random inputs reach.
-        index, node = next(
-            (i, n)
-            for i, n in reversed(list(enumerate(nodes)))
-            if isinstance(n, Split)
-            and n.column == 0
-            and not n.goes_left.mask(np.array([9.0]))
-            and {nodes[n.left], nodes[n.right]} == {-1, 1}
+        node = next(
+            node
+            for node, split in reversed(list(enumerate(tree.splits)))
+            if split and split.column == 0 and not split.goes_left.mask(np.array([9.0]))
+            if all(not tree.splits[side[node]] for side in (tree.left, tree.right))
+            if tree.weights[tree.left[node]] != tree.weights[tree.right[node]]
         )
-        cut, missing = node.goes_left.ranges[0][1], node.goes_left.missing
-        if mistake == "threshold":
-            nodes[index] = node._replace(goes_left=up_to(np.nextafter(cut, 9).item(), missing=missing))
-        elif mistake == "missing":
-            nodes[0] = nodes[0]._replace(
-                goes_left=dataclasses.replace(nodes[0].goes_left, missing=not nodes[0].goes_left.missing)
-            )
-        return dataclasses.replace(native, strict=mistake != "tie", intercept=2.0**-30 * (mistake == "intercept"))
+        node = 0 if mistake == "missing" else node
+        cut, missing = tree.splits[node].goes_left.ranges[0][1], tree.splits[node].goes_left.missing
+        cut = np.nextafter(cut, 9).item() if mistake == "threshold" else cut
+        tree.splits[node] = tree.splits[node]._replace(goes_left=up_to(cut, missing=missing != (mistake == "missing")))
+        score = dataclasses.replace(native.scores[0], intercept=2.0**-30 * (mistake == "intercept"))
+        return dataclasses.replace(native, strict=mistake != "tie", scores=[score])
 
-    monkeypatch.setitem(importing.READERS, ("sklearn", "RandomForestClassifier"), misread)
+    monkeypatch.setitem(catalogue.READERS, ("sklearn", "RandomForestClassifier"), misread)
     monkeypatch.setattr("verishape.adapters.self_test.BOX_TESTS", 1)
     with pytest.raises(vs.InputError, match="failed its test against the native model"):
         vs.import_model(fitted("forest")[0])

@@ -5,18 +5,22 @@ import re
 import subprocess
 import sys
 import warnings
+from collections.abc import Iterable
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
 import msgspec
 
 from verishape.adapters.assembly import tested_model
-from verishape.adapters.from_lightgbm import read_lightgbm_file
-from verishape.adapters.from_xgboost import read_xgboost_file
-from verishape.adapters.native import Hints
-from verishape.errors import InputError, VerishapeWarning, missing_extra
+from verishape.adapters.hints import Hints
+from verishape.adapters.readers.catalogue import origin_of
+from verishape.adapters.readers.lightgbm import read_lightgbm_file
+from verishape.adapters.readers.xgboost import read_xgboost_file
+from verishape.adapters.rows import frame_from_plain, frame_to_plain
+from verishape.errors import InputError, RowsNeeded, VerishapeWarning, missing_extra
 from verishape.files import PathLike, read_bytes
-from verishape.model import Model
+from verishape.model import Model, category_text
 from verishape.model.model import MAX_FILE_SIZE
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -28,6 +32,7 @@ PICKLE_START = rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|\x1f\x8b"  # plain, or 
 class Answer(msgspec.Struct):
     model: Model | None = None
     error: str | None = None
+    rows_needed: bool = False
     warnings: tuple[str, ...] = ()
 
 
@@ -51,18 +56,22 @@ def import_file(path: PathLike, hints: Hints) -> Model:
         )
     if not find_spec(library):
         raise missing_extra(library, f"Importing {path}")
-    hints.check_for((library, "Booster"))
+    hints.check_booster_arguments(is_xgboost_booster=library == "xgboost")
     answer = _answer_apart(library, hints, content)
     for message in answer.warnings:
         warnings.warn(message, VerishapeWarning, stacklevel=3)
     if answer.model is None:
-        raise InputError(f"{path}: {answer.error}")
+        raise (RowsNeeded if answer.rows_needed else InputError)(f"{path}: {answer.error}")
     return answer.model
 
 
 def _answer_apart(library: str, hints: Hints, content: bytes) -> Answer:
     def plain(value: Any) -> Any:
-        return value.tolist() if hasattr(value, "tolist") else list(value)
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        return list(value) if isinstance(value, Iterable) else category_text(value)
+
+    hints = replace(hints, rows=frame_to_plain(hints.rows))
 
     child = subprocess.run(
         [sys.executable, "-P", "-c", f"import {__name__} as files; files._serve({library!r})"],
@@ -78,7 +87,7 @@ def _answer_apart(library: str, hints: Hints, content: bytes) -> Answer:
 
 def _serve(library: str) -> None:
     hints = Hints(**msgspec.json.decode(sys.stdin.buffer.readline()))
-    answer = _answer(library, hints, sys.stdin.buffer.read())
+    answer = _answer(library, replace(hints, rows=frame_from_plain(hints.rows)), sys.stdin.buffer.read())
     sys.stdout.flush()
     sys.stdout.buffer.write(b"\n" + msgspec.json.encode(answer))
 
@@ -86,9 +95,10 @@ def _serve(library: str) -> None:
 def _answer(library: str, hints: Hints, content: bytes) -> Answer:
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            model = tested_model(READERS[library](content, hints), (library, "Booster"), hints)
+            native = READERS[library](content, hints)
+            model = tested_model(native, origin_of((library, "Booster")), hints)
         except InputError as error:
-            return Answer(error=str(error))
+            return Answer(error=str(error), rows_needed=isinstance(error, RowsNeeded))
         except Exception as error:  # a damaged file surfaces as almost any error
             reason = str(error).partition("\n")[0][:200]
             return Answer(error=f"{library} cannot read this file: it is damaged, or of another version ({reason}).")

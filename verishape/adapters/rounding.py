@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from verishape.errors import InputError
 
 SINGLE, DOUBLE = 24, 53  # the binary digits of a float32 and of a double
@@ -21,20 +23,20 @@ def half_ulp(size: float, digits: int) -> float:
 
 
 def sum_error(
-    intercept: float, leaves: Sequence[Sequence[float]], digits: int, *, term_error: float = 0.0, dead_zone: float = 0.0
+    intercept: float, leaves: Sequence[np.ndarray], digits: int, *, term_error: float = 0.0, dead_zone: float = 0.0
 ) -> float:
     """A bound for adding one leaf of each tree in turn, with the intercept first or last. 0 if that is exact.
 
     `term_error` bounds the total error in the terms. A positive sum within `dead_zone` of 0 may count as 0.
     """
-    numbers = [intercept, *(weight for weights in leaves for weight in weights)]
+    numbers = [intercept, *(weight for weights in leaves for weight in weights.tolist())]
     if not sum(map(abs, numbers)) < (1e38 if digits == SINGLE else 1e300):
         raise InputError("the model's leaves are not finite, or so large that their sum may overflow.")
     low, high = min(intercept, 0.0), max(intercept, 0.0)
     error, largest = term_error, abs(intercept)
     for weights in leaves:
-        low, high = low + min(weights), high + max(weights)
-        largest = max(largest, -low, high, *map(abs, weights))
+        low, high = low + float(weights.min()), high + float(weights.max())
+        largest = max(largest, -low, high, float(np.abs(weights).max()))
         error += half_ulp(max(-low, high) + error, digits)
     step = grid_step(numbers)
     if not term_error and step > dead_zone and largest < math.ldexp(step, digits - 1):

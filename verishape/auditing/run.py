@@ -56,7 +56,7 @@ def audit(
     frame or an `(X, y)` pair. The folder is written whether or not the gate passes, and `result.passed` says which.
     `keep_rows=False` leaves the tables' rows out of every file and of the result.
     """
-    bound = bind(spec, as_model(model))
+    bound = bind(spec, as_model(model, data))
     rows, held = (None if each is None else load_rows(bound.model, each, target=target) for each in (data, holdout))
     ids = None if only is None else tuple(claim.id for claim in bound.select(only))
     settings = Settings(

@@ -8,6 +8,7 @@ from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
 from verishape.data_coverage.run import run_coverage
 from verishape.files import refuse_overwriting
+from verishape.model.wording import printable
 from verishape.report.coverage_text import coverage_text
 from verishape.tables import ReadOptions
 
@@ -47,7 +48,7 @@ def command(
         refuse_overwriting(output, model_path, spec_path, data, holdout)
     if features and not plot:
         raise click.UsageError("--feature is for the picture. Add --plot FILE.")
-    model = as_model(model_path)
+    model = as_model(model_path, data)
     if plot:
         from verishape.maps.gallery import checked_features
         from verishape.maps.sheets import picture_format, save_figure
@@ -65,4 +66,6 @@ def command(
     if plot:
         save_figure(result.coverage.plot(features=features or None), plot)
     click.echo(coverage_text(result.coverage, full=full))
+    for warning in result.warnings:
+        click.echo(f"warning: {printable(warning)}")
     return result.exit_status

@@ -46,7 +46,7 @@ def command(
         from verishape.maps import sheets
 
         sheets.picture_format(plot)
-    old, new = as_model(old_path), as_model(new_path)
+    old, new = as_model(old_path, data), as_model(new_path, data)
     rows = options.read_rows(aligned(old, new)[0], data, target, reading)
     with progress("Comparing") as say:
         result = compare(old, new, spec, data=rows, timeout=timeout, progress=say)

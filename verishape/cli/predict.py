@@ -43,7 +43,7 @@ def command(
     """
     if output:
         refuse_overwriting(output, model_path, data)
-    model = as_model(model_path)
+    model = as_model(model_path, data)
     if probabilities and model.calibration is None:
         raise InputError(f"{model_path}: this model has no calibration, so it gives scores but no probabilities.")
     rows, ids = load_inputs(model, data, target=target, options=reading)

@@ -50,7 +50,7 @@ def command(
 
     Exit status 1 if a property is falsified, or if the copy decides otherwise than the model.
     """
-    model = as_model(model_path)
+    model = as_model(model_path, data)
     if json_path:
         refuse_overwriting(json_path, model_path, spec, data)
     rows = options.read_rows(model, data, target, reading)

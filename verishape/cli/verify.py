@@ -60,7 +60,7 @@ def command(
         refuse_overwriting(json_path, model_path, spec, data, holdout)
     inside = [Path(proofs, name) for name in (*PROOF_FILES, MANIFEST) if name != "result.json"] if proofs else []
     refuse_same_outputs(json_path, proofs, *inside)
-    model = as_model(model_path)
+    model = as_model(model_path, data)
     rows, held = (options.read_rows(model, path, target, reading) for path in (data, holdout))
 
     def report(result: Result) -> int:

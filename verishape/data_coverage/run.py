@@ -19,6 +19,7 @@ from verishape.errors import InputError
 from verishape.files import PathLike
 from verishape.geometry import Where
 from verishape.model import Model, Rows
+from verishape.model.imported import import_warnings
 from verishape.model.wording import counted, printable, rule_text
 from verishape.numeric.doubles import LARGEST
 from verishape.prove import verify
@@ -47,7 +48,7 @@ def run_coverage(
         verified = verify(model, bound.spec, data=data, timeout=timeout, only=asked, progress=progress)
         properties, run = verified.properties or (), verified.run
     found = find_coverage(bound, data, properties=properties, other=other, timeout=timeout, progress=progress)
-    return Result(inputs=Inputs.of(bound, data), coverage=found, run=run)
+    return Result(inputs=Inputs.of(bound, data), warnings=tuple(import_warnings(model.notes)), coverage=found, run=run)
 
 
 def find_coverage(

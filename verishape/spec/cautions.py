@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from verishape.geometry import quoted_name
 from verishape.model import Model, Rows
+from verishape.model.imported import import_warnings, score_sign_warnings
 from verishape.model.wording import label_text
 from verishape.numeric.short import number_text
 from verishape.spec.binding import BoundSpec, Claim
@@ -15,7 +16,13 @@ _NAMES_SHOWN = 6
 
 def spec_warnings(bound: BoundSpec, data: Rows | None = None) -> list[str]:
     rows = _rows_outside(bound, data) if data else ()
-    return [*_constant(bound.model), *_beyond_training(bound), *_assumptions(bound), *rows]
+    return [
+        *import_warnings(bound.model.notes),
+        *_constant(bound.model),
+        *_beyond_training(bound),
+        *_assumptions(bound),
+        *rows,
+    ]
 
 
 def claim_warnings(bound: BoundSpec, claim: Claim, *, proved: bool) -> list[str]:
@@ -24,6 +31,8 @@ def claim_warnings(bound: BoundSpec, claim: Claim, *, proved: bool) -> list[str]
     if proved and unused:
         lead = "it holds only because" if len(unused) == len(claim.varied) else "part of it holds only because"
         warnings.append(f"{lead} the model never uses {listed(unused)}.")
+    if claim.prop.kind == "score":
+        warnings += score_sign_warnings(bound.model)
     if claim.prop.kind == "monotone" and (order := bound.orders.get(name := claim.varied[0])) is not None:
         categories = bound.model.feature(name).categories or ()
         if unranked := [c for c in categories if c not in order and bound.domain[name].holds(c)]:

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from verishape.adapters.from_sklearn import runner, stored_names
-from verishape.adapters.native import Hints, Native, two_classes
+from verishape.adapters.columns import plain_columns
+from verishape.adapters.hints import Hints
+from verishape.adapters.native import Header, Native, Score, classes_of
+from verishape.adapters.readers import sklearn_private
 from verishape.errors import InputError, VerishapeWarning
 from verishape.model import Kernels
 from verishape.model.fast import EPSILON, LIBM_ERROR
@@ -18,16 +20,16 @@ FEW_FEATURES = 5
 def read_svc(estimator: Any, hints: Hints) -> Native:
     """An SVC, or a pipeline of one scaler and an SVC. The scaling is folded into the kernels."""
     *scalers, svc = [step for _, step in getattr(estimator, "steps", [("", estimator)])]
-    classes, count = two_classes(svc), svc.n_features_in_
+    classes, count = classes_of(svc), svc.n_features_in_
     if svc.kernel != "rbf":
         raise InputError(f"an SVC with kernel={svc.kernel!r} cannot be imported: only the Gaussian 'rbf' can.")
-    if svc._sparse:
+    if not isinstance(svc.support_vectors_, np.ndarray):
         raise InputError("an SVC that was fitted on a sparse matrix cannot be imported. Fit it on a dense array.")
     if count > FEW_FEATURES:
         message = f"this SVC has {count} features. Beyond {FEW_FEATURES}, proofs over wide regions often end unknown."
         warnings.warn(message, VerishapeWarning, stacklevel=2)
     origin, unit = (np.broadcast_to(part, count).astype(float) for part in (_scaling(*scalers) if scalers else (0, 1)))
-    names, gamma = hints.names(stored_names(estimator), count), float(svc._gamma)
+    names, gamma = hints.names(Header.of(estimator)), sklearn_private.svm_gamma(svc)
     weights, intercept = svc.dual_coef_[0], float(svc.intercept_[0])
     centers = origin + unit * svc.support_vectors_
     kernels = Kernels(
@@ -42,13 +44,14 @@ def read_svc(estimator: Any, hints: Hints) -> Native:
     reach = np.sqrt(gamma) * np.linalg.norm(np.abs(svc.support_vectors_).max(axis=0) + np.abs(origin / unit))
     relative = LIBM_ERROR + EPSILON * (16 * reach + 4 * count + len(weights) + 32)
     return Native(
-        names=names,
+        header=Header.of(estimator),
+        columns=plain_columns(count),
         classes=classes,
-        intercept=intercept,
-        kernels=kernels,
+        scores=[Score(intercept, kernels=kernels)],
         strict=False,
         rounding=float(relative * (np.abs(weights).sum() + abs(intercept))),
-        run=runner(estimator, estimator.decision_function),
+        score=estimator.decision_function,
+        predict=estimator.predict,
     )
 
 

@@ -1,0 +1,86 @@
+"""Encoded rows on which an import could go wrong: beside each split, with zeros and missing values, near kernels."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from verishape.adapters.library import Library
+from verishape.adapters.native import Score
+from verishape.adapters.thresholds import FLOAT32_MAX
+from verishape.adapters.trees import Region, Split, Tree, whole_range
+from verishape.geometry import ValueSet
+from verishape.model import Kernels
+
+MIXED_ROWS = 2_000
+CHUNK_CELLS = 2**22
+
+
+def probes(scores: Sequence[Score], library: Library) -> Iterator[np.ndarray]:
+    """The probes of a model, in batches."""
+    random = np.random.default_rng(0)
+    if kernels := scores[0].kernels:
+        yield _near_kernels(kernels, random)
+    else:
+        yield from _TreeProbes([tree for score in scores for tree in score.trees], library, random).batches()
+
+
+def _near_kernels(kernels: Kernels, random: np.random.Generator) -> np.ndarray:
+    centers = np.array(kernels.centers)[random.integers(len(kernels.centers), size=MIXED_ROWS)]
+    reach = random.choice([0, 0.3, 1, 3, 30], (MIXED_ROWS, 1)) / np.sqrt(np.maximum(kernels.gamma, 1e-100))
+    return centers + reach * random.standard_normal(centers.shape)
+
+
+class _TreeProbes:
+    def __init__(self, trees: Sequence[Tree], library: Library, random: np.random.Generator) -> None:
+        self._library, self._random = library, random
+        self._ranges = [whole_range(feature.feature) for feature in library.features]
+        self._targets = list(self._beside_splits(trees))
+        pools: list[set[float]] = [set(range(len(f.categories))) if f.categories else {0.0} for f in library.features]
+        for column, value, _ in self._targets:
+            if not math.isnan(value):
+                pools[column].add(value)
+        self._pools = [np.array(sorted(pool), float) for pool in pools]
+
+    def batches(self) -> Iterator[np.ndarray]:
+        """Rows that mix thresholds, zeros and missing values; then rows that reach each split and stand beside it."""
+        size = max(1, CHUNK_CELLS // len(self._ranges))
+        yield self._mixed(min(size, MIXED_ROWS))
+        for start in range(0, len(self._targets), size):
+            targets = self._targets[start : start + size]
+            rows = self._mixed(len(targets))
+            for row, (column, value, region) in zip(rows, targets, strict=True):
+                for other, values in region.items():
+                    row[other] = next(self._ends(other, values), row[other])
+                row[column] = value
+            yield rows
+
+    def _mixed(self, count: int) -> np.ndarray:
+        rows = np.column_stack([self._random.choice(pool, count) for pool in self._pools])
+        luck = self._random.random(rows.shape)
+        rows[luck < 0.05] = 0.0
+        rows[(luck > 0.9) & [column not in self._library.required for column in range(len(self._pools))]] = math.nan
+        return rows
+
+    def _beside_splits(self, trees: Sequence[Tree]) -> Iterator[tuple[int, float, Region]]:
+        """A column, a value of it at the edge of a branch, and the region that leads to that branch's split."""
+        done: set[Split] = set()
+        for tree in trees:
+            for node, region in tree.walk(self._ranges):
+                split = tree.splits[node]
+                if split is None or split in done:
+                    continue
+                whole = self._ranges[split.column]
+                branches = (whole & split.goes_left, whole - split.goes_left)
+                here = region.get(split.column, whole)
+                if all((here & branch).ranges or not branch.ranges for branch in branches):
+                    done.add(split)
+                for branch in branches:
+                    yield from ((split.column, value, region) for value in self._ends(split.column, branch))
+
+    def _ends(self, column: int, values: ValueSet) -> Iterator[float]:
+        """The first and last value of each range, and the missing value, as far as the native model takes them."""
+        for low, high in values.ranges:
+            yield from (end for end in {low, high} if abs(end) <= FLOAT32_MAX)
+        if values.missing and column not in self._library.required:
+            yield math.nan
