@@ -2,14 +2,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST ?= .venv-lowest
+TEST_ENV := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+TEST_FLAGS ?= -q -n auto --maxprocesses 4
 
-.PHONY: demo test lint reports
+.PHONY: demo test test-lowest lint reports
 
 demo: $(VENV)/.core
 	$(BIN)/verishape demo
 
 test: $(VENV)/.dev
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+	$(TEST_ENV) $(BIN)/pytest $(TEST_FLAGS)
+
+# With each dependency at the lowest version that pyproject.toml allows. Those have wheels for Python 3.11.
+test-lowest: $(LOWEST)/.installed
+	$(TEST_ENV) $(LOWEST)/bin/pytest $(TEST_FLAGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -21,6 +28,12 @@ reports: $(VENV)/.dev
 	$(BIN)/verishape demo -o reports
 	chromium --headless --no-sandbox --hide-scrollbars --window-size=1100,760 --screenshot=docs/report.png \
 		reports/breast-cancer/report.html
+
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from verishape.api import verify as verify
     from verishape.assertions import assert_passes as assert_passes
     from verishape.auditing import audit as audit
+    from verishape.checking import check as check
     from verishape.errors import InputError as InputError
     from verishape.errors import InternalError as InternalError
     from verishape.errors import VerishapeWarning as VerishapeWarning
@@ -47,6 +48,7 @@ _HOMES = {
     "verify": "api",
     "diff": "api",
     "audit": "auditing",
+    "check": "checking",
     "run_tests": "api",
     "assert_passes": "assertions",
 }

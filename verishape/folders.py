@@ -48,13 +48,15 @@ def load_manifest(folder: Path) -> Manifest | None:
     return decode_versioned(content, Manifest, source=path, kind="manifest", newest=1)
 
 
-def digest_within(folder: Path, name: str) -> str | None:
-    """The SHA-256 of a plain file inside the folder. None if it is absent, a link, or reached from outside."""
-    path = folder.resolve() / name
-    if not (os.path.isfile(path) and path.resolve() == path and path.is_relative_to(folder.resolve())):
+def file_digest(path: Path) -> str | None:
+    """The file's SHA-256, or None if there is no such file."""
+    if not os.path.isfile(path):
         return None
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}.") from None
 
 
 class OutputFolder:
@@ -129,8 +131,13 @@ class OutputFolder:
             return []
         if manifest.kind not in self._kinds:
             raise InputError(f"{self.path}: the {manifest.kind} in this folder would be lost. Choose another folder.")
-        unchanged = [name for name, digest in manifest.files.items() if digest_within(self.path, name) == digest]
-        return [*unchanged, MANIFEST]
+        inside = filter(self._is_inside, manifest.files)
+        return [*(name for name in inside if file_digest(self.path / name) == manifest.files[name]), MANIFEST]
+
+    def _is_inside(self, name: str) -> bool:
+        """A link or a '..' may lead to anybody's file."""
+        path = self.path.resolve() / name
+        return os.path.isfile(path) and path.resolve() == path and not Path(name).is_absolute()
 
     def _with_digests(self, files: Mapping[str, bytes]) -> Mapping[str, bytes]:
         digests = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}

@@ -50,9 +50,7 @@ def check(folder):
 
 
 def test_a_copy_stands_without_a_solver_or_the_search(folder):
-    script = (
-        "import sys, verishape.checker as c; print(all(e.stands for e in c.check_folder(sys.argv[1])), *sys.modules)"
-    )
+    script = "import sys, verishape as vs; print(vs.check(sys.argv[1]).passed, *sys.modules)"
     stands, *modules = subprocess.check_output([sys.executable, "-c", script, folder], text=True).split()
     assert stands == "True"
     assert not {"z3", "numba", "verishape.prove"} & set(modules)

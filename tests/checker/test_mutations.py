@@ -97,7 +97,7 @@ def test_no_false_claim_is_accepted(mutate, tmp_path, monkeypatch):
                 damage_proofs(rng, folder)
             truth = forged.verdicts()
             for entry in check_folder(folder):
-                seen[entry.verdict == truth[entry.id], entry.stands] += 1
+                seen[entry.id is not None and entry.verdict == truth[entry.id], entry.stands] += 1
     assert seen[False, True] == 0
     assert seen[False, False] > 0
     assert seen[True, True] > 0

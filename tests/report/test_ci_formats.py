@@ -120,7 +120,7 @@ def test_sarif_points_at_the_specs_lines():
         assert lines[place["region"]["startLine"]] == f'id = "{found["ruleId"]}"'
         assert rules[found["ruleIndex"]]["id"] == found["ruleId"]
     assert len({found["partialFingerprints"]["requirement/v1"] for found in run["results"]}) == len(run["results"])
-    assert [found["ruleId"] for found in run["results"] if "suppressions" in found] == ["waived"]
+    assert [found["ruleId"] for found in run["results"] if found["suppressions"]] == ["waived"]
 
 
 def test_the_statement_binds_the_model_as_saved_and_as_given():

@@ -9,9 +9,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from verishape.claims.count_warnings import comparable
 from verishape.model import Rows
 from verishape.numeric.short import number_text
 from verishape.prove.solving import Engine
@@ -73,12 +70,6 @@ class Settings:
 
 def versions(run: Run) -> dict[str, str]:
     return run.versions | {name: metadata.version(name) for name in LIBRARIES}
-
-
-def values_digest(rows: Rows) -> str:
-    """For a table with no file: of its encoded values row by row, then its labels, all as little-endian doubles."""
-    labels = np.empty(0) if rows.labels is None else rows.labels
-    return hashlib.sha256(np.concatenate([comparable(rows).ravel(), labels]).astype("<f8").tobytes()).hexdigest()
 
 
 def repository_path(spec: Spec) -> str | None:

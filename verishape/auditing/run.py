@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import replace
 
 from verishape.adapters import as_model
 from verishape.auditing.pictures import pictures
-from verishape.auditing.provenance import Settings, given_files, repository_path, values_digest, versions
+from verishape.auditing.provenance import Settings, given_files, repository_path, versions
 from verishape.auditing.withholding import without_rows
-from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files
+from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files, values_digest
 from verishape.claims.count_warnings import repeated_rows
 from verishape.claims.counts import tally
 from verishape.data_coverage.run import find_coverage
@@ -26,7 +26,7 @@ from verishape.report.document import audit_document
 from verishape.report.files import REPORT_FILES, report_files
 from verishape.report.pdf import require_typst
 from verishape.result import Result
-from verishape.result.audit import Audit, AuditedTable, HeldOutRate
+from verishape.result.audit import Audit, AuditedTable, HeldOutRate, TableRole
 from verishape.result.performance import measure
 from verishape.spec import BoundSpec, Spec, bind
 from verishape.tables import load_rows
@@ -163,7 +163,7 @@ def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, set
     return Audit(title=bound.spec.document.title, tables=tuple(tables), rows_withheld=not settings.keep_rows)
 
 
-def _table(model: Model, role: Literal["data", "holdout"], rows: Rows) -> AuditedTable:
+def _table(model: Model, role: TableRole, rows: Rows) -> AuditedTable:
     return AuditedTable(
         role=role,
         name=rows.name if rows.digest else role,

@@ -1,7 +1,7 @@
 """The evidence in a folder of proofs: a certificate for each proof, and the tables that verdicts were counted on."""
 
+import hashlib
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -9,17 +9,19 @@ import msgspec
 import numpy as np
 
 from verishape.checker.proofs import NoEvidence, Proof, Rejected
+from verishape.claims.count_warnings import comparable
 from verishape.errors import InputError
 from verishape.files import MEBIBYTE, decode_versioned, read_bytes
 from verishape.frozen import Frozen
 from verishape.geometry import Point, Value
 from verishape.model import NO_LABEL, Model, Rows, decode_point
 from verishape.result import Inputs, Result
+from verishape.result.audit import TableRole
 from verishape.spec import BoundSpec, Claim
 from verishape.spec.schema import DATA_KINDS
 
-DATA_FILE, HOLDOUT_FILE = "rows.json", "holdout-rows.json"
-PROOF_FILES = ("model.json", "spec.toml", "result.json", DATA_FILE, HOLDOUT_FILE, "proofs/[0-9]*.json")
+TABLE_FILES = {"data": "rows.json", "holdout": "holdout-rows.json"}
+PROOF_FILES = ("model.json", "spec.toml", "result.json", *TABLE_FILES.values(), "proofs/[0-9]*.json")
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 512 * MEBIBYTE
 
@@ -62,9 +64,9 @@ def proof_files(
         if data is not None or not (certificate.rows or certificate.neighbours):
             files[certificate_name(index)] = msgspec.json.encode(certificate)
     if data is not None and any(entry.kind in DATA_KINDS and not entry.on_holdout for entry in result):
-        files[DATA_FILE] = _rows_json(bound.model, data)
+        files[TABLE_FILES["data"]] = _rows_json(bound.model, data)
     if holdout is not None and any(entry.on_holdout for entry in result):
-        files[HOLDOUT_FILE] = _rows_json(bound.model, holdout)
+        files[TABLE_FILES["holdout"]] = _rows_json(bound.model, holdout)
     return files
 
 
@@ -72,7 +74,9 @@ class StoredEvidence:
     """Reads what `proof_files` wrote, as it is needed. What the folder lacks raises `NoEvidence`."""
 
     def __init__(self, folder: Path, model: Model, inputs: Inputs) -> None:
-        self._folder, self._model, self._inputs = folder, model, inputs
+        self._folder, self._model = folder, model
+        self._row_counts = {"data": inputs.rows, "holdout": inputs.holdout_rows}
+        self.tables: dict[TableRole, Rows] = {}  # those read so far, or given in place of rows that were left out
 
     def certificate(self, claim: Claim) -> Certificate:
         if not (path := self._folder / certificate_name(claim.index)).is_file():
@@ -80,21 +84,32 @@ class StoredEvidence:
         content = read_bytes(path, limit=MAX_FILE_SIZE, what="proof file")
         return decode_versioned(content, Certificate, source=path, kind="proof", newest=FORMAT_VERSION)
 
-    @cached_property
+    @property
     def data(self) -> Rows:
-        return self._table(DATA_FILE, self._inputs.rows)
+        return self.table("data")
 
-    @cached_property
+    @property
     def holdout(self) -> Rows:
-        return self._table(HOLDOUT_FILE, self._inputs.holdout_rows)
+        return self.table("holdout")
 
-    def _table(self, name: str, row_count: int | None) -> Rows:
-        if not (self._folder / name).is_file():
-            raise NoEvidence("it rests on data rows, which the folder leaves out")
-        rows = _load_rows(self._model, self._folder / name)
-        if len(rows) != row_count:
-            raise Rejected("the folder does not hold as many rows as were judged")
-        return rows
+    def holds(self, role: TableRole) -> bool:
+        return role in self.tables or (self._folder / TABLE_FILES[role]).is_file()
+
+    def table(self, role: TableRole) -> Rows:
+        if not self.holds(role):
+            raise NoEvidence(f"it rests on rows that the folder leaves out: give them with --{role}")
+        if role not in self.tables:
+            rows = _load_rows(self._model, self._folder / TABLE_FILES[role])
+            if len(rows) != self._row_counts[role]:
+                raise Rejected("the folder does not hold as many rows as were judged")
+            self.tables[role] = rows
+        return self.tables[role]
+
+
+def values_digest(rows: Rows) -> str:
+    """The SHA-256 of a table's encoded values row by row, then its labels, all as little-endian doubles."""
+    labels = np.empty(0) if rows.labels is None else rows.labels
+    return hashlib.sha256(np.concatenate([comparable(rows).ravel(), labels]).astype("<f8").tobytes()).hexdigest()
 
 
 def _rows_json(model: Model, rows: Rows) -> bytes:

@@ -1,57 +1,84 @@
-"""Whether each verdict recorded in a proofs folder stands."""
+"""Whether each verdict in a folder of proofs stands, and the gate with them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from functools import partial
 from pathlib import Path
 
 from verishape.checker.certificates import StoredEvidence
 from verishape.checker.proofs import NoEvidence, Rejected
-from verishape.checker.verdicts import VerdictChecker, require
+from verishape.checker.record import require_gate, require_terms_of_spec, require_whole_record
+from verishape.checker.verdicts import VerdictChecker
 from verishape.claims.translator import Unprepared
 from verishape.errors import InputError
 from verishape.files import PathLike
 from verishape.model import load_model
-from verishape.result import Verdict
-from verishape.result.gate import gate_of
+from verishape.model.wording import printable
+from verishape.result import PropertyResult, Verdict
 from verishape.result.record import load_as_saved
 from verishape.spec import bind
 
 
 @dataclass(frozen=True)
 class Checked:
-    id: str | None  # None for the record as a whole
-    verdict: Verdict | None  # None also for a property that the run left out
+    """How one check went."""
+
+    id: str | None  # of a property, or a file's name; None for the record as a whole
+    verdict: Verdict | None  # of a property, unless the run left it out
     stands: bool
     detail: str
-    evidence_absent: bool = False
+    evidence_absent: bool = False  # whether it fails for want of evidence, not for being false
+
+    @property
+    def word(self) -> str:
+        if self.evidence_absent or (self.stands and self.verdict is None):
+            return "unchecked"
+        return "stands" if self.stands else "REJECTED"
+
+    @property
+    def text(self) -> str:
+        subject = f"{self.id} ({self.verdict})" if self.verdict else self.id
+        return printable(f"{subject}: {self.detail}" if subject else self.detail)
+
+
+def attempt(check: Callable[[], str | None], id: str | None = None, verdict: Verdict | None = None) -> Checked:
+    """The outcome of a check that says what it confirmed, or raises."""
+    try:
+        return Checked(id, verdict, True, check() or "")
+    except (Rejected, InputError, Unprepared) as error:
+        return Checked(id, verdict, False, str(error), isinstance(error, NoEvidence))
+
+
+class ProofFolder:
+    """A folder that `verify --proofs` or `audit` wrote, read but not yet trusted."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        if not self.path.is_dir():
+            raise InputError(f"{path}: this is no folder. Make one with 'verishape verify --proofs' or 'audit'.")
+        self.result = load_as_saved(self.path / "result.json")
+        self.bound = bind(self.path / "spec.toml", load_model(self.path / "model.json"))
+        self.evidence = StoredEvidence(self.path, self.bound.model, self.result.inputs)
+
+    def check(self) -> list[Checked]:
+        """An entry for each property, and one for the record as a whole if that fails."""
+        bound, result = self.bound, self.result
+        if not (whole := attempt(partial(require_whole_record, bound, result))).stands:
+            return [whole]
+        checker, claims = VerdictChecker(bound, result, self.evidence), {claim.id: claim for claim in bound.claims}
+
+        def check_entry(entry: PropertyResult) -> str:
+            require_terms_of_spec(bound, claims[entry.id], entry, result)
+            return checker.check(claims[entry.id], entry)
+
+        checked = [attempt(partial(check_entry, entry), entry.id, entry.verdict) for entry in result]
+        if all(entry.stands or entry.evidence_absent for entry in checked):
+            gate = attempt(partial(require_gate, bound, result))
+            checked += [] if gate.stands else [gate]
+        left_out = [Checked(id, None, True, "it was left out of the run, and has no verdict") for id in result.skipped]
+        return checked + left_out
 
 
 def check_folder(path: PathLike) -> list[Checked]:
-    folder = Path(path)
-    if not folder.is_dir():
-        raise InputError(f"{path}: this is no folder. Make one with 'verishape verify --proofs' or 'verishape audit'.")
-    result = load_as_saved(folder / "result.json")
-    bound = bind(folder / "spec.toml", load_model(folder / "model.json"))
-    entries, claims = result.properties or (), {claim.id: claim for claim in bound.claims}
-    if (result.inputs.model, result.inputs.spec) != (bound.model.digest, bound.spec.digest):
-        return [Checked(None, None, False, "the result is about another model or spec than the folder holds")]
-    if not entries or sorted([*(entry.id for entry in entries), *result.skipped]) != sorted(claims):
-        return [Checked(None, None, False, "the result does not give one verdict for each property of the spec")]
-    if result.verdict != Verdict.worst(entry.verdict for entry in entries):
-        return [Checked(None, None, False, "the overall verdict is not the worst of the properties'")]
-    checker, checked = VerdictChecker(bound, result, StoredEvidence(folder, bound.model, result.inputs)), []
-    for entry in entries:
-        try:
-            prop = claims[entry.id].prop
-            require(entry.text == prop.text, "the recorded text is not the spec's")
-            gates = {gate_of(prop, entry.verdict, day) for day in (date.min, date.max)}  # a waiver may have expired
-            require(entry.gate in gates, "the gate does not follow from the verdict")
-            checked.append(Checked(entry.id, entry.verdict, True, checker.check(claims[entry.id], entry)))
-        except (Rejected, InputError, Unprepared) as error:
-            checked.append(Checked(entry.id, entry.verdict, False, str(error), isinstance(error, NoEvidence)))
-    if all(entry.stands for entry in checked) and result.saved_exit_status not in (None, result.exit_status):
-        checked.append(Checked(None, None, False, "the recorded exit status does not follow from the verdicts"))
-    return [
-        *checked,
-        *(Checked(id, None, True, "it was left out of the run, and has no verdict") for id in result.skipped),
-    ]
+    """The checks of the verdicts alone. `verishape.check` adds those of the other files."""
+    return ProofFolder(path).check()

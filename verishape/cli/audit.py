@@ -8,7 +8,7 @@ import click
 from verishape.adapters import as_model
 from verishape.auditing.provenance import Settings
 from verishape.auditing.run import write_audit
-from verishape.checker.certificates import DATA_FILE, HOLDOUT_FILE
+from verishape.checker.certificates import TABLE_FILES
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
@@ -63,6 +63,6 @@ def command(
     ]
     parts = [verdicts.strip(), "\n".join(lines[:FINDINGS_SHOWN]), f"{outcome}\nReport: {Path(output, 'report.html')}"]
     click.echo("\n\n".join(filter(None, parts)))
-    if any(Path(output, name).exists() for name in (DATA_FILE, HOLDOUT_FILE)):
+    if any(Path(output, name).exists() for name in TABLE_FILES.values()):
         click.echo("The folder holds the table's rows, for 'check'. --no-rows leaves them out.")
     return result.exit_status

@@ -1,25 +1,33 @@
-"""`verishape check`: whether the verdicts in a folder stand."""
+"""`verishape check`: whether a folder's verdicts, gate and reports stand."""
 
 import click
 
-from verishape.checker import check_folder
-from verishape.model.wording import printable
+from verishape.checker.folder import ProofFolder
+from verishape.checking import check_whole_folder
+from verishape.cli import options
+from verishape.cli.reading import reading_options
+from verishape.result.audit import TableRole
+from verishape.tables import ReadOptions
+
+_TONES = {"stands": "good", "unchecked": "warn", "REJECTED": "bad"}
 
 
 @click.command()
-@click.argument("folder", metavar="DIR")
-def command(folder: str) -> int:
-    """Re-check the proofs and replay the counterexamples in DIR, without a solver.
+@click.argument("path", metavar="DIR")
+@click.option("--data", metavar="FILE", help="Your table, to confirm that it is the one that was judged.")
+@click.option("--holdout", metavar="FILE", help="Likewise your held-out table.")
+@options.target_option
+@reading_options
+def command(path: str, data: str | None, holdout: str | None, target: str | None, reading: ReadOptions) -> int:
+    """Re-check the proofs, counterexamples, gate and reports in DIR, without a solver.
 
-    Exit status: 0 if every recorded verdict stands, whether it is good or bad; 1 if one does not.
+    Exit status: 0 if all that is recorded stands, whether it is good or bad; 1 if something does not.
     """
-    checked = check_folder(folder)
-    for entry in checked:
-        unchecked = entry.verdict is None if entry.stands else entry.evidence_absent
-        word = click.style("stands    ", fg="green") if entry.stands else click.style("REJECTED  ", fg="red", bold=True)
-        word = click.style("unchecked ", fg="yellow") if unchecked else word
-        subject = "" if entry.id is None else f"{entry.id} ({entry.verdict}): " if entry.verdict else f"{entry.id}: "
-        click.echo(word + printable(subject + entry.detail))
-    rejected = sum(not entry.stands for entry in checked)
-    click.echo(f"\n{rejected:,} of {len(checked):,} not confirmed." if rejected else "\nEvery recorded verdict stands.")
-    return 1 if rejected else 0
+    folder = ProofFolder(path)
+    paths: dict[TableRole, str | None] = {"data": data, "holdout": holdout}
+    tables = {role: options.read_rows(folder.bound.model, file, target, reading) for role, file in paths.items()}
+    answer = check_whole_folder(folder, {role: rows for role, rows in tables.items() if rows is not None})
+    for entry in answer.entries:
+        click.echo(options.paint(f"{entry.word:<10}", _TONES[entry.word]) + entry.text)
+    click.echo(f"\n{answer.summary}")
+    return answer.exit_status

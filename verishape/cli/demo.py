@@ -8,7 +8,6 @@ import click
 
 import verishape as vs
 from verishape.auditing.run import audit_folder
-from verishape.checker import check_folder
 from verishape.cli.options import echo_wrapped, paint
 from verishape.errors import InternalError
 from verishape.files import write_atomically
@@ -52,8 +51,8 @@ def command(output: str) -> int:
         for path, table in zip(paths, (train, holdout), strict=True):
             write_atomically(path, table.to_csv(index=False))
         vs.audit(model, spec, paths[0], holdout=paths[1], output=audit)
-    if rejected := [entry for entry in check_folder(audit) if not entry.stands]:
-        raise InternalError(f"the checker rejects the demo's own audit: {rejected[0].detail}")
+    if not (checked := vs.check(audit)):
+        raise InternalError(f"the checker rejects the demo's own audit:\n{checked}")
     click.echo(f"Every recorded verdict stands. Open {audit / 'report.html'}")
     return 0
 

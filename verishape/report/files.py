@@ -22,14 +22,18 @@ REPORT_FILES = (
 )
 
 
-def report_files(result: Result, spec: Spec, document: Document, *, with_pdf: bool) -> dict[str, bytes]:
-    texts = {
+def report_texts(result: Result, spec: Spec, document: Document) -> dict[str, str]:
+    """The reports that are text, by file name."""
+    return {
         "report.html": page(document),
         "summary.md": summary_markdown(result),
-        "result.schema.json": schema_json(),
         "junit.xml": junit_xml(result),
         "result.sarif": sarif_json(result, spec),
         "statement.intoto.json": statement_json(result),
     }
+
+
+def report_files(result: Result, spec: Spec, document: Document, *, with_pdf: bool) -> dict[str, bytes]:
+    texts = report_texts(result, spec, document) | {"result.schema.json": schema_json()}
     files = {name: text.encode() for name, text in texts.items()}
     return files | {"report.pdf": pdf(document, result)} if with_pdf else files

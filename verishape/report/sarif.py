@@ -25,7 +25,11 @@ def sarif_json(result: Result, spec: Spec) -> str:
     results = [
         {"ruleId": rule["id"], "ruleIndex": index, **found} for index, (rule, found) in enumerate(checks) if found
     ]
-    driver = {"name": "verishape", "version": result.run.versions["verishape"], "rules": [rule for rule, _ in checks]}
+    driver = {
+        "name": "verishape",
+        "version": result.run.versions.get("verishape"),
+        "rules": [rule for rule, _ in checks],
+    }
     invocation = {"executionSuccessful": True, "exitCode": result.exit_status}
     run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1, ensure_ascii=False) + "\n"
@@ -68,6 +72,7 @@ def _result(name: str, level: str, lines: list[str], uri: str, line: int) -> Jso
     return {
         "level": level,
         "message": _message(lines),
+        "suppressions": [],  # section 3.27.23 wants the key on every result of a run, or on none
         "locations": [{"physicalLocation": place}],
         # GitHub's upload adds primaryLocationLineHash itself, and warns of any other value under that key.
         "partialFingerprints": {"requirement/v1": hashlib.sha256(f"{uri}\n{name}".encode()).hexdigest()},

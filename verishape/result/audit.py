@@ -6,6 +6,8 @@ from verishape.frozen import Frozen
 from verishape.model import Label
 from verishape.result.verdicts import Verdict
 
+TableRole = Literal["data", "holdout"]
+
 
 class Estimate(Frozen, frozen=True, kw_only=True):
     """A measure with its two-sided confidence interval, if the rows give one."""
@@ -34,7 +36,7 @@ class Performance(Frozen, frozen=True, kw_only=True):
 
 
 class HeldOutRate(Frozen, frozen=True, kw_only=True):
-    """What a `rate` property's verdict would be on the held-out rows. The gate does not depend on it."""
+    """What a `rate` property's verdict would be on the held-out rows. They decide it only if it has a `confidence`."""
 
     id: str
     verdict: Verdict
@@ -42,7 +44,7 @@ class HeldOutRate(Frozen, frozen=True, kw_only=True):
 
 
 class AuditedTable(Frozen, frozen=True, kw_only=True):
-    role: Literal["data", "holdout"]
+    role: TableRole
     name: str
     digest: str | None = None  # SHA-256 of its file
     values_digest: str | None = None  # if it has no file: SHA-256 of its values as the model sees them

@@ -1,11 +1,12 @@
 """Measures of a model on labelled rows, each with a confidence interval."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
-from scipy import special, stats
 
 from verishape.model import Model, Rows
+from verishape.numeric.confidence import share_at_least, share_at_most
 from verishape.result.audit import ClassPerformance, Estimate, Performance
 
 CONFIDENCE = 0.95
@@ -39,10 +40,8 @@ def measure(model: Model, rows: Rows) -> Performance | None:
 
 def share(hits: int, total: int, *, confidence: float = CONFIDENCE) -> Estimate:
     """Clopper and Pearson's exact interval."""
-    tail = (1 - confidence) / 2
-    low = special.betaincinv(hits, total - hits + 1, tail) if hits else 0.0
-    high = special.betaincinv(hits + 1, total - hits, 1 - tail) if hits < total else 1.0
-    return _estimate(hits / total, low, high)
+    risk = (1 - confidence) / 2
+    return _estimate(hits / total, share_at_least(hits, total, risk), share_at_most(hits, total, risk))
 
 
 def _balanced_accuracy(correct: list[int], totals: list[int]) -> Estimate:
@@ -53,15 +52,22 @@ def _balanced_accuracy(correct: list[int], totals: list[int]) -> Estimate:
 
 def auc(scores: np.ndarray, labels: np.ndarray) -> Estimate:
     """DeLong's variance, with the interval taken on the logit scale so that it stays between 0 and 1."""
-    ranks = stats.rankdata(scores)
+    ranks = _ranks(scores)
     # For each row, the share of the other class that scores below it; a tie counts half.
-    above, below = ((ranks[own] - stats.rankdata(scores[own])) / np.sum(~own) for own in (labels, ~labels))
+    above, below = ((ranks[own] - _ranks(scores[own])) / np.sum(~own) for own in (labels, ~labels))
     area = float(above.mean())
     variance = above.var(ddof=1) / len(above) + below.var(ddof=1) / len(below) if min(len(above), len(below)) > 1 else 0
     if not variance:
         return Estimate(value=round(area, 6))
-    reach = special.ndtri((1 + CONFIDENCE) / 2) * math.sqrt(variance) / (area * (1 - area))
-    return _estimate(area, *special.expit(special.logit(area) + np.array([-reach, reach])))
+    reach = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * math.sqrt(variance) / (area * (1 - area))
+    odds = area / (1 - area) * np.exp([-reach, reach])
+    return _estimate(area, *odds / (1 + odds))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Each value's place in order, from 1. Equal values share the mean of their places."""
+    _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[levels]
 
 
 def _estimate(value: float, low: float, high: float) -> Estimate:

@@ -1,0 +1,198 @@
+"""Checking a whole folder: its verdicts, its files' digests, its measures and its reports.
+
+A digest shows that a file is as it was written, but whoever edits a file can edit its digest too. So all that can be
+worked out again from the model, the spec and the rows is, and the rest is named as not confirmed.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from verishape import __version__
+from verishape.checker.certificates import PROOF_FILES
+from verishape.checker.digests import changed_files, named_like, other_entries
+from verishape.checker.folder import Checked, ProofFolder, attempt
+from verishape.checker.record import lapsed_waivers
+from verishape.checker.tables import accept_table, check_measures, require_same_tables
+from verishape.checker.verdicts import require
+from verishape.claims.counts import needs_unseen_rows
+from verishape.files import MEBIBYTE, PathLike, read_bytes
+from verishape.folders import MANIFEST, load_manifest
+from verishape.model import Rows
+from verishape.model.wording import counted, printable
+from verishape.report.document import audit_document
+from verishape.report.files import REPORT_FILES, report_texts
+from verishape.report.findings import headline
+from verishape.report.outcomes import same_outcomes, without_pictures
+from verishape.result import Result, Verdict
+from verishape.result.audit import TableRole
+from verishape.result.record import REVISION
+from verishape.spec.cautions import listed
+
+MAX_REPORT_SIZE = 256 * MEBIBYTE
+
+
+@dataclass
+class CheckResult:
+    """What `check` made of a folder. It is true if nothing failed, whether the verdicts are good or bad."""
+
+    result: Result  # the folder's record
+    entries: list[Checked] = field(default_factory=list)  # each property's check, and every other that failed
+    confirmed: list[str] = field(default_factory=list)
+    not_confirmed: list[str] = field(default_factory=list)  # what was not, or cannot be, checked
+
+    @property
+    def passed(self) -> bool:
+        return all(entry.stands for entry in self.entries)
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.passed else 1
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return f"<CheckResult: {self.conclusion}>"
+
+    def __str__(self) -> str:
+        lines = [f"{entry.word:<10}{entry.text}" for entry in self.entries]
+        return "\n".join([*lines, "", self.summary])
+
+    @property
+    def summary(self) -> str:
+        """What was and was not confirmed, and the conclusion."""
+        lines = []
+        for title, items in (("Confirmed:", self.confirmed), ("Not confirmed:", self.not_confirmed)):
+            lines += [title, *(f"  - {printable(item)}" for item in items)] if items else []
+        return "\n".join([*lines, "", self.conclusion])
+
+    @property
+    def conclusion(self) -> str:
+        if failed := sum(not entry.stands for entry in self.entries):
+            return f"{counted(failed, 'check')} failed, so the folder is not confirmed."
+        judged, left_out = len(self.result.properties or ()), len(self.result.skipped)
+        part = f": only {judged:,} of the spec's {judged + left_out:,} properties were judged" if left_out else ""
+        lapsed = " Today it would fail, as a waiver has expired." if any(lapsed_waivers(self.result)) else ""
+        return f"{headline(self.result)[0]}{part}.{lapsed} Every recorded verdict stands."
+
+    def add(self, checked: Checked) -> None:
+        if not checked.stands:
+            self.entries.append(checked)
+        elif checked.detail:
+            self.confirmed.append(checked.detail)
+
+
+def check(folder: PathLike, *, data: Any = None, holdout: Any = None, target: str | None = None) -> CheckResult:
+    """Re-check a folder that `audit` or `verify(proofs=...)` wrote, without a solver. Print the answer to read it.
+
+    Give the `data` and the `holdout`, as for `audit`, to confirm that they are the tables that were judged.
+    The answer is true if everything checked stands; `answer.result.passed` says whether the gate passed.
+    """
+    proofs = ProofFolder(folder)
+    given: dict[TableRole, Any] = {"data": data, "holdout": holdout}
+    tables = {}
+    if data is not None or holdout is not None:
+        from verishape.tables import load_rows
+
+        model = proofs.bound.model
+        tables = {role: load_rows(model, table, target=target) for role, table in given.items() if table is not None}
+    return check_whole_folder(proofs, tables)
+
+
+def check_whole_folder(folder: ProofFolder, given: Mapping[TableRole, Rows]) -> CheckResult:
+    answer = CheckResult(folder.result)
+    accepted = [attempt(partial(accept_table, folder, role, rows), rows.name) for role, rows in given.items()]
+    _check_verdicts(folder, answer)
+    for checked in accepted:
+        answer.add(checked)
+    _check_digests(folder, answer)
+    if not any(entry.id is None for entry in answer.entries):  # or the record is too broken to render
+        _check_tables(folder, answer)
+        _check_reports(folder, answer)
+    answer.not_confirmed += _beyond_checking(folder, given)
+    return answer
+
+
+def _check_verdicts(folder: ProofFolder, answer: CheckResult) -> None:
+    checked, result = folder.check(), folder.result
+    answer.entries += checked
+    if standing := [entry for entry in checked if entry.stands and entry.verdict not in (None, Verdict.UNKNOWN)]:
+        answer.confirmed.append(f"{counted(len(standing), 'verdict')}, from the model, the spec and the evidence")
+    if all(entry.stands for entry in checked):
+        answer.confirmed.append(f"the gate, from the spec's severities and its waivers as of {result.run.date[:10]}")
+    if failing := [entry.id for entry in checked if entry.verdict and entry.id and not entry.stands]:
+        answer.not_confirmed.append(f"the verdicts on {listed(failing)}, and so the gate")
+    if result.skipped:
+        answer.not_confirmed.append(f"{listed(list(result.skipped))}, which the run left out, and which may not hold")
+
+
+def _check_digests(folder: ProofFolder, answer: CheckResult) -> None:
+    path, patterns = folder.path, (*PROOF_FILES, *(REPORT_FILES if folder.result.audit else ()))
+    if manifest := load_manifest(path):
+        changed = list(changed_files(path, manifest, patterns))
+        answer.entries += changed
+        answer.confirmed += [] if changed else [f"the digests of all {len(manifest.files):,} files in {MANIFEST}"]
+        is_whole = (manifest.kind == "audit") == (folder.result.audit is not None)
+        answer.add(attempt(partial(require, is_whole, "the record is of another kind of run"), MANIFEST))
+    elif folder.result.run.revision:
+        answer.add(Checked(MANIFEST, None, False, "it is gone, so nothing shows that the files are unchanged", True))
+    else:
+        answer.not_confirmed.append("that the files are unchanged: the release that wrote them kept no digests")
+    if others := other_entries(path, [*named_like(path, patterns), "proofs/"]):
+        answer.not_confirmed.append(f"{listed(others)}, which this run did not write and which were not read")
+
+
+def _check_tables(folder: ProofFolder, answer: CheckResult) -> None:
+    answer.add(attempt(partial(require_same_tables, folder.result)))
+    for table in folder.result.audit.tables if folder.result.audit else ():
+        if folder.evidence.holds(table.role):
+            answer.add(attempt(partial(check_measures, folder, table)))
+        else:
+            answer.not_confirmed.append(f"the measures on the {table.role} table: give it with --{table.role}")
+
+
+def _check_reports(folder: ProofFolder, answer: CheckResult) -> None:
+    result, bound = folder.result, folder.bound
+    if result.audit is None:
+        return
+    worded_alike = (result.run.versions.get("verishape"), result.run.revision) == (__version__, REVISION)
+
+    def check_report(name: str, due: str) -> None:
+        stored = read_bytes(folder.path / name, limit=MAX_REPORT_SIZE, what="report").decode(errors="replace")
+        require(same_outcomes(name, stored, due), "it states another outcome than the record")
+        require(not worded_alike or without_pictures(stored) == due, "its text is not what the record gives")
+
+    try:
+        texts = report_texts(result, bound.spec, audit_document(result, bound))
+    except (LookupError, ArithmeticError, ValueError):  # its lists or counts do not fit each other
+        answer.add(Checked(None, None, False, "no report can be made of this record, so no audit wrote it"))
+        return
+    present = {name: due for name, due in texts.items() if (folder.path / name).exists()}
+    checked = [attempt(partial(check_report, name, due), name) for name, due in present.items()]
+    answer.entries += [entry for entry in checked if not entry.stands]
+    if names := ", ".join(str(entry.id) for entry in checked if entry.stands):
+        what = "all the text" if worded_alike else "the gate and the verdicts"
+        answer.confirmed.append(f"{what} in {names}, against the record")
+    if not worded_alike:
+        answer.not_confirmed.append("the reports' other words and figures, which another release wrote")
+
+
+def _beyond_checking(folder: ProofFolder, given: Mapping[TableRole, Rows]) -> Iterator[str]:
+    result = folder.result
+    roles: tuple[TableRole, ...] = ("data", "holdout")
+    for role in roles:
+        if role not in given and folder.evidence.holds(role):
+            yield f"that the folder's {role} rows are those of your table: give it with --{role}"
+    met_on_data = {entry.id for entry in result if entry.verdict.passes and not entry.on_holdout}
+    for claim in filter(needs_unseen_rows, folder.bound.claims):
+        if claim.id in met_on_data and result.audit and len(result.audit.tables) > 1:
+            yield f"that {claim.id} holds for new rows: the release that wrote this did not let the holdout decide it"
+    if consulted := [entry.id for entry in result if entry.second_opinion]:
+        yield f"cvc5's second opinion on {listed(consulted)}"
+    if result.audit:
+        pdf = ", and what report.pdf says" if (folder.path / "report.pdf").exists() else ""
+        yield f"the coverage and its gaps, the tests that found nothing, the pictures{pdf}: repeat the audit for these"
+    model, spec = result.inputs.model[:12], result.inputs.spec[:12]
+    yield f"who made the folder and when, and that it holds your model and spec: compare {model} and {spec} (SHA-256)"
