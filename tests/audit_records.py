@@ -15,7 +15,6 @@ from verishape.result.performance import measure
 from verishape.result.tests import Given, TestResult, WithoutData
 from verishape.result.verdicts import Count, NearRow, Robustness
 from verishape.spec import Spec, bind
-from verishape.spec.statement import statement
 
 FUTURE, PAST = datetime.date(2999, 1, 1), datetime.date(2001, 1, 1)
 # For each case: its verdict, its evidence and what the spec adds.
@@ -100,7 +99,7 @@ def _entry(bound, claim, case, example, text):
         gate=gate_of(claim.prop, verdict),
         evidence=evidence,
         text=claim.prop.text,
-        claim=statement(claim.prop),
+        claim=claim.statement,
         line=bound.line(claim),
         reason=f"time ran out{text}" if case == "unknown" else None,
         counterexample=example if verdict == Verdict.REFUTED else None,

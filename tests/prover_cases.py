@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import msgspec
 
 from verishape import Model, Spec
+from verishape.expressions.predicates import holds
 from verishape.model import exact
 from verishape.spec import bind
-from verishape.spec.formulas import holds
 
 THRESHOLDS = [-1.5, 0.1, 2.0]
 NEIGHBOURS = [1.0, 1.0000000000000002, 1.0000000000000004]

@@ -28,7 +28,7 @@ from verishape.report.outcomes import same_outcomes, without_pictures
 from verishape.result import Result, Verdict
 from verishape.result.audit import TableRole
 from verishape.result.record import REVISION
-from verishape.spec.cautions import listed
+from verishape.spec.warnings import listed
 
 MAX_REPORT_SIZE = 256 * MEBIBYTE
 

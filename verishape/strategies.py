@@ -18,6 +18,7 @@ from hypothesis.strategies import SearchStrategy, integers
 from verishape.adapters import as_model
 from verishape.data_coverage.gaps import find_gaps
 from verishape.errors import InputError
+from verishape.expressions.predicates import Predicate, all_of
 from verishape.falsify.cases import Cases, Neighbours, Pairs, RisingPairs
 from verishape.falsify.crossings import Boundary, Faces
 from verishape.falsify.landmarks import Landmarks
@@ -28,8 +29,6 @@ from verishape.files import PathLike
 from verishape.geometry import Point
 from verishape.model import Rows, decode_point
 from verishape.spec import Spec, bind
-from verishape.spec.expressions import Reader
-from verishape.spec.formulas import Formula, all_of
 from verishape.tables import load_rows
 
 __all__ = ["boundary_inputs", "face_inputs", "gap_inputs", "inputs", "invariant_pairs", "monotone_pairs", "neighbours"]
@@ -130,11 +129,11 @@ def neighbours(
     return _pairs(Neighbours(landmarks, rows[bound.admitted(rows) & bound.meeting(formula, rows)], radius), "data row")
 
 
-def _scope(model: Any, spec: _Spec, where: str | None, within: str | None, data: Any) -> tuple[Landmarks, Formula]:
+def _scope(model: Any, spec: _Spec, where: str | None, within: str | None, data: Any) -> tuple[Landmarks, Predicate]:
     bound = bind(Spec() if spec is None else spec, as_model(model))
     parts = [claim.region for claim in bound.select([] if within is None else [within])]
     if where is not None:
-        parts.append(Reader(bound.model, bound.orders, bound.spec.document.define).formula(where))
+        parts.append(bound.reader().predicate(where))
     return Landmarks(bound, None if data is None else load_rows(bound.model, data)), all_of(parts)
 
 

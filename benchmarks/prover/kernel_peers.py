@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from verishape.expressions.predicates import conjuncts
 from verishape.prove.smt.encoding import numeral
-from verishape.spec.formulas import conjuncts
 
 BATCH = 256
 

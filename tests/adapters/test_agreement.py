@@ -22,7 +22,7 @@ def imported(case):
 def test_scores_and_classes_agree_at_and_beside_thresholds(case):
     native, model, inputs = imported(case)
     scores = model.decision_function(inputs)
-    slack = model.scorer.expert_scores(model.encode(inputs))[1][:, 0]
+    slack = model.expert_scores(model.encode(inputs))[1][:, 0]
     assert (np.abs(scores - native_score(native, inputs)) <= model.rounding + slack).all()
     assert model.rounding < (1e-5 if "xgboost" in case else 1e-8)
     settled = (np.abs(scores) > model.rounding) | (model.rounding == 0)
@@ -36,7 +36,7 @@ def test_each_tree_holds_every_input_in_exactly_one_box(case):
     _, model, inputs = imported(case)
     rows = model.encode(inputs)
     rows[::7, 0], rows[1::7, 0], rows[2::7] = 1.7976931348623157e308, -1.7976931348623157e308, np.nan
-    inside, trees = model.scorer.memberships(rows, 0), np.array([box.tree for box in model.experts[0].boxes])
+    inside, trees = model.memberships(rows, 0), np.array([box.tree for box in model.experts[0].boxes])
     for tree in set(trees):
         assert (inside[:, trees == tree].sum(axis=1) == 1).all()
 
@@ -45,7 +45,7 @@ def test_each_tree_holds_every_input_in_exactly_one_box(case):
 def test_the_native_score_falls_only_where_some_leaf_falls(case):
     native, model, inputs = imported(case)
     inputs, boxes = inputs[:400], model.experts[0].boxes
-    inside = model.scorer.memberships(model.encode(inputs), 0)
+    inside = model.memberships(model.encode(inputs), 0)
     leaves = np.array([box.weight for box in boxes])[np.nonzero(inside)[1]].reshape(len(inputs), -1)
     no_leaf_falls = (leaves[:, None] <= leaves[None]).all(axis=2)
     scores = native_score(native, inputs)

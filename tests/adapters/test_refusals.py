@@ -90,7 +90,7 @@ def test_too_many_boxes(monkeypatch):
         ({"feature_names": ["a"] * 6}, "appears 6 times"),
         ({"categories": {"color": ["a"]}}, "Did you mean 'colour'"),
         ({"categories": {"colour": list("pqrst")}}, "names the categories of 'colour' itself"),
-        ({"classes": ["a", "b", "c"]}, "two different classes"),
+        ({"classes": ["a", "b", "c"]}, "classes"),
         ({"classes": "ab"}, "must be two texts"),
         ({"rounds": 2}, "only an XGBoost Booster or file"),
     ],

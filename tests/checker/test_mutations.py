@@ -13,7 +13,7 @@ from prover_cases import Case
 import verishape as vs
 from verishape.checker import check_folder
 from verishape.prove import solving
-from verishape.spec.statement import statement
+from verishape.spec import bind
 
 
 def edit(path, change):
@@ -36,7 +36,8 @@ def forge(folder, case):
     case.spec.save(folder / "spec.toml")
     result = vs.load_result(folder / "result.json")
     entries = [
-        replace(e, claim=statement(p, case.model)) for e, p in zip(result.properties, case.spec.properties, strict=True)
+        replace(e, claim=c.statement)
+        for e, c in zip(result.properties, bind(case.spec, case.model).claims, strict=True)
     ]
     inputs = replace(result.inputs, model=case.model.digest, spec=case.spec.digest)
     replace(result, inputs=inputs, properties=tuple(entries)).save(folder / "result.json")

@@ -249,7 +249,7 @@ def test_a_bad_copy_or_argument_is_named(options, message):
 
 @pytest.mark.parametrize("prop", [NEVER | {"where": "x <= 0.5"}, RISING])
 def test_a_predict_that_falsifies_a_true_property_is_our_fault(monkeypatch, prop):
-    monkeypatch.setattr(Model, "fires", lambda self, rows: rows[:, 0] < 0.2)
+    monkeypatch.setattr(Model, "decide", lambda self, rows: (rows[:, 0] < 0.2).astype(int))
     with pytest.raises(InternalError):
         one_test(STEP, prop)
 

@@ -7,8 +7,8 @@ from drawn_models import DERIVED, boxes, kernels, model_of, seeded
 from hypothesis import find, given
 
 from verishape import InputError, Spec, strategies
+from verishape.expressions.predicates import holds
 from verishape.spec import bind
-from verishape.spec.formulas import holds
 from verishape.spec.replay import speaks_of
 
 POCKET = {"x": {"gt": 0.3, "le": 0.300000001}, "y": {"gt": 0.3, "le": 0.300000001}}

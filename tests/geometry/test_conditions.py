@@ -7,10 +7,10 @@ from drawn_models import NUMBERS, category_sides, model_of, numeric_sides, seede
 from hypothesis import given
 from hypothesis import strategies as st
 
+from verishape.expressions.predicates import holds
 from verishape.geometry import Condition, quoted_name, where_text
 from verishape.numeric.short import number_text
-from verishape.spec.expressions import Reader
-from verishape.spec.formulas import holds
+from verishape.spec.reader import Reader
 
 VALUES = {"x": [*NUMBERS, -1e308, 1e308, None], "kind": ["a", "b", "c", None]}
 sides = st.tuples(st.just("x"), numeric_sides) | st.tuples(st.just("kind"), category_sides)
@@ -40,7 +40,7 @@ def test_a_value_a_column_and_the_text_agree(side):
     points = [{"x": 0, "y": 0, "kind": "a", name: value} for value in VALUES[name]]
     expected = [condition.holds(point[name]) for point in points]
     assert model.inside({name: condition}, model.encode(points)).tolist() == expected
-    formula = Reader(model, {}, {}).formula(condition.text(name))
+    formula = Reader(model.features).predicate(condition.text(name))
     assert [holds(formula, point) for point in points] == expected
 
 
@@ -63,7 +63,7 @@ def test_numbers_are_written_plainly():
 @pytest.mark.parametrize("name", ["and", "missing", "Torque [Nm]", "a`b", "1st", "größe", "true", "x\n", " ", ""])
 def test_any_name_can_be_written(name):
     model = model_of(features=[{"name": name}])
-    assert holds(Reader(model, {}, {}).formula(f"{quoted_name(name)} > 1"), {name: 2.0})
+    assert holds(Reader(model.features).predicate(f"{quoted_name(name)} > 1"), {name: 2.0})
 
 
 @pytest.mark.parametrize("count", [16, 17, 300])

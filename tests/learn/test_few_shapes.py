@@ -23,7 +23,7 @@ def test_no_shape_stands_beside_its_complement(seed):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 2, size=(300, 5))
     model = vs.ShapeClassifier().fit(X, X[:, :3].sum(axis=1) + rng.normal(size=300) > 1.5).model_
-    inside = model.scorer.memberships(model.encode(X), 0).T
+    inside = model.memberships(model.encode(X), 0).T
     assert len({(rows ^ rows[0]).tobytes() for rows in inside}) == len(inside) > 1
 
 

@@ -19,7 +19,7 @@ import verishape as vs
 from verishape.geometry import Condition
 from verishape.learn.shapes import DICTIONARIES, learner
 from verishape.model.describe import describe
-from verishape.model.fast import sums_exactly
+from verishape.numeric.doubles import sums_exactly
 from verishape.prove import verify
 
 

@@ -12,7 +12,15 @@ from verishape.geometry import Condition
 from verishape.model import Box, Derived, Expert, Feature, Kernels, Model, Seen, Tanh, Training
 from verishape.model.describe import describe, description
 from verishape.model.explain import explain, explain_rows
-from verishape.model.set_terms import DIFFERENCE, EVERYTHING, INTERSECTION, NOTHING, UNION, set_terms, shapes_needed
+from verishape.model.set_expressions import (
+    DIFFERENCE,
+    EVERYTHING,
+    INTERSECTION,
+    NOTHING,
+    UNION,
+    set_expression,
+    shapes_needed,
+)
 
 FEATURES = (Feature("a"), Feature("b"), Feature("kind", ("L", "M", "H")))
 GRID = np.array(list(product([0, 1, 2, 3, np.nan], [0, 1, 2, 3, np.nan], [0, 1, 2, np.nan])))
@@ -54,12 +62,12 @@ def evaluate(text, inside):
 
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(experts, st.booleans())
-def test_set_terms_and_counts_say_exactly_where_the_model_fires(expert, strict):
+def test_set_expression_and_counts_say_exactly_where_the_model_fires(expert, strict):
     model = model_of(expert, strict=strict)
-    inside, fires = model.scorer.memberships(GRID, 0), model.fires(GRID)
-    if (text := set_terms(expert, strict=strict)) is not None:
+    inside, fires = model.memberships(GRID, 0), model.fires(GRID)
+    if (text := set_expression(expert, model.rule)) is not None:
         assert (evaluate(text, inside) == fires).all()
-    if needed := shapes_needed(expert, strict=strict):
+    if needed := shapes_needed(expert, model.rule):
         assert ((inside.sum(axis=1) >= needed[1]) == (fires == needed[0])).all()
     assert describe(model)
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from verishape import InputError
 from verishape.model import exact
+from verishape.model.derived import exact_inputs
 
 
 def at(x, y=0.0, kind="a"):
@@ -19,7 +20,7 @@ def at(x, y=0.0, kind="a"):
 @seeded(150)
 @given(models, st.lists(points, min_size=4, max_size=8))
 def test_predict_is_the_decision_of_the_exact_score(model, inputs):
-    assert model.predict(inputs).tolist() == [model.classes[exact.fires(model, point)] for point in inputs]
+    assert model.predict(inputs).tolist() == [model.classes[exact.decide(model, point)] for point in inputs]
     for point, score in zip(inputs, model.decision_function(inputs), strict=True):
         value = exact.score(model, point)
         assert score == -math.inf if value is None else np.sign(score) == value.sign()
@@ -28,10 +29,10 @@ def test_predict_is_the_decision_of_the_exact_score(model, inputs):
 @seeded(150)
 @given(models, st.lists(points, min_size=4, max_size=8))
 def test_the_float_score_is_within_its_stated_error(model, inputs):
-    scores, errors = model.scorer.expert_scores(model.encode(inputs))
+    scores, errors = model.expert_scores(model.encode(inputs))
     for point, row_scores, row_errors in zip(inputs, scores, errors, strict=True):
         for expert, score, error in zip(model.experts, row_scores, row_errors, strict=True):
-            value = exact.expert_score(expert, point, exact.kernel_inputs(model, point))
+            value = exact.expert_score(model, model.experts.index(expert), exact_inputs(model, point))
             if value is None:
                 assert score == -math.inf
             elif math.isfinite(error):

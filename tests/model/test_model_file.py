@@ -59,11 +59,11 @@ def tanh_chain(length):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2, "novel": 1}, "Upgrade verishape"),
+        ({"version": 3, "novel": 1}, "Upgrade verishape"),
         ({"format": "verishape-result"}, "its format is"),
         ({"link": "logit"}, "unknown field `link`"),
-        ({"classes": ["a", "a"]}, "two different classes"),
-        ({"classes": ["a", "b", "c"]}, "two different classes"),
+        ({"classes": ["a", "a"]}, "two or more different classes"),
+        ({"classes": ["a", "b", "c"]}, "each expert names its"),
         ({"features": [*FEATURES, {"name": "h"}]}, "'h' appears 2 times"),
         ({"features": [*FEATURES, {"name": "z", "categories": ["p", "p"]}]}, "'p' appears 2 times"),
         ({"rounding": -1}, "'rounding' must be"),

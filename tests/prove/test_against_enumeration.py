@@ -8,11 +8,11 @@ from prover_cases import Case, Column, compare, model_of
 from soak import disagreements
 
 import verishape as vs
+from verishape.expressions.predicates import holds
 from verishape.model import exact
 from verishape.prove import solving
 from verishape.prove.boxes import loops, relaxation
 from verishape.spec import bind
-from verishape.spec.formulas import holds
 from verishape.spec.replay import refutes, speaks_of
 
 

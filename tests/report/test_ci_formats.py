@@ -128,7 +128,7 @@ def test_the_statement_binds_the_model_as_saved_and_as_given():
     statement = json.loads(statement_json(result))
     assert statement["_type"] == "https://in-toto.io/Statement/v1"
     assert statement["predicateType"] == "https://in-toto.io/attestation/test-result/v0.1"
-    assert [subject["digest"]["sha256"] for subject in statement["subject"]] == [bound.model.digest, "cd" * 32]
+    assert [subject["digest"]["sha256"] for subject in statement["subject"]] == [bound.given_model.digest, "cd" * 32]
     assert statement["predicate"]["configuration"][0] == {"name": "spec.toml", "digest": {"sha256": bound.spec.digest}}
 
 

@@ -64,7 +64,14 @@ def test_the_page_has_all_that_an_assessor_asks_for():
         "Held-out data",
         "75.0% (19.4% to 99.4%)",
     ]
-    wanted += ["What was not checked", bound.model.digest, bound.spec.digest, "ab" * 32, "verishape audit", "python"]
+    wanted += [
+        "What was not checked",
+        bound.given_model.digest,
+        bound.spec.digest,
+        "ab" * 32,
+        "verishape audit",
+        "python",
+    ]
     assert [words for words in wanted if words not in text] == []
     assert not re.search("complian|certified", text)
 
@@ -93,7 +100,7 @@ def test_the_pdf_has_every_requirement_and_a_sign_off_block():
     text = pdf_text(content)
     for words in ("Gate failed", *CASES, "A map.", "Sign-off", "Approved by", "Signature"):
         assert words in text
-    assert bound.model.digest in text.split("Sign-off")[-1].replace(" ", "")
+    assert bound.given_model.digest in text.split("Sign-off")[-1].replace(" ", "")
     assert pdf(document, result) == content
 
 

@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verishape import InputError, InternalError, Model, Spec
+from verishape.expressions import reading
+from verishape.expressions.predicates import holds
 from verishape.model import Rows
-from verishape.spec import bind, expressions
-from verishape.spec.cautions import claim_warnings, spec_warnings
-from verishape.spec.formulas import holds
+from verishape.spec import bind
 from verishape.spec.replay import refutes
+from verishape.spec.warnings import claim_warnings, spec_warnings
 
 STEP = boxes(-1.0, (2.0, {"x": {"gt": 1}}))
 MODEL = model_of(STEP)
@@ -66,10 +67,10 @@ def test_unless_has_limits(properties, message):
 
 
 def test_a_short_spec_cannot_grow_without_limit_through_its_definitions(monkeypatch):
-    monkeypatch.setattr(expressions, "MAX_SPEC_NODES", 1000)
+    monkeypatch.setattr(reading, "MAX_TOTAL_NODES", 1000)
     define = {"a": "x + y + x + y", "b": "a + a + a + a"}
     assert bind(Spec([covering(str(i), "b > 1") for i in range(10)], define=define), MODEL)
-    with pytest.raises(InputError, match="a spec may have at most 1,000 parts"):
+    with pytest.raises(InputError, match="a file may have at most 1,000 parts"):
         bind(Spec([covering(str(i), "b > 1") for i in range(40)], define=define), MODEL)
 
 
@@ -180,7 +181,7 @@ def test_a_failure_within_the_native_rounding_is_no_counterexample():
 
 
 def test_a_predict_that_leaves_the_meaning_is_our_fault(monkeypatch):
-    monkeypatch.setattr(Model, "scores", lambda self, rows: -rows[:, 0])
+    monkeypatch.setattr(Model, "decide", lambda self, rows, decide=Model.decide: 1 - decide(self, rows))
     with pytest.raises(InternalError, match="disagrees"):
         replayed(MODEL, CLASS, at(2.0))
 

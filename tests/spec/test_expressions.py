@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verishape import InputError
-from verishape.spec.expressions import Reader
-from verishape.spec.formulas import ARITHMETIC, RELATIONS, holds
-from verishape.spec.masks import mask
+from verishape.expressions.formulas import ARITHMETIC
+from verishape.expressions.predicates import RELATIONS, holds
+from verishape.spec.reader import Reader
 
 MODEL = model_of(
     features=[
@@ -25,7 +25,7 @@ POINT = {"x": 2.0, "y": 3.0, "kind": "a", "Size [EU]": "M", "code": "1"}
 
 
 def read(text, **defined):
-    return Reader(MODEL, {"Size [EU]": ("S", "M", "L")}, defined).formula(text)
+    return Reader(MODEL.features, {}, {"Size [EU]": ("S", "M", "L")}, defined).predicate(text)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def read(text, **defined):
 )
 def test_what_an_expression_means(text, change, expected):
     assert holds(read(text), POINT | change) is expected
-    assert mask(read(text), MODEL, MODEL.encode(POINT | change)).tolist() == [expected]
+    assert MODEL.columns(MODEL.encode(POINT | change)).mask(read(text)).tolist() == [expected]
 
 
 def test_defined_names_may_be_numbers_or_conditions_and_use_each_other():
@@ -79,6 +79,8 @@ terms = st.recursive(
 
 
 def written(term):
+    if isinstance(term, tuple) and term[1] in ("min", "max"):
+        return f"{term[1]}({written(term[0])}, {written(term[2])})"
     return f"({written(term[0])} {term[1]} {written(term[2])})" if isinstance(term, tuple) else str(term)
 
 
@@ -100,7 +102,7 @@ def test_comparisons_are_exact_at_a_point_and_on_a_table(left, op, right, seed):
             expected.append(False)
     formula = read(f"{written(left)} {op} {written(right)}")
     assert [holds(formula, point) for point in points] == expected
-    assert mask(formula, MODEL, MODEL.encode(points)).tolist() == expected
+    assert MODEL.columns(MODEL.encode(points)).mask(formula).tolist() == expected
 
 
 @pytest.mark.parametrize("op", RELATIONS)
@@ -127,8 +129,8 @@ def test_a_multiple_of_one_feature_is_exact_beside_its_threshold(op, factor):
         ("x > 1 AND y > 1", "lower case"),
         ("x ** 2 > 1", "as a product"),
         ("x > 1,5", "decimal point"),
-        ("abs(x) > 1", "only function"),
-        ("__import__('os')", "only function"),
+        ("sqrt(x) > 1", "none of the functions"),
+        ("__import__('os')", "a number is needed"),
         ("x >", "ends too early"),
         ("", "ends too early"),
         ("x > 1e999", "too large"),
@@ -148,7 +150,7 @@ SQUARING = {f"d{i}": f"d{i + 1} * d{i + 1}" for i in range(40)} | {"d40": "1e300
     ("text", "defined", "message"),
     [
         ("not " * 2000 + "x > 1", {}, "at most 100 levels"),
-        ("x" + " + x" * 2000 + " > 1", {}, "at most 100 levels"),
+        ("(x + " * 2000 + "x" + ")" * 2000 + " > 1", {}, "at most 100 levels"),
         ("d0 > 1", DOUBLING, "at most 20,000 parts"),
         ("d0 > 1", SQUARING, "at most 200 products"),
         ("d0 > 1", {f"d{i}": f"d{i + 1}" for i in range(2000)}, "100 levels"),
@@ -173,5 +175,14 @@ def test_any_string_of_tokens_is_read_or_refused():
         except InputError:
             continue
         understood += 1
-        assert mask(formula, MODEL, MODEL.encode(POINT)).tolist() == [holds(formula, POINT)]
+        assert MODEL.columns(MODEL.encode(POINT)).mask(formula).tolist() == [holds(formula, POINT)]
     assert understood > 100
+
+
+@pytest.mark.parametrize("count", [2, 3, 150, 2000])
+def test_a_long_flat_sum_is_not_nested(count):
+    signs = [(-1) ** (index * index // 3) for index in range(count)]
+    text = "x" + "".join(f" {'+-'[sign < 0]} {index} * x" for index, sign in enumerate(signs[:150]))
+    text += "".join(f" {'+-'[sign < 0]} x" for sign in signs[150:])
+    total = 1 + sum(index * sign for index, sign in enumerate(signs[:150])) + sum(signs[150:])
+    assert holds(read(f"{text} + 0 * abs(x) == {total}"), POINT | {"x": 1.0})

@@ -10,8 +10,7 @@ from drawn_models import boxes, model_of
 
 from verishape import InputError, Property, Spec, load_spec
 from verishape.spec import bind
-from verishape.spec.cautions import claim_warnings, spec_warnings
-from verishape.spec.statement import statement
+from verishape.spec.warnings import claim_warnings, spec_warnings
 
 MODEL = model_of(boxes(-1.0, (2.0, {"x": {"gt": 1}})))
 TEXT = '''\
@@ -77,7 +76,7 @@ reason = "never reached"
         ("max = 80", "max = nan", 11, "cannot be nan"),
         ("integer", "integr", 12, "Did you mean 'integer'"),
         ("integer = true", 'values = ["a"]', 12, "is numeric"),
-        ("kind = {", "kinds = {", 13, "Did you mean 'kind'"),
+        ("kind = {", "Kind = {", 13, "Did you mean 'kind'"),
         ('"b", "c"', '"b", "b"', 13, "a category twice"),
         ('["a", "b"] }', '["a", "B"] }', 13, "Did you mean 'b'"),
         ('"class"', '"clas"', 19, "Did you mean 'class'"),
@@ -172,7 +171,7 @@ def test_a_mistake_in_python_names_its_place(arguments, message):
 
 
 def test_each_kind_has_a_sentence():
-    assert [statement(prop) for prop in Spec.from_toml(TEXT).properties] == [
+    assert [claim.statement for claim in bind(Spec.from_toml(TEXT), MODEL).claims] == [
         "For every input where area > 60, the model predicts 'yes'.",
         "For every input, outside the region of SR-1, raising kind never moves the score away from 'no'.",
         "For at least 90% of the data rows, moving x by up to 0.5 never changes the decision.",
@@ -202,6 +201,6 @@ def test_a_damaged_file_is_refused_or_works(tmp_path):
         assert all(spec_warnings(bound))
         for claim in bound.claims:
             assert bound.line(claim) <= content.count(b"\n") + 1
-            assert statement(claim.prop) and all(claim_warnings(bound, claim, proved=True))
+            assert claim.statement and all(claim_warnings(bound, claim, proved=True))
             assert bound.meeting(claim.region, rows).shape == bound.admitted(rows).shape
     assert 100 < usable < 900

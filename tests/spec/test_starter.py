@@ -10,8 +10,8 @@ from table_samples import as_text, model_of, saved
 
 from verishape.cli import main
 from verishape.spec import Spec, bind, load_spec
-from verishape.spec.cautions import spec_warnings
-from verishape.spec.schema import KIND_KEYS
+from verishape.spec.kinds import KINDS
+from verishape.spec.warnings import spec_warnings
 from verishape.tables import ReadOptions, load_rows, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::verishape.errors.VerishapeWarning")
@@ -60,7 +60,7 @@ def test_it_fits_the_table_as_written_and_with_every_example_switched_on(name, t
     written = bind(tmp_path / "spec.toml", model)
     whole = bind(Spec.from_toml(re.sub(r"(?m)^# (?=\[|\w+ += (?!true))", "", text)), model)
     assert {claim.prop.kind for claim in written.claims} <= {"class", "monotone"}
-    assert name != "machines" or {claim.prop.kind for claim in whole.claims} == set(KIND_KEYS)
+    assert name != "machines" or {claim.prop.kind for claim in whole.claims} == set(KINDS)
     for bound in (written, whole):
         assert bound.claims and not spec_warnings(bound, rows)
         assert all(bound.meeting(claim.region, rows.values).any() for claim in bound.claims)

@@ -69,7 +69,7 @@ class SelfTest:
         # Box by box, a large model is too slow for all rows: they go down its trees, and a sample through its boxes.
         boxes = sum(len(expert.boxes) for expert in self.model.experts)
         sample = np.random.default_rng(0).permutation(len(rows))[: max(16, BOX_TESTS // (boxes + 1))]
-        ours, errors = self.model.scorer.expert_scores(rows[sample][:, self._kept])
+        ours, errors = self.model.expert_scores(rows[sample][:, self._kept])
         self._require_agreement(rows[sample], ours, errors, theirs[sample], predictions[sample])
         if len(sample) < len(rows):
             sums = [

@@ -82,7 +82,7 @@ def repository_path(spec: Spec) -> str | None:
 
 def given_files(bound: BoundSpec, model_file: Path | None) -> tuple[GivenFile, ...]:
     spec_file = Path(bound.spec.source) if bound.spec.source else None
-    return (*_given("model", model_file, bound.model.digest), *_given("spec", spec_file, bound.spec.digest))
+    return (*_given("model", model_file, bound.given_model.digest), *_given("spec", spec_file, bound.spec.digest))
 
 
 def _given(role: Literal["model", "spec"], path: Path | None, saved: str) -> Iterator[GivenFile]:

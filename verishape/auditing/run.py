@@ -29,6 +29,7 @@ from verishape.result import Result
 from verishape.result.audit import Audit, AuditedTable, HeldOutRate, TableRole
 from verishape.result.performance import measure
 from verishape.spec import BoundSpec, Spec, bind
+from verishape.spec.kinds import RateClaim
 from verishape.tables import load_rows
 
 Progress = Callable[[str], None]
@@ -157,7 +158,7 @@ def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, set
     tables = [] if data is None else [_table(bound.model, "data", data)]
     if holdout is not None:
         repeated = 0 if data is None else repeated_rows(holdout, among=data)
-        tallies = {c.id: tally(bound, c, holdout) for c in bound.select(settings.only) if c.prop.kind == "rate"}
+        tallies = {c.id: tally(bound, c, holdout) for c in bound.select(settings.only) if isinstance(c, RateClaim)}
         rates = tuple(HeldOutRate(id=name, verdict=each.verdict, reason=each.reason) for name, each in tallies.items())
         tables.append(replace(_table(bound.model, "holdout", holdout), repeated_rows=repeated, rates=rates))
     return Audit(title=bound.spec.document.title, tables=tuple(tables), rows_withheld=not settings.keep_rows)

@@ -14,10 +14,11 @@ from verishape.errors import InputError
 from verishape.files import MEBIBYTE, decode_versioned, read_bytes
 from verishape.frozen import Frozen
 from verishape.geometry import Point, Value
-from verishape.model import NO_LABEL, Model, Rows, decode_point
+from verishape.model import NO_LABEL, Feature, Model, Rows, decode_point, encode
 from verishape.result import Inputs, Result
 from verishape.result.audit import TableRole
 from verishape.spec import BoundSpec, Claim
+from verishape.spec.kinds import CountClaim
 from verishape.spec.schema import DATA_KINDS
 
 TABLE_FILES = {"data": "rows.json", "holdout": "holdout-rows.json"}
@@ -47,6 +48,7 @@ class StoredRows(Frozen, frozen=True, kw_only=True):
     values: list[list[Value]]  # in the order of the model's features
     labels: list[Annotated[int, msgspec.Meta(ge=NO_LABEL)]] | None = None
     numbers: list[int]
+    other_features: tuple[Feature, ...] = ()  # further columns that a claim names. Their values come last in each row
 
 
 def certificate_name(index: int) -> str:
@@ -58,15 +60,19 @@ def proof_files(
     bound: BoundSpec, result: Result, certificates: Mapping[int, Certificate], data: Rows | None, holdout: Rows | None
 ) -> dict[str, bytes]:
     """The contents of a folder of proofs. A table is in it only if it is given and a verdict was counted on it."""
-    texts = {"model.json": bound.model.to_json(), "spec.toml": bound.spec.to_toml(), "result.json": result.to_json()}
+    texts = {
+        "model.json": bound.given_model.to_json(),
+        "spec.toml": bound.spec.to_toml(),
+        "result.json": result.to_json(),
+    }
     files = {name: text.encode() for name, text in texts.items()}
     for index, certificate in certificates.items():
         if data is not None or not (certificate.rows or certificate.neighbours):
             files[certificate_name(index)] = msgspec.json.encode(certificate)
     if data is not None and any(entry.kind in DATA_KINDS and not entry.on_holdout for entry in result):
-        files[TABLE_FILES["data"]] = _rows_json(bound.model, data)
+        files[TABLE_FILES["data"]] = _rows_json(bound, data)
     if holdout is not None and any(entry.on_holdout for entry in result):
-        files[TABLE_FILES["holdout"]] = _rows_json(bound.model, holdout)
+        files[TABLE_FILES["holdout"]] = _rows_json(bound, holdout)
     return files
 
 
@@ -112,11 +118,23 @@ def values_digest(rows: Rows) -> str:
     return hashlib.sha256(np.concatenate([comparable(rows).ravel(), labels]).astype("<f8").tobytes()).hexdigest()
 
 
-def _rows_json(model: Model, rows: Rows) -> bytes:
+def _rows_json(bound: BoundSpec, rows: Rows) -> bytes:
+    named = {name for claim in bound.claims if isinstance(claim, CountClaim) for name in claim.table_columns}
+    others = [rows.other_columns[name] for name in sorted(named) if name in rows.other_columns]
+    features = [*bound.model.features, *(feature for feature, _ in others)]
+    width = len(bound.model.features)  # an ignored input may stand on both sides of it
+    values = np.column_stack([(bound.widened(rows) or rows).values, *(column for _, column in others)])
     stored = StoredRows(
         format="verishape-rows",
-        version=FORMAT_VERSION,
-        values=[list(decode_point(model.features, row).values()) for row in rows.values],
+        version=2 if others else 1,
+        values=[
+            [
+                *decode_point(features[:width], row[:width]).values(),
+                *decode_point(features[width:], row[width:]).values(),
+            ]
+            for row in values
+        ],
+        other_features=tuple(feature for feature, _ in others),
         labels=None if rows.labels is None else rows.labels.astype(int).tolist(),
         numbers=[rows.number(index) for index in range(len(rows))],
     )
@@ -125,10 +143,13 @@ def _rows_json(model: Model, rows: Rows) -> bytes:
 
 def _load_rows(model: Model, path: Path) -> Rows:
     content = read_bytes(path, limit=MAX_FILE_SIZE, what="rows file")
-    stored = decode_versioned(content, StoredRows, source=path, kind="rows", newest=FORMAT_VERSION)
+    stored = decode_versioned(content, StoredRows, source=path, kind="rows", newest=2)
+    features, width = (*model.features, *stored.other_features), len(model.features)
     lengths = {len(stored.values), len(stored.numbers), len(stored.values if stored.labels is None else stored.labels)}
     unknown_label = max(stored.labels or [NO_LABEL]) >= len(model.classes)
-    if len(lengths) > 1 or unknown_label or any(len(row) != len(model.features) for row in stored.values):
+    if len(lengths) > 1 or unknown_label or any(len(row) != len(features) for row in stored.values):
         raise InputError(f"{path}: its rows, labels and numbers do not fit each other or the model.")
-    values = model.encode(np.array(stored.values, object).reshape(-1, len(model.features)))
-    return Rows(values, None if stored.labels is None else np.array(stored.labels), np.array(stored.numbers))
+    values = encode(features, np.array(stored.values, object).reshape(-1, len(features)))
+    others = {feature.name: (feature, values[:, width + place]) for place, feature in enumerate(stored.other_features)}
+    labels = None if stored.labels is None else np.array(stored.labels)
+    return Rows(values[:, :width], labels, np.array(stored.numbers), other_columns=others)

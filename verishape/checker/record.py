@@ -9,15 +9,15 @@ from verishape.result import PropertyResult, Result, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.result.record import REVISION
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.cautions import claim_warnings, spec_warnings
 from verishape.spec.replay import refutes
+from verishape.spec.warnings import claim_warnings, spec_warnings
 
 TIME_ZONES = (datetime.timedelta(hours=-12), datetime.timedelta(hours=14))  # the first and the last
 
 
 def require_whole_record(bound: BoundSpec, result: Result) -> None:
     """Raises `Rejected` unless the record is of this model and spec, and accounts for each property once."""
-    same_inputs = (result.inputs.model, result.inputs.spec) == (bound.model.digest, bound.spec.digest)
+    same_inputs = (result.inputs.model, result.inputs.spec) == (bound.given_model.digest, bound.spec.digest)
     require(same_inputs, "the result is about another model or spec than the folder holds")
     judged = [entry.id for entry in result]
     complete = bool(judged) and sorted([*judged, *result.skipped]) == sorted(claim.id for claim in bound.claims)

@@ -7,12 +7,14 @@ import msgspec
 
 from verishape.checker.certificates import values_digest
 from verishape.checker.folder import ProofFolder
+from verishape.checker.proofs import Rejected
 from verishape.checker.verdicts import require
 from verishape.claims.counts import tally
 from verishape.model import Rows
 from verishape.result import Result
 from verishape.result.audit import AuditedTable, TableRole
 from verishape.result.performance import measure
+from verishape.spec.kinds import RateClaim
 
 TOLERANCE = 2e-6  # measures are recorded to six places, and the last may differ between machines
 
@@ -47,6 +49,8 @@ def check_measures(folder: ProofFolder, table: AuditedTable) -> str:
     require(_is_part_of(recorded, measured), f"the {table.role} rows give another performance")
     for rate in table.rates:
         (claim,) = folder.bound.select([rate.id])
+        if not isinstance(claim, RateClaim):
+            raise Rejected(f"{rate.id} is no rate")
         found = tally(folder.bound, claim, rows)
         same = found.verdict == rate.verdict and found.reason.startswith(rate.reason)
         require(same, f"the {table.role} rows give {rate.id} another rate")

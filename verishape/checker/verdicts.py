@@ -22,9 +22,9 @@ from verishape.model.validation import validate_condition
 from verishape.result import Counterexample, PropertyResult, Result, Verdict
 from verishape.result.verdicts import RowVerdict
 from verishape.spec import BoundSpec, Claim
+from verishape.spec.kinds import CountClaim, ScoreClaim
 from verishape.spec.replay import refutes, speaks_of
 from verishape.spec.schema import DATA_KINDS
-from verishape.spec.statement import statement
 
 
 class VerdictChecker:
@@ -37,7 +37,7 @@ class VerdictChecker:
     def check(self, claim: Claim, entry: PropertyResult) -> str:
         """Says how the verdict was confirmed, or raises `Rejected`."""
         kind = claim.prop.kind
-        stated = statement(claim.prop, None if self._first_revision else self.bound.model)
+        stated = claim.statement_of(None) if self._first_revision and isinstance(claim, ScoreClaim) else claim.statement
         require((entry.kind, entry.claim) == (kind, stated), "the recorded claim is not the spec's")
         require(not entry.margin or (kind, entry.verdict) == ("class", Verdict.PROVED), "it can have no margin")
         require(kind in DATA_KINDS or not (entry.counts or entry.robustness), "it can have no counts")
@@ -46,8 +46,8 @@ class VerdictChecker:
             self._replay(claim, entry.counterexample)
         if entry.verdict == Verdict.UNKNOWN and (self._rows_withheld or not entry.counts):
             return "nothing is claimed"
-        if kind in DATA_KINDS:
-            return self._robust(claim, entry) if kind == "robust" else self._counted(claim, entry)
+        if claim.NEEDS_DATA:
+            return self._counted(claim, entry) if isinstance(claim, CountClaim) else self._robust(claim, entry)
         if entry.verdict == Verdict.REFUTED:
             if entry.found_by_test and self._rows_withheld:
                 raise NoEvidence("its counterexample may be made from a data row, so the folder leaves it out")
@@ -78,7 +78,7 @@ class VerdictChecker:
         shown = any(query.answered_in(regions) for query in queries)
         require(shown, "the failing region is not shown to fail throughout")
 
-    def _counted(self, claim: Claim, entry: PropertyResult) -> str:
+    def _counted(self, claim: CountClaim, entry: PropertyResult) -> str:
         if self._has_holdout and needs_unseen_rows(claim):
             found = tally_on_holdout(self.bound, claim, self.evidence.holdout)
         else:
@@ -128,7 +128,7 @@ def _outputs_fit(model: Model, example: Counterexample) -> bool:
     recorded = np.array([-np.inf if score is None else score for score in example.scores])
     if list(example.predictions) != model.predict(list(example.points)).tolist() or len(recorded) != len(rows):
         return False
-    scores, errors = model.scores(rows), model.scorer.expert_scores(rows)[1].max(axis=1)
+    scores, errors = model.scores(rows), model.expert_scores(rows)[1].max(axis=1)
     with np.errstate(all="ignore"):
         return not (np.isfinite(scores) & (np.abs(recorded - scores) > 2 * errors)).any()
 

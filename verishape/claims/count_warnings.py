@@ -7,11 +7,11 @@ import numpy as np
 
 from verishape.claims.counts import needs_unseen_rows
 from verishape.model import Model, Rows
-from verishape.model.wording import counted
+from verishape.model.wording import counted, listed
 from verishape.numeric.confidence import share_at_least
 from verishape.result import PropertyResult
 from verishape.spec import Claim
-from verishape.spec.cautions import listed
+from verishape.spec.kinds.rate import grouped_by
 
 FALSE_ALARM_RISK = 0.001  # of a warning that a holdout repeats the data
 
@@ -23,7 +23,8 @@ def count_warnings(
     if entry.unlabelled_rows:
         yield f"it leaves out {counted(entry.unlabelled_rows, 'row')} of its region with no label."
     if entry.empty_groups:
-        yield f"it says nothing of {claim.prop.by} = {listed(list(entry.empty_groups))}, where it has no row to count."
+        by = " & ".join(grouped_by(claim.prop))
+        yield f"it says nothing of {by} = {listed(list(entry.empty_groups))}, where it has no row to count."
     rows = holdout if entry.on_holdout else data
     if rows is None or not (entry.counts and needs_unseen_rows(claim)):
         return

@@ -2,21 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, assert_never
 
 import numpy as np
 from msgspec.structs import replace
 
-from verishape.model import Model, Rows, decode_point
+from verishape.claims.groups import MAX_GROUPS, allowed_groups, groups_of
+from verishape.model import Model, Rows
 from verishape.model.wording import counted, label_text
 from verishape.numeric.confidence import share_at_least, share_at_most
-from verishape.numeric.short import number_text
 from verishape.result.verdicts import Count, Robustness, RowVerdict, Verdict
 from verishape.spec import BoundSpec, Claim, Property
-from verishape.spec.formulas import Compare, Holds, all_of, truth
+from verishape.spec.kinds import CountClaim, CoveredClaim, RateClaim
 
-MAX_GROUPS = 100
 PLACES = 9  # of the confidence bounds, which are rounded outwards so that they are the same on every machine
 
 
@@ -36,28 +35,35 @@ def needs_unseen_rows(claim: Claim) -> bool:
     return claim.prop.confidence is not None
 
 
-def tally_on_holdout(bound: BoundSpec, claim: Claim, holdout: Rows) -> Tally:
+def tally_on_holdout(bound: BoundSpec, claim: CountClaim, holdout: Rows) -> Tally:
     found = tally(bound, claim, holdout)
     return found._replace(reason=f"on the held-out rows, {found.reason}", on_holdout=True)
 
 
-def tally(bound: BoundSpec, claim: Claim, rows: Rows) -> Tally:
-    """The verdict on a `covered` or a `rate` claim."""
-    prop, in_region = claim.prop, bound.meeting(claim.region, rows.values)
-    if prop.kind == "covered":
-        found = int(in_region.sum())
-        verdict = Verdict.MET if found >= prop.min_rows else Verdict.REFUTED
-        return Tally(
-            verdict, f"{counted(found, 'data row')} in its region, of {prop.min_rows:,} needed", (Count(rows=found),)
-        )
-    if claim.label is not None and rows.labels is None:
-        return Tally(Verdict.UNKNOWN, "it needs the data's labels: name their column with --target")
-    counting = in_region if claim.label is None else in_region & (rows.labels == claim.label)
-    rate = _rate_among(bound, claim, rows.values[counting])
-    return rate._replace(
-        unlabelled_rows=0 if claim.label is None else int((in_region & ~rows.labelled).sum()),
-        empty_groups=_empty_groups(bound, claim, rows.values[in_region], rate.counts),
-    )
+def tally(bound: BoundSpec, claim: CountClaim, rows: Rows) -> Tally:
+    """The verdict on a claim that counts rows."""
+    in_region = rows.take(bound.in_region(claim, rows))
+    match claim:
+        case CoveredClaim():
+            found, needed = len(in_region), claim.prop.min_rows
+            reason = f"{counted(found, 'data row')} in its region, of {needed:,} needed"
+            return Tally(Verdict.MET if found >= needed else Verdict.REFUTED, reason, (Count(rows=found),))
+        case RateClaim():
+            if claim.label is not None and rows.labels is None:
+                return Tally(Verdict.UNKNOWN, "it needs the data's labels: name their column with --target")
+            rate = _rate_among(bound, claim, with_label(in_region, claim.label))
+            expected = [*allowed_groups(bound, claim), *groups_of(bound, claim, in_region)] if rate.counts else []
+            with_rows = {count.group for count in rate.counts}
+            return rate._replace(
+                unlabelled_rows=0 if claim.label is None else int((~in_region.labelled).sum()),
+                empty_groups=tuple(name for name in dict.fromkeys(expected) if name and name not in with_rows),
+            )
+        case _:
+            assert_never(claim)
+
+
+def with_label(rows: Rows, label: int | None) -> Rows:
+    return rows if label is None else rows.take(np.asarray(rows.labels) == label)
 
 
 def robustness(model: Model, rows: Rows, verdicts: Sequence[RowVerdict]) -> Robustness:
@@ -72,7 +78,7 @@ def robustness(model: Model, rows: Rows, verdicts: Sequence[RowVerdict]) -> Robu
         outside=found["outside"],
         share=found["certified"] / max(1, len(verdicts)),
         rows=tuple(verdicts),
-        right=None if rows.labels is None else int((model.fires(certified.values) == certified.labels).sum()),
+        right=None if rows.labels is None else int((model.decide(certified.values) == certified.labels).sum()),
         unlabelled=0 if rows.labels is None else int((~certified.labelled).sum()),
     )
 
@@ -96,50 +102,20 @@ def robust_verdict(prop: Property, rows: Robustness) -> Verdict:
     return Verdict.REFUTED if (rows.certified + rows.unknown) / rows.total < prop.min_share else Verdict.UNKNOWN
 
 
-def _rate_among(bound: BoundSpec, claim: Claim, values: np.ndarray) -> Tally:
-    prop = claim.prop
-    if not len(values):
+def _rate_among(bound: BoundSpec, claim: RateClaim, rows: Rows) -> Tally:
+    prop, groups = claim.prop, groups_of(bound, claim, rows)
+    if not len(rows):
         return Tally(Verdict.VACUOUS, "no data row lies in its region")
-    hits = bound.model.fires(values) == claim.side
-    doubtful = np.zeros(len(values), bool)  # whether the native model's rounding could give the other class
-    if rounding := bound.model.rounding:
-        doubtful = np.abs(bound.model.scores(values)) <= rounding
-    groups = list(_groups(bound, prop.by, values))
     if len(groups) > MAX_GROUPS:
-        return Tally(Verdict.UNKNOWN, f"{prop.by} has more than {MAX_GROUPS} values, so it does not make groups")
-    counts = tuple(_count(prop, name, hits[members], doubtful[members], len(groups)) for name, members in groups)
-    least, most = ([float(end[members].mean()) for _, members in groups] for end in (hits & ~doubtful, hits | doubtful))
+        by = " with ".join(claim.by)
+        return Tally(
+            Verdict.UNKNOWN, f"{by} has more than {MAX_GROUPS} values, so it does not make groups. Give 'bands'"
+        )
+    hits, possible = bound.model.decide(rows.values) == claim.given, bound.model.possible_classes(rows.values)
+    doubtful = possible[:, claim.given] & (possible.sum(axis=1) > 1)  # the native model's rounding decides these
+    counts = tuple(_count(prop, name, hits[own], doubtful[own], len(groups)) for name, own in groups.items())
+    least, most = ([float(end[own].mean()) for own in groups.values()] for end in (hits & ~doubtful, hits | doubtful))
     return _rate(prop, counts, least, most)
-
-
-def _empty_groups(bound: BoundSpec, claim: Claim, in_region: np.ndarray, counts: Sequence[Count]) -> tuple[str, ...]:
-    """The groups that the region's rows have, or that the spec allows, but in which no row counts."""
-    if (by := claim.prop.by) is None or not counts:
-        return ()
-
-    def is_possible(category: str) -> bool:
-        def judge(atom: Holds | Compare) -> bool | None:
-            return atom.condition.holds(category) if isinstance(atom, Holds) and atom.feature == by else None
-
-        return bound.domain[by].holds(category) and truth(all_of([claim.region, bound.assume]), judge) is not False
-
-    allowed = filter(is_possible, bound.model.feature(by).categories or ())
-    present = (name for name, _ in _groups(bound, by, in_region) if name is not None)
-    with_rows = {count.group for count in counts}
-    return tuple(name for name in dict.fromkeys([*allowed, *present]) if name not in with_rows)
-
-
-def _groups(bound: BoundSpec, by: str | None, values: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]:
-    if by is None:
-        yield None, np.ones(len(values), bool)
-        return
-    column = values[:, bound.model.column(by)]
-    for code in np.unique(column)[: MAX_GROUPS + 1]:
-        value = decode_point([bound.model.feature(by)], [code])[by]
-        if value is None:
-            yield "(missing)", np.isnan(column)
-        else:
-            yield value if isinstance(value, str) else number_text(value), column == code
 
 
 def _count(prop: Property, group: str | None, hits: np.ndarray, doubtful: np.ndarray, groups: int) -> Count:
@@ -172,6 +148,10 @@ def _rate(prop: Property, counts: tuple[Count, ...], least: list[float], most: l
         group = "" if count.group is None else f"{count.group}: "
         parts.append(f"{group}{count.hits:,} of {counted(count.rows, 'row')} ({share:.1%}{interval})")
     reason = f"predicted {label_text(prop.predict)}: {'; '.join(parts)}"
+    if prop.min_ratio is not None and len(counts) > 1 and max(shares):
+        reason += (
+            f"; the lowest share is {math.floor(round(min(shares) / max(shares), 12) * 1000) / 1000:g} of the highest"
+        )
     if not within(most, least):
         return Tally(Verdict.REFUTED, reason, counts)
     if prop.min_ratio is not None and len(counts) < 2:

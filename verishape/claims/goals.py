@@ -10,6 +10,7 @@ from verishape.claims.smooth import Range, Smooth
 from verishape.claims.sums import FactorSum
 from verishape.geometry import Cell, Point, Span
 from verishape.model import Expert, Model, exact
+from verishape.model.derived import exact_inputs
 from verishape.model.reals import Real
 from verishape.numeric.doubles import LARGEST, double_above, double_below
 
@@ -29,7 +30,7 @@ class Score:
 
     def at(self, point: Point) -> Real | None:
         own = {name: point[variable] for name, variable in self.names.items()}
-        return exact.expert_score(self.expert, own, exact.kernel_inputs(self.model, own))
+        return exact.expert_score(self.model, self.index, exact_inputs(self.model, own))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,9 @@
 from fractions import Fraction
 
 from verishape.claims.space import Space
+from verishape.expressions.formulas import ARITHMETIC, Absolute, Formula
+from verishape.expressions.predicates import RELATIONS, Compare, Holds, Predicate, features_in, truth
 from verishape.geometry import Cell
-from verishape.spec.formulas import ARITHMETIC, RELATIONS, Compare, Formula, Holds, Term, features_in, truth
 
 Interval = tuple[Fraction, Fraction]
 
@@ -23,7 +24,7 @@ def combine(op: str, left: Interval, right: Interval) -> Interval:
     return min(corners), max(corners)
 
 
-def truth_over(formula: Formula, space: Space, cell: Cell) -> bool | None:
+def truth_over(formula: Predicate, space: Space, cell: Cell) -> bool | None:
     """True if the formula holds throughout the cell, False if it holds nowhere in it, None if that is not plain."""
 
     def judge(atom: Holds | Compare) -> bool | None:
@@ -52,12 +53,14 @@ def _comparison(atom: Compare, cell: Cell) -> bool | None:
     return False if outcomes == {False} else None
 
 
-def _enclose(term: Term, cell: Cell) -> Interval | None:
+def _enclose(term: Formula, cell: Cell) -> Interval | None:
     """None if a divisor may be zero. Raises ZeroDivisionError if one always is."""
     if isinstance(term, Fraction):
         return term, term
     if isinstance(term, str):
         return interval(cell[term].low, cell[term].high)
+    if isinstance(term, Absolute) or term.op in ("min", "max"):
+        return None
     left, right = _enclose(term.left, cell), _enclose(term.right, cell)
     if term.op == "/" and right == (0, 0):
         raise ZeroDivisionError

@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from verishape.model import Kernels
-from verishape.model.fast import EPSILON, LIBM_ERROR
+from verishape.numeric.doubles import EPSILON, LIBM_ERROR
 
 FAR = 40.0  # at this offset a Gaussian and its derivatives are far below FLOOR, so offsets are clipped to it
 FLOOR = 1e-290  # smaller values of a Gaussian may have underflowed

@@ -1,28 +1,24 @@
 """A query asks for an input, or a pair of them. A claim is proved when no query for its violations has an answer."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from verishape.claims.goals import Goal
 from verishape.claims.intervals import truth_over
 from verishape.claims.space import Space
-from verishape.geometry import Cell, Point, Where
-from verishape.numeric.doubles import LARGEST
-from verishape.spec.formulas import (
-    All,
-    AnyOf,
-    Compare,
-    Formula,
+from verishape.expressions.predicates import (
     Holds,
-    Not,
-    Operation,
-    Term,
+    Predicate,
     all_of,
-    any_of,
     conjuncts,
     holds,
+    normal_form,
+    renamed,
 )
+from verishape.geometry import Cell, Point, Where
+from verishape.numeric.doubles import LARGEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,24 +27,25 @@ class Query:
 
     space: Space
     root: Cell
-    facts: tuple[Formula, ...]
+    facts: tuple[Predicate, ...]
     inputs: tuple[dict[str, str], ...]  # for each input, the variable that stands for each feature
     order: tuple[str, str] | None = None  # the first of these variables is below the second
     goals: tuple[Goal, ...] = ()
-    assumed: frozenset[Formula] = frozenset()  # the facts that come from `assume`, and so hold of every input
+    assumed: frozenset[Predicate] = frozenset()  # the facts that come from `assume`, and so hold of every input
 
     @classmethod
-    def of(cls, space: Space, assume: Formula, region: Formula, varied: tuple[str, ...] = ()) -> "Query":
+    def of(cls, space: Space, assume: Predicate, region: Predicate, varied: tuple[str, ...] = ()) -> "Query":
         """For an input in the region or, given `varied`, for two that differ in nothing else."""
         first = {name: name for name in space.domain}
         inputs = (first, first | {name: space.twin(name) for name in varied}) if varied else (first,)
         root = {variable: space.domain[name] for names in inputs for name, variable in names.items()}
         known, asked = (
-            all_of(_rewritten(part, names.__getitem__, False) for names in inputs) for part in (assume, region)
+            all_of(normal_form(part, partial(renamed, rename=names.__getitem__)) for names in inputs)
+            for part in (assume, region)
         )
         return cls(space, root, (), inputs, assumed=frozenset(conjuncts(known))).within(all_of([known, asked]))
 
-    def within(self, formula: Formula) -> "Query":
+    def within(self, formula: Predicate) -> "Query":
         root, facts = dict(self.root), list(self.facts)
         for part in dict.fromkeys(conjuncts(formula)):
             if isinstance(part, Holds):
@@ -102,25 +99,3 @@ class Query:
     def points(self, cell: Cell) -> tuple[Point, ...]:
         point = self.space.point_of(cell)
         return tuple({name: point[variable] for name, variable in names.items()} for names in self.inputs)
-
-
-def _rewritten(formula: Formula, rename: Callable[[str], str], negate: bool) -> Formula:
-    """With other names for the features, and with `not` moved in to the atoms."""
-
-    def term(part: Term) -> Term:
-        if isinstance(part, Operation):
-            return Operation(part.op, term(part.left), term(part.right))
-        return rename(part) if isinstance(part, str) else part
-
-    atom: Formula
-    match formula:
-        case Not(part):
-            return _rewritten(part, rename, not negate)
-        case All(parts) | AnyOf(parts):
-            join = all_of if isinstance(formula, All) != negate else any_of
-            return join([_rewritten(part, rename, negate) for part in parts])
-        case Holds(feature, condition):
-            atom = Holds(rename(feature), condition)
-        case Compare(op, left, right):
-            atom = Compare(op, term(left), term(right))
-    return Not(atom) if negate else atom

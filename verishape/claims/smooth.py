@@ -11,8 +11,7 @@ from verishape.claims.kernels import KernelSum
 from verishape.claims.space import Space
 from verishape.geometry import Cell, Span
 from verishape.model import Derived, Indicator, Kernels, Model
-from verishape.model.fast import LIBM_ERROR
-from verishape.numeric.doubles import double_above, double_below
+from verishape.numeric.doubles import LIBM_ERROR, double_above, double_below
 
 Range = tuple[float, float]
 ZERO, ONE = interval(0, 0), interval(1, 1)

@@ -15,11 +15,11 @@ from verishape.claims.queries import Query
 from verishape.claims.smooth import Smooth
 from verishape.claims.space import Space
 from verishape.claims.sums import FactorSum
+from verishape.expressions.predicates import TRUE, Holds, Predicate, all_of
 from verishape.geometry import Cell, Condition, Point
 from verishape.model import Model
 from verishape.numeric.doubles import double_above, double_below
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.formulas import TRUE, Formula, Holds, all_of
 
 T = TypeVar("T")
 MAX_LEAF_PAIRS = 1_000_000
@@ -44,7 +44,7 @@ class Translator:
         self._built: dict[tuple[Any, ...], Any] = {}
         self.out_of_time: Callable[[], bool] = lambda: False
 
-    def region(self, formula: Formula, varied: tuple[str, ...] = ()) -> Query:
+    def region(self, formula: Predicate, varied: tuple[str, ...] = ()) -> Query:
         return Query.of(self.space, self.bound.assume, formula, varied)
 
     def subjects(self, claim: Claim) -> list[Query]:
@@ -122,6 +122,8 @@ class Translator:
         return replace(query, root=root)
 
     def scores(self, model: Model, names: dict[str, str]) -> list[Score]:
+        if model.version > 1:
+            raise Unprepared("the prover does not handle this form")
         varied = frozenset(name for name, variable in names.items() if name != variable)
 
         def rename(name: str) -> str:

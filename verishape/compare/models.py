@@ -21,7 +21,7 @@ from verishape.prove.tasks import DEFAULT_TIMEOUT
 from verishape.result import Inputs, Result, Run
 from verishape.result.diff import Diff, VerdictChange
 from verishape.spec import BoundSpec, Spec, bind
-from verishape.spec.cautions import spec_warnings
+from verishape.spec.warnings import spec_warnings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

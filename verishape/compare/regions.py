@@ -8,6 +8,7 @@ import numpy as np
 from verishape.claims.queries import Query
 from verishape.claims.translator import Translator
 from verishape.errors import InternalError
+from verishape.expressions.predicates import TRUE, Holds, Not, all_of
 from verishape.geometry import Cell, Point, Where
 from verishape.model import NO_LABEL, Model, Rows, decode_point
 from verishape.prove import clock
@@ -19,7 +20,6 @@ from verishape.prove.regions import grown, shortened, where_of
 from verishape.prove.solving import Effort, solve
 from verishape.result.diff import ChangedRegion, Direction
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import TRUE, Holds, Not, all_of
 
 MAX_REGIONS, FEW_REGIONS = 8, 3
 SEED_ROWS, GROWTH_STEPS = 10, 48

@@ -11,11 +11,11 @@ import numpy as np
 
 from verishape.data_coverage.parts import Shape
 from verishape.data_coverage.regions import box_formula
+from verishape.expressions.predicates import Not, Predicate, all_of
 from verishape.geometry import Condition, Where
 from verishape.model import Model
 from verishape.numeric.doubles import LARGEST
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import Formula, Not, all_of
 
 MOST_SHAPES = 60  # the heaviest
 
@@ -28,7 +28,7 @@ class Unvisited:
     box: Where  # within it and the domain
 
     @property
-    def formula(self) -> Formula:
+    def formula(self) -> Predicate:
         excluded = (Not(box_formula(shape.box.where)) for shape in self.outside)
         return all_of([*(box_formula(shape.box.where) for shape in self.inside), *excluded])
 

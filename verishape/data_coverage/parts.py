@@ -60,7 +60,7 @@ def _box_counts(model: Model, expert: int, data: Rows) -> np.ndarray:
     counts = np.zeros((len(model.experts[expert].boxes), 3), int)
     step = max(1, CHUNK_CELLS // len(counts))
     for start in range(0, len(data), step):
-        inside = model.scorer.memberships(data.values[start : start + step], expert)
+        inside = model.memberships(data.values[start : start + step], expert)
         counts[:, 0] += np.count_nonzero(inside, axis=0)
         if data.labels is not None:
             for index in (0, 1):
@@ -71,7 +71,7 @@ def _box_counts(model: Model, expert: int, data: Rows) -> np.ndarray:
 def _local_models(model: Model, data: Rows) -> Iterator[Part]:
     if len(model.experts) == 1 and not model.experts[0].kernels:
         return
-    scores = model.scorer.expert_scores(data.values)[0]
+    scores = model.expert_scores(data.values)[0]
     firing = scores > 0 if model.strict else scores >= 0
     lone = firing.sum(axis=1) == 1
     for number, (expert, rows) in enumerate(zip(model.experts, firing.T, strict=True)):

@@ -7,12 +7,12 @@ import numpy as np
 
 from verishape.data_coverage.moving import Mover
 from verishape.errors import InternalError
+from verishape.expressions.predicates import Holds, Predicate, all_of
 from verishape.geometry import Point, Where
 from verishape.model import Label, Rows, decode_point
 from verishape.prove.questions import Answer, Questions
 from verishape.result.coverage import Trial
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import Formula, Holds, all_of
 
 LONGEST_QUESTION = 0.05  # as a share of the time for all of them
 
@@ -28,7 +28,7 @@ class Findings(TypedDict):
     other_errors: int | None
 
 
-def box_formula(where: Where) -> Formula:
+def box_formula(where: Where) -> Predicate:
     return all_of(Holds(name, side) for name, side in where.items())
 
 
@@ -40,7 +40,7 @@ class Examiner:
         if other is not None and other.labels is not None:
             self._wrong = other.labelled & (bound.model.fires(other.values) != other.labels)
 
-    def examine(self, where: Where, region: Formula | None = None) -> Findings | None:
+    def examine(self, where: Where, region: Predicate | None = None) -> Findings | None:
         """None if the region is proved to hold no input. Rows are moved into `where`, a box within it or all of it."""
         model, region = self._bound.model, region or box_formula(where)
         moved, trial = self._mover.move(where)
@@ -71,7 +71,7 @@ class Examiner:
             side: decode_point(model.features, rows[found.argmax()]) for side, found in enumerate(clear) if found.any()
         }
 
-    def _ask(self, region: Formula, side: int) -> Answer:
+    def _ask(self, region: Predicate, side: int) -> Answer:
         if self._left <= 0:
             return Answer(None, False)
         started = time.monotonic()

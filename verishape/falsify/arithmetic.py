@@ -4,8 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from verishape.expressions.formulas import ARITHMETIC, Absolute, Formula, Operation
+from verishape.expressions.predicates import Compare
 from verishape.numeric.doubles import double_below
-from verishape.spec.formulas import ARITHMETIC, Compare, Operation, Term
 
 NEWTON_STEPS = 5
 DIRECTIONS = {"<": (-1,), "<=": (-1,), ">": (1,), ">=": (1,), "==": (0,), "!=": (-1, 1)}
@@ -73,20 +74,21 @@ def _step(slope: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.where(weights > 0, scaled * weights / np.square(scaled).sum(axis=1, keepdims=True), 0.0)
 
 
-def _value_and_slope(difference: Term, names: list[str], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _value_and_slope(difference: Formula, names: list[str], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of a function with the same sign as the difference and no poles, on which Newton's method would diverge."""
     above, below = _quotient(difference, names, values)
     signed = above * np.where(below[:, :1] < 0, -1.0, 1.0)
     return signed[:, 0], signed[:, 1:]
 
 
-def _quotient(term: Term, names: list[str], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _quotient(term: Formula, names: list[str], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A numerator and a denominator. Each holds, for every row, its value and then its slope along each name."""
     one = np.tile(np.eye(1, len(names) + 1), (len(values), 1))
     if isinstance(term, Fraction):
         return one * double_below(term), one
     if isinstance(term, str):
         return one * values[:, [names.index(term)]] + [False, *(name == term for name in names)], one
+    assert not isinstance(term, Absolute) and term.op in "+-*/"
     (a, b), (c, d) = _quotient(term.left, names, values), _quotient(term.right, names, values)
     if term.op == "*":
         return _product(a, c), _product(b, d)

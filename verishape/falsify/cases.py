@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from verishape.expressions.predicates import TRUE, Holds, Predicate, all_of
 from verishape.falsify.landmarks import Landmarks
 from verishape.falsify.region import THOROUGH_ROUNDS, Region
 from verishape.falsify.values import between
 from verishape.falsify.wishes import Wishes
 from verishape.geometry import Condition
-from verishape.spec.formulas import TRUE, Formula, Holds, all_of
 
 RESERVE = 256
 
@@ -114,7 +114,7 @@ class Pairs(Cases):
 class RisingPairs(Pairs):
     """Pairs that differ in one feature, which both have, the smaller value first."""
 
-    def __init__(self, landmarks: Landmarks, formula: Formula, name: str) -> None:
+    def __init__(self, landmarks: Landmarks, formula: Predicate, name: str) -> None:
         order, categories = landmarks.bound.orders.get(name), landmarks.model.feature(name).categories
         super().__init__(Region(landmarks, all_of([formula, Holds(name, Condition(one_of=order))])), [name])
         self._ranks = None if order is None else np.array([(*order, c).index(c) for c in categories or ()])

@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
 
 def estimate(model: Model, rows: np.ndarray) -> Estimate:
     """Floating-point scores with bounds on their errors. Unlike `predict`, it never turns to exact arithmetic."""
-    scores, errors = model.scorer.expert_scores(rows)
+    scores, errors = model.expert_scores(rows)
     return Estimate(scores.max(axis=1, initial=-np.inf), errors.max(axis=1, initial=0.0))
 
 

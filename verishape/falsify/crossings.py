@@ -35,7 +35,7 @@ class Faces(_Crossings):
     def fits(self, cases: np.ndarray) -> np.ndarray:
         model, crossed = self.region.model, np.zeros(len(cases), bool)
         for expert in range(len(model.experts)):
-            first, second = (model.scorer.memberships(cases[:, point], expert) for point in (0, 1))
+            first, second = (model.memberships(cases[:, point], expert) for point in (0, 1))
             crossed |= (first != second).any(axis=1)
         return crossed & super().fits(cases)
 

@@ -103,7 +103,13 @@ class Landmarks:
         elif tanh := next(derived.tanh for derived in model.derived if derived.name == name):
             levers = [source for source, weight in tanh.weights.items() if weight and source in self.bound.domain]
             if levers := [source for source in levers if source not in kernels.inputs] or levers:
-                inputs, lever = model.scorer.inputs(rows), levers[rng.integers(len(levers))]
+                inputs, lever = (
+                    {
+                        name: model.columns(rows).numbers(name)
+                        for name in (*model.positions, *(d.name for d in model.derived))
+                    },
+                    levers[rng.integers(len(levers))],
+                )
                 with np.errstate(all="ignore"):
                     total = tanh.bias + sum(weight * inputs[source][0] for source, weight in tanh.weights.items())
                     shift = (np.arctanh(np.clip(goals, -0.9999, 0.9999)) - total) / tanh.weights[lever]

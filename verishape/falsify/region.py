@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from verishape.data_coverage.regions import box_formula
+from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate, all_of, any_of, features_in
 from verishape.falsify.arithmetic import OPPOSITE, coarsened, solve, solve_together
 from verishape.falsify.landmarks import Landmarks
 from verishape.falsify.values import hull, nearest, sample
 from verishape.geometry import ValueSet, Where
 from verishape.prove.questions import Questions
-from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not, all_of, any_of, features_in
 
 ROUNDS = 6
 THOROUGH_ROUNDS = 30
@@ -42,7 +42,7 @@ class _Demands:
 
 
 class Region:
-    def __init__(self, landmarks: Landmarks, formula: Formula) -> None:
+    def __init__(self, landmarks: Landmarks, formula: Predicate) -> None:
         self.landmarks, self.bound, self.formula = landmarks, landmarks.bound, formula
         self.model, whole = self.bound.model, all_of([self.bound.assume, formula])
         self.named = [self.model.column(name) for name in features_in(whole)]
@@ -183,11 +183,11 @@ class Region:
                 rows[at, column] = np.where(np.isfinite(wanted), nearest(values, np.nan_to_num(wanted)), fresh)
 
 
-def in_any(boxes: Iterable[Where]) -> Formula:
+def in_any(boxes: Iterable[Where]) -> Predicate:
     return any_of(map(box_formula, boxes))
 
 
-def _read(region: Region, formula: Formula, wanted: bool, allowed: dict[int, ValueSet]) -> _Demands:
+def _read(region: Region, formula: Predicate, wanted: bool, allowed: dict[int, ValueSet]) -> _Demands:
     model = region.model
     match formula:
         case Not(part):

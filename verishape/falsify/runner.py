@@ -25,8 +25,7 @@ from verishape.result import Counterexample, Inputs, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.result.tests import TestResult
 from verishape.spec import BoundSpec, Spec, bind
-from verishape.spec.cautions import spec_warnings
-from verishape.spec.statement import statement
+from verishape.spec.warnings import spec_warnings
 
 MAX_INPUTS = 5000
 GAPS_TRIED = 30
@@ -113,7 +112,7 @@ def _recorded(
         outcome=finding.outcome,
         gate="failed" if disagreement else gate,
         kind=prop.kind,
-        claim=statement(prop, judge.model),
+        claim=judge.claim.statement,
         reason=finding.reason,
         inputs=len(inputs),
         seed=int(seed),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from verishape.expressions.predicates import TRUE, Predicate, all_of
 from verishape.falsify.cases import Cases, Neighbours, Pairs, RisingPairs, points_of
 from verishape.falsify.climb import climb, estimate
 from verishape.falsify.crossings import Boundary, Faces
@@ -13,7 +14,6 @@ from verishape.falsify.region import Region
 from verishape.falsify.shrinking import smallest_failure
 from verishape.falsify.subject import Subject
 from verishape.result.tests import Disagreement, Outcome
-from verishape.spec.formulas import TRUE, Formula, all_of
 
 BATCH = 250  # inputs
 EXAMPLES = 200  # that Hypothesis may draw before it meets a known failure again
@@ -33,7 +33,7 @@ class Search:
         self._landmarks, self._judge, self._claim, self._max_inputs = landmarks, judge, judge.claim, max_inputs
         self._rng = np.random.default_rng([seed, *judge.claim.id.encode()])  # the same whichever others are run
 
-    def run(self, gaps: Formula | None) -> Finding:
+    def run(self, gaps: Predicate | None) -> Finding:
         if self._claim.prop.kind == "robust":
             return self._among_rows()
         source = self._source(self._claim.region)
@@ -71,13 +71,13 @@ class Search:
         point = self._judge.points(case)[0]
         return Disagreement(inputs=count, point=point, model=model.classes[1 - side], copy=model.classes[side])
 
-    def _source(self, formula: Formula) -> Cases:
+    def _source(self, formula: Predicate) -> Cases:
         if self._claim.prop.kind == "monotone":
             return RisingPairs(self._landmarks, formula, self._claim.varied[0])
         region = Region(self._landmarks, formula)
         return Pairs(region, self._claim.varied) if self._claim.varied else Cases(region)
 
-    def _in_gaps(self, gaps: Formula | None, size: int) -> list[np.ndarray]:
+    def _in_gaps(self, gaps: Predicate | None, size: int) -> list[np.ndarray]:
         source = None if gaps is None else self._source(all_of([self._claim.region, gaps]))
         return [] if source is None or source.region.plainly_empty else [source.fresh(size, self._rng)]
 
@@ -86,7 +86,9 @@ class Search:
         rows = rows[bound.meeting(self._claim.region, rows)]
         if not (total := len(rows)):
             return Finding("not_run", reason="no data row lies in its region")
-        source = Neighbours(self._landmarks, rows[bound.admitted(rows)], prop.radius)
+        source = Neighbours(
+            self._landmarks, rows[bound.admitted(rows)], {name: float(size) for name, size in prop.radius.items()}
+        )
         outside = total - len(source.rows)
         spare = int((np.arange(total) / total >= prop.min_share).sum())  # rows that may fail
         broken = self._broken_rows(source, max(1, spare + 1 - outside))

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property
 
 import msgspec
@@ -46,7 +47,12 @@ class Condition(Frozen, frozen=True, kw_only=True):
     def _named(self) -> frozenset[str]:
         return frozenset(self.one_of or ())
 
-    def holds(self, value: Value) -> bool:
+    def bounds(self) -> list[tuple[str, Fraction]]:
+        """The comparisons that a value must pass, such as `("<=", 5)`."""
+        named = ((">", self.gt), (">=", self.ge), ("<", self.lt), ("<=", self.le))
+        return [(op, Fraction(bound)) for op, bound in named if bound is not None]
+
+    def holds(self, value: Value | Fraction) -> bool:
         if value is None:
             return self.or_missing or self.is_missing
         if self.is_missing:

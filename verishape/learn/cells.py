@@ -8,10 +8,10 @@ from itertools import product
 
 from verishape.claims.intervals import truth_over
 from verishape.claims.space import Space
+from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate
 from verishape.geometry import Cell, Condition, Span, Where
 from verishape.numeric.doubles import LARGEST
 from verishape.numeric.short import number_text
-from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not
 
 MAX_CELLS = 64
 
@@ -57,7 +57,7 @@ def _span_hull(first: Span, second: Span) -> Span:
     )
 
 
-def cells_of(formula: Formula, space: Space, within: Cell, *, negated: bool = False) -> list[Cell]:
+def cells_of(formula: Predicate, space: Space, within: Cell, *, negated: bool = False) -> list[Cell]:
     """Cells that cover a formula: exactly, unless it has arithmetic or needs very many."""
     match formula:
         case Compare():
@@ -88,7 +88,7 @@ def _complement(span: Span, whole: Span) -> list[Span]:
     return [below, whole.clipped(math.nextafter(span.high, math.inf), LARGEST, not span.missing)]
 
 
-def tightened(cell: Cell, formula: Formula, space: Space, ladders: Mapping[str, Sequence[float]]) -> Cell | None:
+def tightened(cell: Cell, formula: Predicate, space: Space, ladders: Mapping[str, Sequence[float]]) -> Cell | None:
     """The cell without the ends where the formula cannot hold, cut at the rungs of each feature's ladder."""
 
     def rules_out(name: str, span: Span) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from verishape.errors import InputError, VerishapeWarning
+from verishape.expressions.predicates import all_of, features_in
 from verishape.learn.guards import Cover, Guard
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Expert, Model
@@ -17,7 +18,6 @@ from verishape.prove import verify
 from verishape.prove.questions import Questions
 from verishape.result import Verdict
 from verishape.spec import Claim, bind
-from verishape.spec.formulas import all_of, features_in
 
 ENFORCED_KINDS = ("class", "monotone", "invariant")
 MAX_ROUNDS = 300

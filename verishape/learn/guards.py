@@ -14,6 +14,7 @@ import numpy as np
 from verishape.claims.intervals import truth_over
 from verishape.claims.space import Space
 from verishape.errors import InputError
+from verishape.expressions.predicates import Compare, features_in, walk
 from verishape.geometry import Cell, Where, where_text
 from verishape.learn.cells import cells_of, contains, form_one_cell, hull, meet, tightened, where_of
 from verishape.learn.reach import Carrier, reach
@@ -21,7 +22,6 @@ from verishape.learn.training_set import TrainingSet
 from verishape.model.wording import label_text
 from verishape.numeric.short import places_for
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.formulas import Compare, features_in, walk
 
 CUTS_FOR_A_REGION, CUTS_TO_SEPARATE = 24, 120
 RUNGS = 300  # at least, across a feature's range in the data

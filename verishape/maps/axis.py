@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from verishape.expressions.predicates import Holds, conjuncts
 from verishape.geometry import Condition, Point
 from verishape.model import Model, Seen
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import Holds, conjuncts
 
 CELLS = 150
 FEW_WHOLE_NUMBERS = 40  # so few get a cell each

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from verishape.data_coverage.parts import shapes_of
 from verishape.errors import InputError
+from verishape.expressions.predicates import features_in
 from verishape.files import PathLike
 from verishape.maps.scene import Scene
 from verishape.maps.sheets import ACROSS, Panel, sheet
@@ -18,7 +19,6 @@ from verishape.model.wording import own_features
 from verishape.result import PropertyResult
 from verishape.result.coverage import SHOWN, Coverage
 from verishape.spec import BoundSpec, Spec, bind
-from verishape.spec.formulas import features_in
 from verishape.tables import load_rows
 
 FEWEST_PANELS, MOST_PANELS = 6, 18

@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
+from verishape.expressions.predicates import TRUE, Holds, Predicate, all_of, conjuncts, features_in
 from verishape.geometry import Point, Where
 from verishape.maps.axis import Axis, axis_of
 from verishape.model import Expert, Model
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import TRUE, Formula, Holds, all_of, conjuncts, features_in
-from verishape.spec.masks import mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +58,10 @@ class Plane:
             sum(np.ptp(axis.along(span)) for span in found) / np.ptp(axis.along(axis.edges)) for axis, found in spans
         )
 
-    def meeting(self, formula: Formula) -> np.ndarray:
+    def meeting(self, formula: Predicate) -> np.ndarray:
         """The cells that meet a formula on these features alone: [y, x]."""
         grid = self._inputs(np.zeros((1, len(self.model.features))), set(self.names))[0]
-        return mask(formula, self.model, grid.reshape(-1, grid.shape[-1])).reshape(grid.shape[:2])
+        return self.model.columns(grid.reshape(-1, grid.shape[-1])).mask(formula).reshape(grid.shape[:2])
 
     @cached_property
     def ruled_out(self) -> np.ndarray:
@@ -87,7 +86,7 @@ class Plane:
         others = [model.column(name) for name in read.difference(self.names)]
         _, first, back = np.unique(background[:, others], axis=0, return_index=True, return_inverse=True)
         grids = (self._inputs(background[[row]], read)[0] for row in first)
-        scores = [alone.scorer.expert_scores(g.reshape(-1, g.shape[-1]))[0].reshape(g.shape[:2]) for g in grids]
+        scores = [alone.expert_scores(g.reshape(-1, g.shape[-1]))[0].reshape(g.shape[:2]) for g in grids]
         return np.array(scores)[back.ravel()]
 
     def _box_scores(self, model: Model, expert: Expert, background: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from msgspec.structs import replace
 
 from verishape.data_coverage.parts import Shape, shapes_of
+from verishape.expressions.predicates import all_of, conjuncts, features_in
 from verishape.geometry import Value, Where
 from verishape.maps.canvas import MOST_ROWS, Canvas
 from verishape.maps.plane import Plane
@@ -16,7 +17,6 @@ from verishape.model import Model
 from verishape.model.wording import counted, expert_name, own_features, rule_text
 from verishape.result.coverage import Gap
 from verishape.spec import Claim
-from verishape.spec.formulas import all_of, conjuncts, features_in
 
 BACKGROUND = 50  # rows that supply the features that are not drawn
 MOST_OUTLINES, MOST_SHAPES, MOST_VALUES = 5, 3, 4

@@ -1,11 +1,11 @@
 """What a model is: its parts, its exact meaning, its fast predictor and its file."""
 
+from verishape.model.calibration import Calibration
 from verishape.model.inputs import NO_LABEL, Rows, decode_point, encode
 from verishape.model.model import Model, load_model
 from verishape.model.parts import (
     OTHER,
     Box,
-    Calibration,
     Derived,
     Expert,
     Feature,

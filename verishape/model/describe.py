@@ -1,26 +1,32 @@
 """A model as rules, in its users' own names and units."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from verishape.geometry import Condition, Where, quoted_name
 from verishape.model.model import Model
 from verishape.model.parts import Derived, Expert, Kernels
-from verishape.model.set_terms import set_terms, shapes_needed
+from verishape.model.set_expressions import set_expression, shapes_needed
 from verishape.model.sketch import sketch
+from verishape.model.terms import terms_of
 from verishape.model.wording import (
     Units,
     counted,
     expert_name,
     is_flag,
     label_text,
+    listed,
     own_features,
     printable,
     rule_text,
     vetoes,
     without_vetoes,
 )
+from verishape.numeric.short import number_text
 
 SHAPE_LIMIT = 60  # an expert with more is summarised
 SUMMARY_LENGTH = 10
@@ -42,6 +48,7 @@ class ExpertDescription:
     shapes: tuple[ShapeLine, ...]
     shapes_left_out: int
     centres: tuple[ShapeLine, ...]  # only when nothing is to be left out
+    linear: tuple[ShapeLine, ...]
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,8 @@ class Description:
 def describe(model: Model, *, units: Units | None = None, full: bool = False) -> str:
     """The model as text. `full` lists every shape and kernel centre."""
     parts = description(model, units=units, full=full)
-    blocks = [list(parts.summary), *map(_expert_block, parts.experts), list(parts.notes)]
+    tables = [_shared_block(model, units or {}, full)] if shares_shapes(model) else map(_expert_block, parts.experts)
+    blocks = [list(parts.summary), *tables, list(parts.notes)]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -70,44 +78,98 @@ def description(model: Model, *, units: Units | None = None, full: bool = False)
 
 def size_text(model: Model) -> str:
     """What a model is made of, such as "3 local models of 70 kernels and 2 shapes"."""
-    shapes = sum(len(without_vetoes(model, expert).boxes) for expert in model.experts)
-    kernels = sum(len(expert.kernels.weights) for expert in model.experts if expert.kernels)
-    parts = [counted(count, noun) for count, noun in ((kernels, "kernel"), (shapes, "shape")) if count]
-    content = " and ".join(parts) or "a constant"
-    return f"{counted(len(model.experts), 'local model')} of {content}" if len(model.experts) > 1 else content
+    sizes: Counter[str] = Counter()
+    for term in (term for expert in model.experts for term in terms_of(without_vetoes(model, expert))):
+        sizes[term.noun] += term.size
+    if shares_shapes(model):
+        sizes["shape"] = len(shared_shapes(model))
+    content = " and ".join(counted(size, noun) for noun, size in sorted(sizes.items()) if size) or "a constant"
+    several = max(map(len, model.experts_by_class)) > 1
+    return f"{counted(len(model.experts), 'local model')} of {content}" if several else content
+
+
+def shares_shapes(model: Model) -> bool:
+    """Whether it has three or more classes whose shapes are best read as one table, with a weight for each class."""
+    plain = all(not expert.kernels and all(box.tree is None for box in expert.boxes) for expert in model.experts)
+    return len(model.classes) > 2 and plain and max(map(len, model.experts_by_class)) == 1
+
+
+def shared_shapes(model: Model) -> list[tuple[Where, list[float]]]:
+    """Each distinct shape, with its weight in each expert."""
+    found: dict[frozenset[tuple[str, Condition]], tuple[Where, list[float]]] = {}
+    for index, expert in enumerate(model.experts):
+        for box in expert.boxes:
+            _, weights = found.setdefault(frozenset(box.where.items()), (box.where, [0.0] * len(model.experts)))
+            weights[index] += box.weight
+    return list(found.values())
+
+
+def _shared_block(model: Model, units: Units, full: bool) -> list[str]:
+    lines = [
+        (f"S{n}", weights, rule_text(model, where, units, brief=not full))
+        for n, (where, weights) in enumerate(shared_shapes(model), 1)
+    ]
+    for number, name in enumerate(dict.fromkeys(name for expert in model.experts for name in expert.linear), 1):
+        weights = [expert.linear.get(name, 0.0) for expert in model.experts]
+        lines.append((f"L{number}", weights, printable(f"times {quoted_name(name)}")))
+    lines.append(("", [expert.intercept for expert in model.experts], "always (the intercept)"))
+    table = [
+        (name, *(f"{weight:+.6g}" if weight else "." for weight in weights), text) for name, weights, text in lines
+    ]
+    head = ("", *(label_text(expert.label) for expert in model.experts), "where")
+    return [f"The scores: {size_text(model)}", *(f"  {line}" for line in _aligned([head, *table]))]
+
+
+def _aligned(table: Sequence[tuple[str, ...]]) -> list[str]:
+    """A name, then numbers flush right, then a text."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), text]) for name, *numbers, text in table
+    ]
 
 
 def _expert_block(expert: ExpertDescription) -> list[str]:
     table = [(f"S{shape.number}", f"{shape.weight:+.6g}", shape.text) for shape in expert.shapes]
+    table += [(f"L{line.number}", f"{line.weight:+.6g}", line.text) for line in expert.linear]
     table += [(f"K{centre.number}", f"{centre.weight:+.6g}", centre.text) for centre in expert.centres]
     if expert.shapes_left_out:
         table.append(("", "", f"and {counted(expert.shapes_left_out, 'lighter shape')}"))
     if table:
         table = [("", "weight", "where"), *table, ("", f"{expert.intercept:+.6g}", "always (the intercept)")]
-    first, second = (max((len(row[column]) for row in table), default=0) for column in (0, 1))
-    rows = [f"{name:<{first}}  {weight:>{second}}  {text}" for name, weight, text in table]
-    return [expert.title, *(f"  {line}" for line in (*expert.lines, *rows))]
+    return [expert.title, *(f"  {line}" for line in (*expert.lines, *_aligned(table)))]
 
 
 def _summary(model: Model) -> tuple[str, ...]:
-    first, second = map(label_text, model.classes)
+    labels = list(map(label_text, model.classes))
     rows = f", trained on {counted(model.training.rows, 'row')}" if model.training and model.training.rows else ""
+    choices = f": {', '.join(labels[:-1])} or {labels[-1]}" if labels else ""
     head = (
-        f"Predicts {printable(model.target or 'the class')}: {first} or {second}, "
+        f"Predicts {printable(model.target or ('the class' if labels else 'a number'))}{choices}, "
         f"from {len(model.used_features)} of {counted(len(model.features), 'feature')}{rows}."
     )
-    threshold = "above 0" if model.strict else "0 or more"
+    return head, _decision_text(model, labels)
+
+
+def _decision_text(model: Model, labels: list[str]) -> str:
+    local_models = counted(len(model.experts), "local model")
+    if not labels:
+        return "The prediction is the score" + (f": the largest of {local_models}." if len(model.experts) > 1 else ".")
+    if model.rule.name == "highest":
+        return f"The class with the highest score is given; a tie goes to the {'earlier' if model.strict else 'later'}."
+    cutoff = number_text(model.cutoff)
+    threshold = f"above {cutoff}" if model.strict else f"{cutoff} or more"
+    if len(labels) > 2:
+        return f"The last class whose score is {threshold} is given, and {labels[0]} if there is none."
+    if model.cutoff and model.calibration:
+        threshold += f" (a probability of {model.probabilities(np.array([model.cutoff]))[0, 1]:.6g})"
     if len(model.experts) == 1:
-        return head, f"The class is {second} where the score is {threshold}, and {first} elsewhere."
-    return head, (
-        f"The class is {first} unless one of {counted(len(model.experts), 'local model')} "
-        f"scores {threshold}, which makes it {second}."
-    )
+        return f"The class is {labels[1]} where the score is {threshold}, and {labels[0]} elsewhere."
+    return f"The class is {labels[0]} unless one of {local_models} scores {threshold}, which makes it {labels[1]}."
 
 
 def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescription:
     expert, off = model.experts[index], vetoes(model.experts[index], model)
-    listed = [number for number in range(len(expert.boxes)) if full or number not in off]
+    numbers = [number for number in range(len(expert.boxes)) if full or number not in off]
     if expert.kernels:
         lines = _sketch_lines(model, expert, units)
     else:  # the other shapes keep their numbers only if the vetoes come last
@@ -116,9 +178,9 @@ def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescrip
     if expert.kernels and (full or not lines):
         lines += _kernel_lines(model, expert.kernels, units)
     lines += _veto_lines(model, [expert.boxes[i].where for i in sorted(off)], units)
-    shown = listed
-    if len(listed) > SHAPE_LIMIT and not full:
-        shown = sorted(listed, key=lambda number: -abs(expert.boxes[number].weight))[:SUMMARY_LENGTH]
+    shown = numbers
+    if len(numbers) > SHAPE_LIMIT and not full:
+        shown = sorted(numbers, key=lambda number: -abs(expert.boxes[number].weight))[:SUMMARY_LENGTH]
         lines.append(_weight_shares(expert))
     return ExpertDescription(
         title=printable(_title(model, index)),
@@ -128,7 +190,11 @@ def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescrip
             ShapeLine(i + 1, expert.boxes[i].weight, rule_text(model, expert.boxes[i].where, units, brief=False))
             for i in shown
         ),
-        shapes_left_out=len(listed) - len(shown),
+        shapes_left_out=len(numbers) - len(shown),
+        linear=tuple(
+            ShapeLine(number, weight, printable(f"times {quoted_name(name)}"))
+            for number, (name, weight) in enumerate(expert.linear.items(), 1)
+        ),
         centres=_centres(expert.kernels) if full and expert.kernels else (),
     )
 
@@ -162,37 +228,28 @@ def _either(rules: list[str]) -> str:
 
 
 def _title(model: Model, index: int) -> str:
-    expert, parts = model.experts[index], []
-    if trees := {box.tree for box in expert.boxes} - {None}:
-        depth = max(len(box.where) for box in expert.boxes)
-        parts.append(
-            f"{counted(len(trees), 'tree')}, whose leaves make {counted(len(expert.boxes), 'shape')} "
-            f"of up to {counted(depth, 'feature')}"
-        )
-    elif shapes := len(without_vetoes(model, expert).boxes):
-        parts.append(counted(shapes, "shape"))
-    if expert.kernels:
-        kind = "Gaussian" if expert.kernels.type == "gaussian" else expert.kernels.type
-        parts.append(counted(len(expert.kernels.weights), f"{kind} kernel"))
-    content = " and ".join(parts) or f"the constant {expert.intercept:g}"
+    expert = model.experts[index]
+    content = " and ".join(term.words() for term in terms_of(without_vetoes(model, expert)))
+    content = content or f"the constant {expert.intercept:g}"
     if len(model.experts) == 1:
         return f"The score: {content}"
     read = sorted(own_features(model, expert), key=model.column)
-    return f"{expert_name(model, index).capitalize()}: {content}" + (f" on {_listed(read)}" if read else "")
+    name = expert_name(model, index)
+    return f"{name[0].upper()}{name[1:]}: {content}" + (f" on {listed(read)}" if read else "")
 
 
 def _rule_lines(model: Model, expert: Expert) -> list[str]:
-    if not expert.boxes:
+    if not expert.boxes or expert.linear or len(model.classes) != 2:
         return []
     count, alone = len(expert.boxes), len(model.experts) == 1
-    if (needed := shapes_needed(expert, strict=model.strict)) and (alone or needed[0]):
+    if (needed := shapes_needed(expert, model.rule)) and (alone or needed[0]):
         label, fewest = label_text(model.classes[needed[0]]), needed[1]
         if count == 1:
             return [f"{label} where the shape holds."]
         if fewest in (1, count):
             return [f"{label} where {'any shape holds (OR)' if fewest == 1 else 'all shapes hold (AND)'}."]
         return [f"{label} where at least {fewest} of the {count} shapes hold."]
-    if (composed := set_terms(expert, strict=model.strict)) is None:
+    if (composed := set_expression(expert, model.rule)) is None:
         return ["Add the intercept and the weight of each shape that holds."]
     return [f"{label_text(model.classes[1])} for {composed}."]
 
@@ -201,7 +258,10 @@ def _sketch_lines(model: Model, expert: Expert, units: Units) -> list[str]:
     if len(model.experts) > MOST_SKETCHES or (found := sketch(model, expert)) is None:
         return []
     first, *others = (rule_text(model, where, units) for where in found.boxes)
-    lines = [f"{label_text(model.classes[1])} roughly where {first}", *(f"or {rule}" for rule in others)]
+    lines = [
+        f"{label_text(model.classes[1] if expert.label is None else expert.label)} roughly where {first}",
+        *(f"or {rule}" for rule in others),
+    ]
     return [
         *lines,
         f"(read off a grid and not proved; this has {found.share:.0%} of the grid points at which it fires).",
@@ -237,22 +297,27 @@ def _weight_shares(expert: Expert) -> str:
             shares[name] += abs(box.weight) / largest / len(box.where)
     total = sum(shares.values()) or 1.0
     ranked = sorted(shares, key=lambda name: -shares[name])
-    return f"Features by their share of the weights: {_listed([f'{n} {shares[n] / total:.0%}' for n in ranked])}."
+    return f"Features by their share of the weights: {listed([f'{n} {shares[n] / total:.0%}' for n in ranked])}."
 
 
 def _notes(model: Model) -> list[str]:
-    notes = [_tanh_text(derived) for derived in model.derived if derived.tanh]
+    notes = [f"{quoted_name(derived.name)} = {derived.formula}" for derived in model.derived if derived.formula]
+    notes += [_tanh_text(derived) for derived in model.derived if derived.tanh]
     if any(expert.kernels for expert in model.experts):
         notes.append("Kernels need all their numeric inputs: with one missing, their local model abstains.")
     sides = {name for e in model.experts for box in e.boxes for name, side in box.where.items() if _splits_flag(side)}
     if flags := [f.name for f in model.features if f.name in sides and is_flag(model, f.name)]:
-        notes.append(f"Shown as 0 or 1, the only values in training (the model file has the cuts): {_listed(flags)}.")
+        notes.append(f"Shown as 0 or 1, the only values in training (the model file has the cuts): {listed(flags)}.")
     if unused := [feature.name for feature in model.features if feature.name not in model.used_features]:
-        notes.append(f"Not used: {_listed(unused)}.")
-    if model.rounding:
-        notes.append(f"The original library's score lies within {model.rounding:.3g} of this one.")
-    if model.calibration:
-        formula = f"logistic({model.calibration.slope:.4g} * score {_signed(model.calibration.offset)})"
+        notes.append(f"Not used: {listed(unused)}.")
+    if model.is_rounded:
+        relative = f", plus {model.relative_rounding:.3g} of the size of its linear terms," * bool(
+            model.relative_rounding
+        )
+        notes.append(f"The original library's score lies within {model.rounding:.3g}{relative} of this one.")
+    if (calibration := model.calibration) and len(model.classes) == 2:
+        formula = f"logistic({calibration.slope:.4g} * score {_signed(calibration.offset)})"
+        formula = f"read off a curve through {len(calibration.curve):,} points" if calibration.curve else formula
         notes.append(f"The probability of {label_text(model.classes[1])} is {formula}.")
     return notes
 
@@ -269,8 +334,3 @@ def _tanh_text(derived: Derived) -> str:
 
 def _signed(number: float) -> str:
     return f"{'-' if number < 0 else '+'} {abs(number):.6g}"
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - SUMMARY_LENGTH:,} more" if len(names) > SUMMARY_LENGTH else ""
-    return ", ".join(names[:SUMMARY_LENGTH]) + more

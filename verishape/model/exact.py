@@ -1,65 +1,61 @@
 """The meaning of a model. Slow and exact: everything else is tested against it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from verishape.geometry import Value
-from verishape.model.parts import Expert, Kernels
-from verishape.model.reals import Atom, Real, TanhOf
+from verishape.model.derived import ExactInputs, exact_inputs
+from verishape.model.reals import Real, compared
+from verishape.model.terms import LinearTerm
 
 if TYPE_CHECKING:
     from verishape.model.model import Model
 
-Inputs = dict[str, Fraction | TanhOf]
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What a model makes of one input."""
+
+    scores: list[Real | None]  # one for each class, or a regressor's one; None is minus infinity
+    rounding: Fraction  # how far an imported model's native scores may lie from these
 
 
-def kernel_inputs(model: "Model", point: Mapping[str, Value]) -> Inputs:
-    """The numeric and derived features that are present."""
-    values: Inputs = {name: Fraction(v) for name, v in point.items() if v is not None and not isinstance(v, str)}
-    for derived in model.derived:
-        if derived.indicator:
-            values[derived.name] = Fraction(derived.indicator.holds(point[derived.indicator.feature]))
-        elif derived.tanh and all(name in values for name in derived.tanh.weights):
-            terms = [(Fraction(weight), values[name]) for name, weight in derived.tanh.weights.items() if weight]
-            offset = Fraction(derived.tanh.bias) + sum(w * v for w, v in terms if isinstance(v, Fraction))
-            inner = tuple((w, v) for w, v in terms if isinstance(v, TanhOf))
-            values[derived.name] = TanhOf(offset, inner) if offset or inner else Fraction(0)
-    return values
+def evaluate(model: "Model", point: Mapping[str, Value]) -> Evaluation:
+    inputs, scores = exact_inputs(model, point), []
+    for experts in model.experts_by_class:
+        best = None
+        for expert in experts:
+            value = expert_score(model, expert, inputs)
+            best = value if compared(value, best) > 0 else best
+        scores.append(best)
+    return Evaluation(scores, _rounding(model, inputs))
 
 
-def _atom(kernels: Kernels, center: tuple[float, ...], values: Inputs) -> Atom:
-    axes = [
-        (Fraction(g), values[n], Fraction(c)) for g, n, c in zip(kernels.gamma, kernels.inputs, center, strict=True)
-    ]
-    rational = sum((g * (v - c) ** 2 for g, v, c in axes if isinstance(v, Fraction)), Fraction(0))
-    return Atom(kernels.type, rational, tuple((g, v, c) for g, v, c in axes if g and isinstance(v, TanhOf)))
-
-
-def expert_score(expert: Expert, point: Mapping[str, Value], values: Inputs) -> Real | None:
+def expert_score(model: "Model", expert: int, inputs: ExactInputs) -> Real | None:
     """None where the expert abstains."""
-    held = (box for box in expert.boxes if all(side.holds(point[name]) for name, side in box.where.items()))
-    total = Fraction(expert.intercept) + sum(Fraction(box.weight) for box in held)
-    if not (kernels := expert.kernels):
-        return Real.of(total)
-    if any(name not in values for name in kernels.inputs):
-        return None
-    pairs = zip(kernels.centers, kernels.weights, strict=True)
-    return Real.of(total, ((_atom(kernels, center, values), Fraction(weight)) for center, weight in pairs))
+    total = Real.of(model.experts[expert].intercept)
+    for term in model.terms[expert]:
+        if any(inputs[name] is None for name in term.required):
+            return None
+        total += term.exact(inputs)
+    return total
 
 
 def score(model: "Model", point: Mapping[str, Value]) -> Real | None:
-    """The largest expert score; None, for minus infinity, where all abstain."""
-    values, best = kernel_inputs(model, point), None
-    for expert in model.experts:
-        value = expert_score(expert, point, values)
-        # Their own signs come first, as those may be plain where their difference is too small to tell.
-        if value is not None and (best is None or (value.sign() - best.sign() or (value - best).sign()) > 0):
-            best = value
-    return best
+    """The one score of a model that has two classes or none."""
+    return evaluate(model, point).scores[-1]
 
 
-def fires(model: "Model", point: Mapping[str, Value]) -> bool:
-    """Whether the decision is `classes[1]`."""
-    value = score(model, point)
-    return value is not None and value.sign() >= (1 if model.strict else 0)
+def decide(model: "Model", point: Mapping[str, Value]) -> int:
+    """The index of the class that the input gets."""
+    return model.rule.possible(evaluate(model, point).scores)[0]
+
+
+def _rounding(model: "Model", inputs: ExactInputs) -> Fraction:
+    if not model.relative_rounding:
+        return Fraction(model.rounding)
+    linear = (term for terms in model.terms for term in terms if isinstance(term, LinearTerm))
+    size = sum(abs(product) for term in linear for product in term.products(inputs).values())
+    return Fraction(model.rounding) + Fraction(model.relative_rounding) * size

@@ -27,9 +27,9 @@ class HeldShape:
 
 @dataclass(frozen=True)
 class Explanation:
-    """The score is the deciding expert's intercept, plus the weights of its shapes that hold, plus its kernels."""
+    """The score is the deciding expert's intercept, plus the weights of its shapes that hold, plus its other terms."""
 
-    prediction: Label
+    prediction: Label  # of a regressor, its score
     score: float
     reason: str  # which expert decides, in words
     expert: int | None = None  # the one with the largest score, from 0; None if all abstain
@@ -38,12 +38,14 @@ class Explanation:
     kernel_sum: float | None = None
     kernel_features: tuple[str, ...] = ()
     abstaining: tuple[int, ...] = ()  # experts that lack one of their inputs
+    linear: tuple[tuple[str, float], ...] = ()  # what each name adds through its linear weight, most first
 
     def terms(self, *, limit: int = SHAPES_SHOWN) -> list[tuple[float, str]]:
         """What adds up to the score, with the shapes past the limit as one term."""
         terms = [(shape.weight, f"shape {shape.index + 1}: {shape.text}") for shape in self.shapes[:limit]]
         if rest := self.shapes[limit:]:
             terms.append((math.fsum(shape.weight for shape in rest), counted(len(rest), "lighter shape")))
+        terms += [(value, printable(f"linear in {name}")) for name, value in self.linear]
         if self.kernel_sum is not None:
             terms.append((self.kernel_sum, printable(f"kernels on {', '.join(self.kernel_features)}")))
         return terms if self.expert is None else [*terms, (self.intercept, "intercept")]
@@ -83,37 +85,44 @@ def explain_rows(model: Model, rows: np.ndarray) -> Iterator[Explanation]:
 
     for start in range(0, len(rows), ROWS_AT_ONCE):
         chunk = rows[start : start + ROWS_AT_ONCE]
-        by_expert, _ = model.scorer.expert_scores(chunk)
-        inside = [model.scorer.memberships(chunk, index) for index in range(len(model.experts))]
-        for row, (score, fires) in enumerate(zip(model.scores(chunk).tolist(), model.fires(chunk), strict=True)):
+        columns, class_scores = model.columns(chunk), model.class_scores(chunk)
+        by_expert = model.expert_scores(chunk).values
+        inside = [model.memberships(chunk, index) for index in range(len(model.experts))]
+        for row, scores in enumerate(class_scores):
+            given = int(model.rule.decide(scores)) if model.classes else 0
+            label = model.classes[given] if model.classes else float(scores[0])
+            # A class without experts is explained by the one that came closest to taking the row from it.
+            rivals = model.experts_by_class[given] or list(range(len(model.experts)))
             abstaining = tuple(np.flatnonzero(np.isneginf(by_expert[row])).tolist())
-            if len(abstaining) == len(model.experts):
+            if set(rivals) <= set(abstaining):
                 reason = "a missing value makes every local model abstain"
-                yield Explanation(model.classes[0], score, reason, abstaining=abstaining)
+                yield Explanation(label, -math.inf, reason, abstaining=abstaining)
                 continue
-            best = int(by_expert[row].argmax())
+            best = max(rivals, key=by_expert[row].__getitem__)
+            expert, score = model.experts[best], float(scores[model.class_of_expert(best)])
             held = [shape(best, index) for index in np.flatnonzero(inside[best][row]).tolist()]
-            yield _explanation(model, best, held, score, bool(fires), abstaining)
+            linear = {name: weight * float(columns.numbers(name).values[row]) for name, weight in expert.linear.items()}
+            linear = {name: value for name, value in linear.items() if value and not math.isnan(value)}
+            rest = score - expert.intercept - sum([*(shape.weight for shape in held), *linear.values()])
+            read = frozenset().union(*map(model.sources, expert.kernels.inputs if expert.kernels else ()))
+            yield Explanation(
+                prediction=label,
+                score=score,
+                reason=_reason(model, best, bool(model.experts_by_class[given]), abstaining),
+                expert=best,
+                intercept=expert.intercept,
+                shapes=tuple(sorted(held, key=lambda shape: -abs(shape.weight))),
+                kernel_sum=rest if expert.kernels else None,
+                kernel_features=tuple(sorted(read, key=model.column)),
+                abstaining=abstaining,
+                linear=tuple(sorted(linear.items(), key=lambda entry: -abs(entry[1]))),
+            )
 
 
-def _explanation(
-    model: Model, index: int, held: list[HeldShape], score: float, fires: bool, abstaining: tuple[int, ...]
-) -> Explanation:
-    expert, name = model.experts[index], expert_name(model, index)
-    reason = (
-        "" if len(model.experts) == 1 else f"{name} decides" if fires else f"no local model fires; {name} is closest"
-    )
-    if abstaining and not fires:
-        reason += f" (a missing value silences {', '.join(str(other + 1) for other in abstaining)})"
-    read = frozenset().union(*map(model.sources, expert.kernels.inputs if expert.kernels else ()))
-    return Explanation(
-        prediction=model.classes[fires],
-        score=score,
-        reason=reason,
-        expert=index,
-        intercept=expert.intercept,
-        shapes=tuple(sorted(held, key=lambda shape: -abs(shape.weight))),
-        kernel_sum=score - expert.intercept - math.fsum(shape.weight for shape in held) if expert.kernels else None,
-        kernel_features=tuple(sorted(read, key=model.column)),
-        abstaining=abstaining,
-    )
+def _reason(model: Model, expert: int, decides: bool, abstaining: tuple[int, ...]) -> str:
+    if len(model.experts) == 1:
+        return ""
+    if decides:
+        return f"{expert_name(model, expert)} decides"
+    silenced = f" (a missing value silences {', '.join(str(other + 1) for other in abstaining)})" if abstaining else ""
+    return f"no local model fires; {expert_name(model, expert)} is closest{silenced}"

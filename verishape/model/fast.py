@@ -1,137 +1,102 @@
-"""Scores of many rows in floating point, each with a bound on its error."""
+"""Scores and decisions for many rows: in floating point with an error bound, and exactly where in doubt."""
 
+import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verishape.geometry import Condition
-from verishape.model.parts import Expert, Kernels
+from verishape.model import exact
+from verishape.model.derived import Approximate, ModelColumns
+from verishape.model.inputs import decode_point
+from verishape.model.terms import LinearTerm
+from verishape.numeric.doubles import LARGEST, next_double, previous_double
 
 if TYPE_CHECKING:
     from verishape.model.model import Model
 
-EPSILON = 2.0**-52
-LIBM_ERROR = 2.0**-44  # allowed relative error of NumPy's exp and tanh, which are good to a few units in 2**-52
-CHUNK_CELLS = 2**20
-Inputs = dict[str, tuple[np.ndarray, np.ndarray | float]]
+WIDER = 1 + 2.0**-40  # covers the rounding of the error bounds themselves
 
 
-def sums_exactly(numbers: list[float]) -> bool:
-    """Whether every sum of some of these doubles is a double."""
-    ratios = [number.as_integer_ratio() for number in numbers if number]
-    denominator = max((d for _, d in ratios), default=1)
-    return sum(abs(n) * (denominator // d) for n, d in ratios) <= 2**53
+def expert_scores(model: "Model", rows: np.ndarray) -> Approximate:
+    """A column for each expert. One that abstains scores minus infinity; an overflow gives an infinite error."""
+    scores, errors = np.zeros((2, len(model.experts), len(rows)))
+    columns = model.columns(rows)
+    with np.errstate(all="ignore"):
+        for score, error, expert, terms in zip(scores, errors, model.experts, model.terms, strict=True):
+            score += expert.intercept
+            for term in terms:
+                values, term_errors = term.approximate(columns)
+                error += term_errors + _lost_in_adding(score, values)
+                score += values
+            error[~(np.isfinite(score) & np.isfinite(error))] = np.inf
+            np.nan_to_num(score, copy=False)
+            for name in (name for term in terms for name in term.required):
+                absent = np.isnan(columns.numbers(name).values)
+                score[absent], error[absent] = -np.inf, 0.0
+        return Approximate(scores.T, errors.T * WIDER)
 
 
-class Scorer:
-    """A model's numbers as arrays."""
-
-    def __init__(self, model: "Model") -> None:
-        self._model = model
-        self._boxes = [_BoxSum(model, expert) for expert in model.experts]
-        self._kernels = [_KernelSum(expert.kernels) if expert.kernels else None for expert in model.experts]
-
-    def inputs(self, rows: np.ndarray) -> Inputs:
-        """Each feature's and derived feature's column, NaN where absent, with a bound on its error."""
-        model = self._model
-        columns: Inputs = {feature.name: (rows[:, i], 0.0) for i, feature in enumerate(model.features)}
-        for derived in model.derived:
-            if indicator := derived.indicator:
-                categories = model.feature(indicator.feature).categories
-                columns[derived.name] = indicator.mask(columns[indicator.feature][0], categories).astype(float), 0.0
-            elif tanh := derived.tanh:
-                total, size = np.full(len(rows), tanh.bias), np.full(len(rows), abs(tanh.bias))
-                error, absent = np.full(len(rows), LIBM_ERROR), np.zeros(len(rows), bool)
-                with np.errstate(all="ignore"):
-                    for name, weight in tanh.weights.items():
-                        column, column_error = columns[name]
-                        total += weight * column
-                        size += np.abs(weight * column)
-                        error += abs(weight) * column_error
-                        absent |= np.isnan(column)
-                    error += size * EPSILON * (len(tanh.weights) + 2)
-                    error = np.where(np.abs(total) - error > 40, LIBM_ERROR, error)  # tanh is flat out there
-                columns[derived.name] = np.where(absent, np.nan, np.tanh(np.nan_to_num(total))), error
-        return columns
-
-    def expert_scores(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and error bounds, one column for each expert. An expert that abstains scores minus infinity."""
-        scores, errors = np.empty((2, len(rows), len(self._boxes)))
-        columns = self.inputs(rows) if any(self._kernels) else {}
-        with np.errstate(all="ignore"):
-            for index, (boxes, kernels) in enumerate(zip(self._boxes, self._kernels, strict=True)):
-                score, error = boxes.total(rows), np.full(len(rows), boxes.error)
-                if kernels:
-                    smooth, smooth_error, absent = kernels.total(columns, len(rows))
-                    score += smooth
-                    error += smooth_error + EPSILON * np.abs(score)
-                    score[absent], error[absent] = -np.inf, 0.0
-                scores[:, index], errors[:, index] = score, error
-        return scores, errors
-
-    def memberships(self, rows: np.ndarray, expert: int) -> np.ndarray:
-        """Which of an expert's boxes (columns) hold which rows."""
-        return self._boxes[expert].memberships(rows).T
+def class_scores(model: "Model", rows: np.ndarray) -> Approximate:
+    """A column for each class, or a regressor's one. A class without experts scores minus infinity."""
+    by_expert, by_expert_errors = expert_scores(model, rows)
+    scores, errors = [], []
+    for experts in model.experts_by_class:
+        scores.append(by_expert[:, experts].max(axis=1, initial=-np.inf))
+        errors.append(by_expert_errors[:, experts].max(axis=1, initial=0.0))
+    return Approximate(np.column_stack(scores), np.column_stack(errors))
 
 
-class _BoxSum:
-    def __init__(self, model: "Model", expert: Expert) -> None:
-        distinct: dict[tuple[str, Condition], int] = {}
-        ids = [[distinct.setdefault(side, len(distinct)) for side in box.where.items()] for box in expert.boxes]
-        width = max([1, *map(len, ids)])
-        always = len(distinct)
-        self._sides = np.array([row + [always] * (width - len(row)) for row in ids], int).reshape(-1, width)
-        self._columns = np.array([model.column(name) for name, _ in distinct], int)
-        self._ranges = np.array([side.closed_range() for _, side in distinct]).reshape(-1, 2)
-        self._takes_missing = np.array([side.holds(None) for _, side in distinct], bool)
-        self._categorical = [
-            (i, side, model.feature(name).categories) for (name, side), i in distinct.items() if side.one_of is not None
-        ]
-        self._intercept = float(expert.intercept)
-        self._weights = np.array([box.weight for box in expert.boxes], float)
-        numbers = [self._intercept, *self._weights.tolist()]
-        self.error = 0.0 if sums_exactly(numbers) else sum(map(abs, numbers)) * len(numbers) * EPSILON
-
-    def memberships(self, rows: np.ndarray) -> np.ndarray:
-        values = rows.T[self._columns]
-        holds = np.ones((len(values) + 1, len(rows)), bool)
-        holds[:-1] = (values >= self._ranges[:, :1]) & (values <= self._ranges[:, 1:])
-        holds[:-1] |= np.isnan(values) & self._takes_missing[:, None]
-        for index, side, categories in self._categorical:
-            holds[index] = side.mask(values[index], categories)
-        inside = holds[self._sides[:, 0]]
-        for sides in self._sides.T[1:]:
-            inside &= holds[sides]
-        return inside
-
-    def total(self, rows: np.ndarray) -> np.ndarray:
-        total = np.full(len(rows), self._intercept)
-        step = max(64, CHUNK_CELLS // max(1, len(self._weights), len(self._columns)))
-        for start in range(0, len(rows) if len(self._weights) else 0, step):
-            total[start : start + step] += np.einsum("b,br->r", self._weights, self.memberships(rows[start:][:step]))
-        return total
+def settled_scores(model: "Model", rows: np.ndarray) -> np.ndarray:
+    """`class_scores`, from which the decision rule gives each row the class of its exact scores."""
+    scores, errors = class_scores(model, rows)
+    doubtful = np.isinf(errors).any(axis=1)
+    if model.classes:
+        margins = model.rule.margins(scores).max(axis=1)
+        doubtful |= (margins <= 2 * WIDER * errors.max(axis=1)) & errors.any(axis=1)
+    known: dict[bytes, list[float]] = {}
+    for index in np.flatnonzero(doubtful):
+        if (key := rows[index].tobytes()) not in known:
+            known[key] = _exact_scores(model, rows[index])
+        scores[index] = known[key]
+    return scores
 
 
-class _KernelSum:
-    def __init__(self, kernels: Kernels) -> None:
-        self._kernels = kernels
-        self._scales = np.sqrt(np.array(kernels.gamma, float))
-        self._centers = np.array(kernels.centers, float).reshape(len(kernels.weights), len(kernels.inputs))
-        self._weights = np.array(kernels.weights, float)
+def native_rounding(model: "Model", rows: np.ndarray) -> np.ndarray:
+    """For each row, a bound on how far an imported model's native scores lie from the exact ones."""
+    if not model.relative_rounding:
+        return np.full(len(rows), model.rounding)
+    with np.errstate(all="ignore"):
+        size = sum(_linear_sizes(model, model.columns(rows)), np.zeros(len(rows)))
+        return (model.rounding + model.relative_rounding * size) * WIDER
 
-    def total(self, columns: Inputs, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        inputs = [columns[name] for name in self._kernels.inputs]
-        total, step = np.empty(count), max(1, CHUNK_CELLS // 16 // max(1, len(self._weights)))
-        for start in range(0, count, step):
-            q = np.zeros((min(step, count - start), len(self._weights)))
-            for (column, _), scale, centers in zip(inputs, self._scales, self._centers.T, strict=True):
-                q += np.square(scale * (column[start : start + step, None] - centers))
-            values = np.exp(-q) if self._kernels.type == "gaussian" else np.maximum(1 - q, 0) ** 3
-            total[start : start + step] = np.einsum("rk,k->r", values, self._weights)
-        # No kernel exceeds 1, nor changes faster than 2 * sqrt(gamma) along an input.
-        error = np.full(count, LIBM_ERROR + EPSILON * (len(self._weights) + 4 * len(inputs) + 32))
-        absent = np.zeros(count, bool)
-        for (column, column_error), scale in zip(inputs, self._scales, strict=True):
-            error += 2 * scale * column_error
-            absent |= np.isnan(column)
-        return total, error * np.abs(self._weights).sum() + 1e-300, absent
+
+def _linear_sizes(model: "Model", columns: ModelColumns) -> Iterator[np.ndarray]:
+    for term in (term for terms in model.terms for term in terms if isinstance(term, LinearTerm)):
+        for name, weight in term.weights.items():
+            values, errors = columns.numbers(name)
+            yield abs(weight) * (np.abs(np.nan_to_num(values)) + errors)
+
+
+def _lost_in_adding(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The exact rounding error of each sum, by Knuth's two-sum."""
+    total = first + second
+    taken = total - first
+    return np.abs((first - (total - taken)) + (second - taken))
+
+
+def _exact_scores(model: "Model", row: np.ndarray) -> list[float]:
+    """The doubles nearest to the exact scores, moved by one step where that rounding would change the class."""
+    reals = exact.evaluate(model, decode_point(model.features, row)).scores
+    scores = [-math.inf if real is None else float(real) for real in reals]
+    if not model.classes:
+        return scores
+    rule = model.rule
+    for winner, loser, strict in rule.leads(rule.possible(reals)[0]):
+        high, low = (rule.cutoff if side is None else scores[side] for side in (winner, loser))
+        if high < low or (strict and high == low):
+            if winner is not None and (loser is None or low < LARGEST):
+                scores[winner] = next_double(low) if strict else low
+            elif loser is not None:
+                scores[loser] = previous_double(high) if strict else high
+    return scores

@@ -8,9 +8,9 @@ import datetime
 import math
 import re
 import warnings
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
@@ -37,6 +37,8 @@ class Rows:
     digest: str | None = None  # SHA-256 of the file
     notes: tuple[str, ...] = ()  # how the file was read
     left_out: tuple[str, ...] = ()  # those notes that tell of lines or cells of the file which are not in `values`
+    # The table's columns that the model does not read, each encoded for a feature made up from its values.
+    other_columns: Mapping[str, tuple[Feature, np.ndarray]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -50,7 +52,8 @@ class Rows:
         """Some of the rows, chosen by a mask or by position. They keep their numbers."""
         numbers = np.arange(len(self)) if self.numbers is None else self.numbers
         labels = None if self.labels is None else self.labels[chosen]
-        return replace(self, values=self.values[chosen], labels=labels, numbers=numbers[chosen])
+        others = {name: (feature, values[chosen]) for name, (feature, values) in self.other_columns.items()}
+        return replace(self, values=self.values[chosen], labels=labels, numbers=numbers[chosen], other_columns=others)
 
     def number(self, index: int) -> int:
         """What to call a row in front of users: its line in the file, or else its position from 0."""

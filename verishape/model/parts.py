@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import msgspec
+
 from verishape.frozen import Frozen
 from verishape.geometry import Condition, Where
 
@@ -25,9 +27,12 @@ class Tanh(Frozen, frozen=True):
 
 
 class Derived(Frozen, frozen=True):
+    """A number that is computed from features, in exactly one of three ways."""
+
     name: str
     indicator: Indicator | None = None
     tanh: Tanh | None = None
+    formula: str | None = None
 
 
 class Box(Frozen, frozen=True):
@@ -47,9 +52,13 @@ class Kernels(Frozen, frozen=True):
 
 
 class Expert(Frozen, frozen=True):
+    """An intercept plus terms. `Model.terms` gives those, behind one interface."""
+
     intercept: float
     boxes: tuple[Box, ...] = ()
     kernels: Kernels | None = None
+    linear: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it); a weight for each feature or formula
+    label: Label | None = msgspec.field(default=None, name="class")  # the class that it scores, of three or more
 
 
 class Seen(Frozen, frozen=True):
@@ -64,10 +73,3 @@ class Seen(Frozen, frozen=True):
 class Training(Frozen, frozen=True):
     rows: int | None = None
     features: dict[str, Seen] = {}  # noqa: RUF012 (msgspec copies it)
-
-
-class Calibration(Frozen, frozen=True):
-    """The probability of `classes[1]` is the logistic function of `slope * score + offset`."""
-
-    slope: float
-    offset: float

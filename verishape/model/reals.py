@@ -11,6 +11,8 @@ from verishape.numeric.doubles import LARGEST
 
 PRECISIONS = (96, 512, 4096)  # in bits; what the last cannot tell from zero is a tie
 SMALLEST = 5e-324
+NEGLIGIBLE = -8000  # a power of two below which a bracket's ends are rounded outwards
+Bracket = tuple[Fraction, Fraction]  # a real number lies from the first to the second
 
 
 class TanhOf(NamedTuple):
@@ -20,7 +22,7 @@ class TanhOf(NamedTuple):
     inner: tuple[tuple[Fraction, "TanhOf"], ...]
 
 
-class Atom(NamedTuple):
+class KernelValue(NamedTuple):
     """A kernel's value at q = rational + sum(gamma * (tanh - center)**2)."""
 
     type: Literal["gaussian", "triweight"]
@@ -28,22 +30,25 @@ class Atom(NamedTuple):
     squares: tuple[tuple[Fraction, TanhOf, Fraction], ...] = ()
 
 
-ONE = Atom("gaussian", Fraction(0))
+ONE = KernelValue("gaussian", Fraction(0))
 
 
 @dataclass(frozen=True)
 class Real:
-    terms: dict[Atom, Fraction]
+    terms: dict[KernelValue, Fraction]
 
     @classmethod
-    def of(cls, value: Fraction | float, terms: Iterable[tuple[Atom, Fraction]] = ()) -> "Real":
-        merged: dict[Atom, Fraction] = defaultdict(Fraction, {ONE: Fraction(value)})
+    def of(cls, value: Fraction | float, terms: Iterable[tuple[KernelValue, Fraction]] = ()) -> "Real":
+        merged: dict[KernelValue, Fraction] = defaultdict(Fraction, {ONE: Fraction(value)})
         for atom, weight in terms:
             if atom.type == "triweight" and not atom.squares:
                 merged[ONE] += weight * max(Fraction(0), 1 - atom.rational) ** 3
             else:
                 merged[atom] += weight
         return cls({atom: weight for atom, weight in merged.items() if weight})
+
+    def __add__(self, other: "Real") -> "Real":
+        return Real.of(0, [*self.terms.items(), *other.terms.items()])
 
     def __sub__(self, other: "Real | Fraction | float") -> "Real":
         if isinstance(other, Real):
@@ -65,6 +70,11 @@ class Real:
             if ball > 0 or ball < 0:
                 return 1 if ball > 0 else -1
         return 0
+
+    def bracket(self) -> Bracket:
+        if set(self.terms) <= {ONE}:
+            return (self.terms.get(ONE, Fraction(0)),) * 2
+        return bracket_of(self._enclose(512, Fraction(0)))
 
     def __float__(self) -> float:
         """A close double with the same sign."""
@@ -91,3 +101,27 @@ class Real:
                 inside = (1 - q).max(0)
                 total += ball(weight) * ((-q).exp() if atom.type == "gaussian" else inside * inside * inside)
             return total
+
+
+def compared(first: Real | None, second: Real | None, bonus: Fraction = Fraction(0)) -> int:
+    """The sign of `first + bonus - second`, where None is minus infinity."""
+    if first is None or second is None:
+        return (second is None) - (first is None)
+    # Their own signs come first, as those may be plain where their difference is too small to tell.
+    if not bonus and first.sign() != second.sign():
+        return 1 if first.sign() > second.sign() else -1
+    return (first - second - -bonus).sign()
+
+
+def bracket_of(ball: Any) -> Bracket:
+    """The ends of one of Arb's balls."""
+
+    def fraction(number: Any) -> tuple[Fraction, Fraction]:
+        """Its value and an error, as an exponent can be too long to write the value down."""
+        mantissa, exponent = map(int, number.man_exp())
+        if exponent + mantissa.bit_length() < NEGLIGIBLE:
+            return Fraction(0), Fraction(2) ** NEGLIGIBLE
+        return mantissa * Fraction(2) ** exponent, Fraction(0)
+
+    (middle, middle_error), radius = fraction(ball.mid()), sum(fraction(ball.rad()))
+    return middle - radius - middle_error, middle + radius + middle_error

@@ -24,10 +24,10 @@ class Sketch(NamedTuple):
 def sketch(model: Model, expert: Expert) -> Sketch | None:
     """None for an expert with shapes of its own or too many features, or where the data's range is not known."""
     kernels, seen = expert.kernels, model.training.features if model.training else {}
-    if not kernels or len(kernels.weights) > MOST_KERNELS or without_vetoes(model, expert).boxes:
+    if not kernels or len(kernels.weights) > MOST_KERNELS or without_vetoes(model, expert).boxes or expert.linear:
         return None
     features = [model.feature(name) for name in sorted(own_features(model, expert), key=model.column)]
-    if not 0 < len(features) <= MOST_FEATURES:
+    if not 0 < len(features) <= MOST_FEATURES or not model.classes or model.rule.name != "priority":
         return None
     steps = min(MOST_STEPS, int(MOST_POINTS ** (1 / len(features)) / 2))
     grids = [_grid(feature, seen.get(feature.name, Seen()), steps, kernels) for feature in features]
@@ -71,15 +71,15 @@ def _rounded(value: float, room: float, whole: bool) -> float:
 
 def _fires(model: Model, expert: Expert, features: list[Feature], grids: list[np.ndarray]) -> np.ndarray:
     names = {feature.name for feature in features}
-    boxes = tuple(box for box in expert.boxes if names.issuperset(box.where))
+    boxes = tuple(box for box in expert.boxes if all(model.sources(name) <= names for name in box.where))
     alone = Model(
         features=tuple(features),
-        classes=model.classes,
+        classes=(0, 1),
         derived=tuple(derived for derived in model.derived if names >= model.sources(derived.name)),
         experts=(Expert(expert.intercept, boxes, expert.kernels),),
     )
     rows = np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1)
-    return alone.scorer.expert_scores(rows.reshape(-1, len(grids)))[0].reshape(rows.shape[:-1]) > 0
+    return model.rule.fires(alone.expert_scores(rows.reshape(-1, len(grids))).values.reshape(rows.shape[:-1]))
 
 
 def _grown(seed: list[int], fires: np.ndarray, features: list[Feature]) -> Choice:

@@ -2,18 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable
+from itertools import pairwise
+from typing import TYPE_CHECKING, assert_never
 
 from verishape.errors import InputError, suggestion
+from verishape.expressions.formulas import Formula
 from verishape.geometry import Condition
+from verishape.model.calibration import Calibration
 from verishape.model.parts import Derived, Feature, Kernels
+from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm
 
 if TYPE_CHECKING:
     from verishape.model.model import Model
 
 MAX_FEATURES = 10_000
 MAX_EXPERTS = 1_000
+MAX_CLASSES = 100
 MAX_TERMS = 1_000_000
 MAX_TANH_DEPTH = 4
 MAX_NOTES_DEPTH = 32
@@ -21,31 +26,100 @@ MAX_SMOOTH_NUMBER = 1e100  # keeps the error bounds of kernels and tanh clear of
 
 
 def validate(model: "Model") -> None:
-    terms = sum(len(e.boxes) + (len(e.kernels.weights) if e.kernels else 0) for e in model.experts)
     _at_most(len(model.features) + len(model.derived), MAX_FEATURES, "features")
     _at_most(len(model.experts), MAX_EXPERTS, "experts")
-    _at_most(terms, MAX_TERMS, "boxes and kernels")
+    _at_most(model.size, MAX_TERMS, "boxes and kernels")
     _distinct([f.name for f in model.features] + [d.name for d in model.derived], "feature name")
     if not model.features:
         raise InputError("a model needs at least one feature.")
-    if len(model.classes) != 2 or model.classes[0] == model.classes[1]:
-        raise InputError(f"a model has two different classes, not {list(model.classes)}.")
-    if not 0 <= model.rounding < math.inf:
+    for name, categories in model.categories.items():
+        _distinct(categories, f"category of {name!r}")
+    if not all(0 <= rounding < math.inf for rounding in (model.rounding, model.relative_rounding)):
         raise InputError("'rounding' must be a finite number, 0 or more.")
+    _decision(model)
     _savable(model)
+
     features = {feature.name: feature for feature in model.features}
-    for feature in model.features:
-        if feature.categories is not None:
-            _distinct(feature.categories, f"category of {feature.name!r}")
     depth = {feature.name: 0 for feature in model.features if feature.categories is None}
+    plain_numbers = {*depth, *model.formulas}
     for derived in model.derived:
         depth[derived.name] = _derived_depth(derived, features, depth)
-    for expert in model.experts:
-        _finite([expert.intercept, *(box.weight for box in expert.boxes)], "an intercept or a box's weight")
-        if expert.kernels:
-            _kernels(expert.kernels, depth)
-    for name, condition in dict.fromkeys(s for e in model.experts for box in e.boxes for s in box.where.items()):
-        validate_condition(name, condition, features)
+    features |= {name: Feature(name) for name in model.formulas}
+    for expert, terms in zip(model.experts, model.terms, strict=True):
+        _finite([expert.intercept], "an intercept or a box's weight")
+        for term in terms:
+            match term:
+                case BoxTerm():
+                    _finite(term.weights.tolist(), "an intercept or a box's weight")
+                    for name, condition in term.conditions:
+                        validate_condition(name, condition, features)
+                case LinearTerm():
+                    _numeric_inputs(term.weights, plain_numbers, "numeric feature or a formula")
+                    _finite(term.weights.values(), "a linear weight", MAX_SMOOTH_NUMBER)
+                case KernelTerm():
+                    _kernels(term.kernels, depth)
+                case _:
+                    assert_never(term)
+
+
+def version_needed(model: "Model") -> int:
+    """1 if the model uses nothing that came later, so that its file and digest stay what they were."""
+    calibration = model.calibration
+    later = (
+        len(model.classes) != 2,
+        model.decision != "highest" or model.cutoff or model.relative_rounding or model.formulas,
+        calibration and (calibration.curve or calibration.rounding),
+        any(expert.linear or expert.label is not None for expert in model.experts),
+    )
+    return 2 if any(later) else 1
+
+
+def read_formulas(model: "Model") -> dict[str, Formula]:
+    formulas: dict[str, Formula] = {}
+    if texts := {derived.name: derived.formula for derived in model.derived if derived.formula is not None}:
+        from verishape.expressions.reading import FormulaReader
+
+        reader = FormulaReader(model.positions.keys() - model.categories.keys(), formulas)
+        for name, text in texts.items():
+            try:
+                formulas[name] = reader.formula(text)
+            except InputError as error:
+                raise InputError(f"in the formula {name!r}: {error}") from None
+    return formulas
+
+
+def _decision(model: "Model") -> None:
+    classes = model.classes
+    _at_most(len(classes), MAX_CLASSES, "classes")
+    if len(classes) == 1 or len(set(classes)) < len(classes):
+        raise InputError(f"a model has two or more different classes, or none, not {list(classes)}.")
+    _finite([model.cutoff], "the cut-off")
+    if model.cutoff and len(classes) != 2:
+        raise InputError("only a model of two classes has a 'cutoff'.")
+    labels = [expert.label for expert in model.experts]
+    if len(classes) > 2:
+        if None in labels:
+            raise InputError("with three or more classes, each expert names its 'class'.")
+        if model.experts_by_class[0] and model.decision == "priority":
+            raise InputError(f"under the 'priority' rule the first class, {classes[0]!r}, has no experts.")
+    elif any(label is not None and model.class_index(label) != 1 for label in labels):
+        raise InputError("with two classes, every expert scores the second.")
+    if not classes and not model.experts:
+        raise InputError("a regressor needs an expert.")
+    if model.calibration:
+        if not classes or (len(classes) > 2 and model.decision == "priority"):
+            raise InputError("neither a regressor nor the 'priority' rule of several classes has a 'calibration'.")
+        _calibration(model.calibration)
+
+
+def _calibration(calibration: Calibration) -> None:
+    curve = calibration.curve
+    _finite(
+        [calibration.slope, calibration.offset, *(place for place, _ in curve)], "the calibration's slope or offset"
+    )
+    rises = all(a[0] < b[0] and 0 <= a[1] <= b[1] <= 1 for a, b in pairwise(curve))
+    if len(curve) == 1 or not rises or not 0 <= calibration.rounding < 1:
+        raise InputError("a calibration's 'curve' is two or more points from left to right, which rise from 0 to 1.")
 
 
 def validate_condition(name: str, condition: Condition, features: dict[str, Feature]) -> None:
@@ -66,8 +140,6 @@ def validate_condition(name: str, condition: Condition, features: dict[str, Feat
 
 def _savable(model: "Model") -> None:
     _finite([label for label in model.classes if isinstance(label, float)], "a class")
-    if model.calibration:
-        _finite([model.calibration.slope, model.calibration.offset], "the calibration's slope or offset")
     for name, seen in (model.training.features if model.training else {}).items():
         _finite([end for end in (seen.min, seen.max) if end is not None], f"an end of the training range of {name!r}")
     level: list[object] = [model.notes]
@@ -79,11 +151,12 @@ def _savable(model: "Model") -> None:
 
 
 def _derived_depth(derived: Derived, features: dict[str, Feature], depth: dict[str, int]) -> int:
-    if derived.indicator and not derived.tanh:
+    if sum(way is not None for way in (derived.indicator, derived.tanh, derived.formula)) != 1:
+        raise InputError(f"derived feature {derived.name!r} needs exactly one of 'formula', 'indicator' and 'tanh'.")
+    if derived.indicator:
         validate_condition(derived.indicator.feature, derived.indicator, features)
+    if not derived.tanh:
         return 0
-    if derived.indicator or not derived.tanh:
-        raise InputError(f"derived feature {derived.name!r} needs exactly one of 'indicator' and 'tanh'.")
     _numeric_inputs(derived.tanh.weights, depth)
     _finite([derived.tanh.bias, *derived.tanh.weights.values()], "a tanh weight", MAX_SMOOTH_NUMBER)
     deepest = 1 + max((depth[name] for name in derived.tanh.weights), default=0)
@@ -103,10 +176,12 @@ def _kernels(kernels: Kernels, numeric: dict[str, int]) -> None:
         raise InputError("a kernel's 'gamma' is never negative.")
 
 
-def _numeric_inputs(names: Iterable[str], numeric: dict[str, int]) -> None:
+def _numeric_inputs(
+    names: Iterable[str], numeric: Collection[str], what: str = "numeric or earlier derived feature"
+) -> None:
     for name in names:
         if name not in numeric:
-            raise InputError(f"{name!r} is not a numeric or earlier derived feature. {suggestion(name, numeric)}")
+            raise InputError(f"{name!r} is not a {what}. {suggestion(name, numeric)}")
 
 
 def _finite(numbers: Iterable[float], what: str, limit: float = math.inf) -> None:

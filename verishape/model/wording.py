@@ -1,13 +1,17 @@
 """The words that descriptions and explanations of a model share."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
 
 from verishape.geometry import Condition, Where, quoted_name
 from verishape.model.model import Model
 from verishape.model.parts import Expert, Seen
+from verishape.model.terms import terms_of
 
 Units = Mapping[str, str]
+NAMES_SHOWN = 10
 
 
 def printable(text: str) -> str:
@@ -23,8 +27,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: Sequence[str], most: int = NAMES_SHOWN) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def expert_name(model: Model, index: int) -> str:
-    return f"local model {index + 1}" if len(model.experts) > 1 else "the model"
+    if len(model.classes) <= 2:
+        return f"local model {index + 1}" if len(model.experts) > 1 else "the model"
+    given = model.class_index(model.experts[index].label)
+    label = label_text(model.classes[given])
+    return (
+        f"local model {index + 1}, for {label}" if len(model.experts_by_class[given]) > 1 else f"the score of {label}"
+    )
 
 
 def rule_text(model: Model, where: Where, units: Units | None = None, *, brief: bool = True) -> str:
@@ -58,16 +72,16 @@ def is_flag(model: Model, name: str) -> bool:
 
 def vetoes(expert: Expert, model: Model) -> frozenset[int]:
     """The boxes that switch off a kernel expert, or one of a model's several, whatever else holds."""
-    if not expert.kernels and len(model.experts) == 1:
+    rivals = max(map(len, model.experts_by_class))
+    if not model.classes or model.rule.name != "priority" or not (expert.kernels or rivals > 1):
         return frozenset()
-    weights = [*(expert.kernels.weights if expert.kernels else ()), *(box.weight for box in expert.boxes)]
-    highest = expert.intercept + sum(weight for weight in weights if weight > 0)
-    return frozenset(i for i, box in enumerate(expert.boxes) if box.weight < min(0.0, -highest * (1 + 1e-9)))
+    room = expert.intercept + sum(term.bounds({})[1] for term in terms_of(expert)) - model.cutoff
+    return frozenset(i for i, box in enumerate(expert.boxes) if box.weight < min(0.0, -room * (1 + 1e-9)))
 
 
 def without_vetoes(model: Model, expert: Expert) -> Expert:
     off = vetoes(expert, model)
-    return Expert(expert.intercept, tuple(box for i, box in enumerate(expert.boxes) if i not in off), expert.kernels)
+    return replace(expert, boxes=tuple(box for i, box in enumerate(expert.boxes) if i not in off)) if off else expert
 
 
 def own_features(model: Model, expert: Expert) -> frozenset[str]:

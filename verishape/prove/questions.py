@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from verishape.claims.queries import Query
 from verishape.claims.translator import Translator
+from verishape.expressions.predicates import Predicate
 from verishape.geometry import Point
 from verishape.prove import clock
 from verishape.prove.outcomes import Found, Open
 from verishape.prove.picks import Picker
 from verishape.prove.solving import Effort, solve
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import Formula
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Questions:
         self._translator = Translator(bound)
         self._picker = Picker(self._translator.space)
 
-    def find_input(self, formula: Formula, *, timeout: float) -> Answer:
+    def find_input(self, formula: Predicate, *, timeout: float) -> Answer:
         return self._answer([self._translator.region(formula)], timeout)
 
-    def find_decision(self, formula: Formula, side: int, *, timeout: float) -> Answer:
+    def find_decision(self, formula: Predicate, side: int, *, timeout: float) -> Answer:
         """An input that meets the formula and gets `classes[side]`, however an imported model rounds."""
         translator, region = self._translator, self._translator.region(formula)
         answer = self._answer(translator.decisions(region, side, certain=True), timeout)

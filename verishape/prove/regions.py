@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from verishape.claims.factors import set_bits
 from verishape.claims.queries import Query
 from verishape.claims.space import Space
+from verishape.expressions.predicates import features_in
 from verishape.geometry import Cell, Condition, Point, Span, Where
 from verishape.numeric.doubles import LARGEST
 from verishape.numeric.short import roundest
 from verishape.prove import clock
 from verishape.prove.outcomes import Found
 from verishape.prove.picks import Picker
-from verishape.spec.formulas import features_in
 
 SHARES = (1e-5, 1e-3, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0)  # of a variable's window, by which a side may move out
 MAX_OPEN_REGIONS = 8

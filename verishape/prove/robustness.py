@@ -103,7 +103,7 @@ def _replayed(translator: Translator, rows: np.ndarray, outcomes: Sequence[RowOu
         if (model.fires(own) == model.fires(others)).any():
             raise InternalError("a row's neighbour does not replay.")
         if model.rounding:
-            doubt = model.rounding + model.scorer.expert_scores(own)[1].max(axis=1)
+            doubt = model.rounding + model.expert_scores(own)[1].max(axis=1)
             for index in np.array(list(neighbours))[np.abs(model.scores(own)) <= doubt]:
                 kept[index] = ROUNDING_REASON
     return kept

@@ -7,6 +7,7 @@ from dataclasses import replace
 from verishape.checker.proofs import Empty, FalseFact, MissedGoal, Split, Step
 from verishape.claims.intervals import truth_over
 from verishape.claims.queries import Query
+from verishape.expressions.predicates import features_in, holds
 from verishape.geometry import Cell
 from verishape.prove import splits
 from verishape.prove.boxes.climbing import climb
@@ -16,7 +17,6 @@ from verishape.prove.outcomes import Closed, Found, Open, Outcome
 from verishape.prove.picks import Picker
 from verishape.prove.swarm import Swarm
 from verishape.prove.tree import Node
-from verishape.spec.formulas import features_in, holds
 
 FIRST_DEPTH, MORE_DEPTH = 12, 4  # a decision boundary can be split for ever, so depth is granted in rounds
 CLIMB_EVERY, CLIMB_MOVES = 16, 40

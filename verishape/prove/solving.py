@@ -9,13 +9,13 @@ from typing import Literal
 
 from verishape.claims.queries import Query
 from verishape.errors import InternalError
+from verishape.expressions.predicates import Compare, walk
 from verishape.prove import clock
 from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open, Outcome
 from verishape.prove.picks import Picker
 from verishape.prove.search import Search, run_for
 from verishape.prove.smt.refinement import Refinement
 from verishape.prove.smt.session import SolverName
-from verishape.spec.formulas import Compare, walk
 
 Engine = Literal["auto", "smt"]
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.

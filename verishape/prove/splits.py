@@ -12,10 +12,10 @@ from verishape.claims.intervals import truth_over
 from verishape.claims.smooth import Range, Smooth
 from verishape.claims.space import Space
 from verishape.claims.sums import FactorSum
+from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate, features_in
 from verishape.geometry import Cell, Span
 from verishape.numeric.doubles import LARGEST
 from verishape.prove.picks import KERNEL_REACH, Picker
-from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not, features_in
 
 HEAVIEST = 32  # the factors that have a say in a split
 
@@ -44,7 +44,7 @@ def halved(picker: Picker, variable: str, span: Span) -> Split | None:
     return Split(variable, at if at < span.high else span.low)
 
 
-def for_fact(picker: Picker, fact: Formula, cell: Cell) -> Split | None:
+def for_fact(picker: Picker, fact: Predicate, cell: Cell) -> Split | None:
     """A split that an undecided condition on one feature, or a missing value, calls for."""
     match fact:
         case Holds(variable, condition):

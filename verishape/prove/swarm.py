@@ -12,11 +12,10 @@ import numpy as np
 from verishape.claims.factors import set_bits
 from verishape.claims.goals import Score
 from verishape.claims.queries import Query
+from verishape.expressions.predicates import all_of
 from verishape.geometry import Cell, Span
 from verishape.model import Expert, Feature, Model
 from verishape.prove.picks import Picker
-from verishape.spec.formulas import all_of
-from verishape.spec.masks import mask
 
 POINTS, FEWEST_POINTS, KERNEL_VALUES = 1024, 128, 500_000  # in a generation; the last limits its cost
 GENERATIONS, SURVIVORS, OFFERED = 10, 32, 2
@@ -103,7 +102,7 @@ class Swarm:
             merits[(side == 0) & goal.strict] = -np.inf  # a flat stretch leads nowhere
             # A fall counts as a slope, or else any two close inputs would seem to come near to one.
             merits = np.minimum(merits, side / apart if goal.order else side)
-        return np.where(np.isnan(merits) | ~mask(all_of(query.facts), self._variables, points), -np.inf, merits)
+        return np.where(np.isnan(merits) | ~self._variables.columns(points).mask(all_of(query.facts)), -np.inf, merits)
 
     def _values(self, points: np.ndarray) -> dict[Score | None, np.ndarray]:
         by_input: dict[tuple[int, ...], np.ndarray] = {}
@@ -111,7 +110,7 @@ class Swarm:
         for score in self._scores:
             columns = [self._columns[score.names[feature.name]] for feature in score.model.features]
             if (key := (id(score.model), *columns)) not in by_input:
-                by_input[key] = score.model.scorer.expert_scores(self._encoded(points[:, columns], score))[0]
+                by_input[key] = score.model.expert_scores(self._encoded(points[:, columns], score))[0]
             values[score] = by_input[key][:, score.index]
         return values
 

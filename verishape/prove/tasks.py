@@ -17,7 +17,7 @@ from verishape.prove.picks import Picker
 from verishape.prove.solving import Effort, Engine
 from verishape.result import Verdict
 from verishape.spec import BoundSpec, Claim, Spec, bind
-from verishape.spec.schema import DATA_KINDS
+from verishape.spec.kinds import CountClaim
 
 DEFAULT_TIMEOUT = 60.0
 SMALL_MODEL = 100  # boxes, up to which multipliers are always kept, so that each proof can be re-checked at once
@@ -52,7 +52,7 @@ class Job:
 
     @cached_property
     def _model_text(self) -> str:
-        return self.bound.model.to_json()
+        return self.bound.given_model.to_json()
 
     def timeout(self, claim: Claim) -> float:
         return claim.prop.timeout or self.settings.timeout or DEFAULT_TIMEOUT
@@ -71,15 +71,18 @@ class Job:
         return finding
 
     def _decide(self, claim: Claim, rows: np.ndarray | None) -> Finding:
-        if claim.prop.kind not in DATA_KINDS:
+        if not isinstance(claim, CountClaim) and _is_beyond_the_prover(self.bound, claim):
+            return Finding.unknown("the prover does not handle this form")
+        if not claim.NEEDS_DATA:
             finding = properties.decide(self._bench.translator, claim, self._effort(claim), self.data)
             self._consult(claim, finding)
             return finding
-        if self.holdout is not None and needs_unseen_rows(claim):
+        if self.holdout is not None and isinstance(claim, CountClaim) and needs_unseen_rows(claim):
             return _counted(tally_on_holdout(self.bound, claim, self.holdout))
         if self.data is None:
             return Finding.unknown("it is judged on data rows: give a table with --data")
-        if rows is not None:
+        if not isinstance(claim, CountClaim):
+            assert rows is not None
             outcomes = robustness.decide_rows(
                 self._bench.translator, claim, self.data.values[rows], self._effort(claim)
             )
@@ -115,3 +118,12 @@ def _rebuilt(model: str, spec: str, data: Rows | None, settings: Settings, holdo
 @lru_cache(maxsize=1)  # a worker's tasks mostly come from one verification
 def _workbench(model: str, spec: str) -> Workbench:
     return Workbench(bind(Spec.from_toml(spec), msgspec.json.decode(model, type=Model)))
+
+
+def _is_beyond_the_prover(bound: BoundSpec, claim: Claim) -> bool:
+    prop = claim.prop
+    later = (prop.never, prop.of, prop.tolerance, prop.band, prop.label)
+    shares = any(isinstance(size, str) for size in prop.radius.values())
+    keys: object = prop.order or prop.within or prop.on == "probability" or isinstance(prop.predict, tuple) or shares
+    keys = keys or (prop.kind == "class" and prop.radius) or (prop.kind != "monotone" and prop.on == "score")
+    return bool(keys or bound.model.version > 1 or any(key is not None for key in later))

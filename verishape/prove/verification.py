@@ -21,8 +21,7 @@ from verishape.prove.tasks import Job, Settings, Workbench
 from verishape.result import Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.spec import BoundSpec, Claim, Spec, bind
-from verishape.spec.cautions import claim_warnings, spec_warnings
-from verishape.spec.statement import statement
+from verishape.spec.warnings import claim_warnings, spec_warnings
 
 ROWS_FOR_A_WORKER = 50  # fewer do not repay sending the model
 Task = tuple[int, np.ndarray | None]  # a property's place in the spec and, of a robust one, some rows
@@ -81,6 +80,7 @@ class Verification:
         progress: Callable[[str], None] | None = None,
     ) -> None:
         _check_arguments(settings, jobs)
+        data, holdout = bound.widened(data), bound.widened(holdout)
         claims, job = bound.select(only), Job(Workbench(bound), data, settings, holdout)
         self._job, self._bound, self._data = job, bound, data
         self._claims = {claim.id: claim for claim in claims}
@@ -142,7 +142,7 @@ def _entry(job: Job, claim: Claim, finding: Finding) -> PropertyResult:
         gate=gate_of(prop, finding.verdict),
         evidence=finding.evidence,
         text=prop.text,
-        claim=statement(prop, bound.model),
+        claim=claim.statement,
         line=bound.line(claim),
         severity=prop.severity,
         waiver=waiver_status(prop),

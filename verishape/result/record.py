@@ -41,7 +41,7 @@ class Inputs(Frozen, frozen=True, kw_only=True):
     def of(cls, bound: BoundSpec, data: Rows | None, holdout: Rows | None = None) -> "Inputs":
         tables = [table for table in (data, holdout) if table is not None]
         return cls(
-            model=bound.model.digest,
+            model=bound.given_model.digest,
             spec=bound.spec.digest,
             data=None if data is None else data.digest,
             rows=None if data is None else len(data),

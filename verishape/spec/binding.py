@@ -1,5 +1,6 @@
 """A spec read against one model: every name resolved, every expression typed."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,62 +8,63 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from verishape.errors import InputError, suggestion
+from verishape.expressions.columns import Columns
+from verishape.expressions.formulas import Formula
+from verishape.expressions.predicates import TRUE, Not, Predicate, all_of, features_in, holds, walk
+from verishape.expressions.reading import MAX_NODES
 from verishape.files import PathLike
-from verishape.geometry import Condition, Value, Where
-from verishape.model import Feature, Model
-from verishape.spec.expressions import MAX_NODES, Reader, category_of
+from verishape.geometry import Condition, Value, ValueSet, Where
+from verishape.model import Feature, Model, Rows, decode_point, encode
 from verishape.spec.file import Spec, load_spec
-from verishape.spec.formulas import TRUE, Formula, Not, all_of, holds, walk
+from verishape.spec.foreign_names import ignored_features, ignored_names, table_columns
+from verishape.spec.kinds import KINDS, Claim, CountClaim
+from verishape.spec.kinds.base import KeyProblem, Resolver
 from verishape.spec.lines import KeyPath
-from verishape.spec.masks import mask
-from verishape.spec.schema import Limits, Property
+from verishape.spec.reader import Reader, category_of
+from verishape.spec.schema import Limits
 
 MAX_UNLESS_DEPTH = 20
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A property, with its names resolved."""
-
-    prop: Property
-    index: int  # its place in the spec
-    where: Formula  # as written
-    region: Formula  # `where`, less the regions named in `unless`; the domain and `assume` are not in it
-    side: int  # `predict` or `toward`, as an index into the model's classes (0 for kinds that have neither)
-    label: int | None  # likewise, a rate's `label`
-
-    @property
-    def id(self) -> str:
-        return self.prop.id
-
-    @property
-    def varied(self) -> tuple[str, ...]:
-        """The features in which the two points of a counterexample may differ."""
-        prop = self.prop
-        return (prop.feature,) if prop.feature is not None else tuple(dict.fromkeys(prop.features or prop.radius))
 
 
 @dataclass(frozen=True, eq=False)
 class BoundSpec:
     spec: Spec
-    model: Model
+    given_model: Model
+    model: Model  # the same, with a last feature for each ignored input that a claim speaks of
+    ignored: tuple[str, ...]  # the names in `[domain]` that the given model lacks
     domain: Where  # for every feature, the values that it may take, but for `integers`
     integers: frozenset[str]
     orders: dict[str, tuple[str, ...]]
-    facts: tuple[Formula, ...]  # one for each line of `assume`
+    facts: tuple[Predicate, ...]  # one for each line of `assume`
     claims: tuple[Claim, ...]
-    accepted_gaps: tuple[Formula, ...]  # one for each of the document's `coverage.accept`
+    accepted_gaps: tuple[Predicate, ...]  # one for each of the document's `coverage.accept`
 
     @cached_property
-    def assume(self) -> Formula:
+    def assume(self) -> Predicate:
         return all_of(self.facts)
 
     @cached_property
     def units(self) -> dict[str, str]:
         return {name: limits.unit for name, limits in self.spec.document.domain.items() if limits.unit}
+
+    @cached_property
+    def float32(self) -> frozenset[str]:
+        """The features that the target holds in single precision."""
+        return frozenset(name for name, limits in self.spec.document.domain.items() if limits.float32)
+
+    @cached_property
+    def definitions(self) -> dict[str, Formula]:
+        """Those names in `[define]` that stand for arithmetic."""
+        meanings = {name: self.reader().definition(name) for name in self.spec.document.define}
+        return {name: formula for name, formula in meanings.items() if formula is not None}
+
+    def reader(self, more: Iterable[Feature] = ()) -> Reader:
+        """What reads an expression in this spec's terms, and in those of `more` features."""
+        return Reader([*self.model.features, *more], self.model.formulas, self.orders, self.spec.document.define)
 
     def line(self, claim: Claim) -> int:
         return self.spec.line(("property", claim.index))
@@ -105,43 +107,98 @@ class BoundSpec:
             inside &= ~self.outside_domain(name, rows)
         return inside
 
-    def meeting(self, formula: Formula, rows: np.ndarray) -> np.ndarray:
-        return mask(formula, self.model, rows)
+    def meeting(self, predicate: Predicate, rows: np.ndarray) -> np.ndarray:
+        return self.model.columns(rows).mask(predicate)
+
+    def in_region(self, claim: Claim, data: Rows) -> np.ndarray:
+        """Which rows lie in a claim's region. Unlike `claim.region`, this knows the table's other columns."""
+        if not (isinstance(claim, CountClaim) and claim.table_columns):
+            return self.meeting(claim.region, data.values)
+        features, values = zip(*(self.column(data, name, claim) for name in claim.table_columns), strict=True)
+        positions = self.model.positions | {f.name: len(self.model.features) + i for i, f in enumerate(features)}
+        categories = self.model.categories | {f.name: f.categories for f in features if f.categories is not None}
+        with _at(self.spec, ("property", claim.index, "where")):
+            where = self.reader(features).predicate(claim.prop.where) if claim.prop.where else TRUE
+        return Columns(np.column_stack([data.values, *values]), positions, categories).mask(
+            all_of([where, claim.region])
+        )
+
+    def column(self, data: Rows, name: str, claim: Claim) -> tuple[Feature, np.ndarray]:
+        """A feature's encoded values, or those of another column of the table."""
+        if name in self.given_model.positions:
+            return self.model.feature(name), data.values[:, self.model.column(name)]
+        if name not in data.other_columns:
+            hint = suggestion(name, [*self.given_model.positions, *data.other_columns])
+            raise self.spec.error(("property", claim.index), f"neither the model nor the table has {name!r}. {hint}")
+        return data.other_columns[name]
+
+    def widened(self, data: Rows | None) -> Rows | None:
+        """Rows that were read for the given model, with a column for each ignored input. Wide ones stay as they are."""
+        if data is None or data.values.shape[1] == len(self.model.features):
+            return data
+        added = [self._ignored_column(data, feature) for feature in self.model.features[data.values.shape[1] :]]
+        return dataclasses.replace(data, values=np.column_stack([data.values, *added]))
+
+    def _ignored_column(self, data: Rows, feature: Feature) -> np.ndarray:
+        if feature.name in data.other_columns:
+            own, values = data.other_columns[feature.name]
+            return encode([feature], [decode_point([own], [value]) for value in values])[:, 0]
+        if any(feature.name in features_in(part) for part in (self.assume, *(claim.region for claim in self.claims))):
+            raise self.spec.error(("domain", feature.name), f"the spec needs {feature.name!r}, but the table lacks it.")
+        allowed = ValueSet.meeting(self.domain[feature.name], feature.categories, integer=feature.name in self.integers)
+        return np.full(len(data), np.clip(0.0, *allowed.ranges[0]) if allowed.ranges else np.nan)  # any value will do
 
 
 def bind(spec: Spec | PathLike, model: Model) -> BoundSpec:
     if not isinstance(spec, Spec | str | os.PathLike):
         raise InputError(f"a spec is a Spec or the path of a spec file, not a {type(spec).__name__}.")
     spec = spec if isinstance(spec, Spec) else load_spec(spec)
-    document = spec.document
+    document, given_model, ignored = spec.document, model, ignored_names(spec, model)
+    if added := ignored_features(spec, ignored):
+        model = msgspec.structs.replace(model, features=model.features + added)
     domain, orders = {feature.name: Condition() for feature in model.features}, {}
     for name, limits in document.domain.items():
         with _at(spec, ("domain", name)):
-            domain[name] = _allowed(model.feature(name), limits)
-            if limits.order is not None:
-                orders[name] = _order(model.feature(name), limits)
-    reader = Reader(model, orders, document.define)
+            if name in model.positions:
+                domain[name] = _allowed(model.feature(name), limits)
+                if limits.order is not None:
+                    orders[name] = _order(model.feature(name), limits)
+            elif name not in ignored and limits != Limits(unit=limits.unit):
+                raise InputError(f"{name!r} is a formula, so it has only a 'unit' here. Limit it in 'assume'.")
+    reader = Reader(model.features, model.formulas, orders, document.define)
     for name in document.define:
         with _at(spec, ("define", name)):
-            reader.check_definition(name)
+            reader.definition(name)
 
-    def formula(text: str | None, *path: str | int) -> Formula:
+    def predicate(text: str | None, *path: str | int) -> Predicate:
         with _at(spec, path):
-            return TRUE if text is None else reader.formula(text)
+            return TRUE if text is None else reader.predicate(text)
 
-    facts = tuple(formula(text, "assume", i) for i, text in enumerate(document.assume))
-    wheres = [formula(prop.where, "property", i, "where") for i, prop in enumerate(spec.properties)]
-    regions = _regions(spec, wheres)
+    facts = tuple(predicate(text, "assume", i) for i, text in enumerate(document.assume))
+    foreign = [table_columns(spec, given_model, prop) for prop in spec.properties]
+    wheres = [
+        predicate(None if foreign[i] else prop.where, "property", i, "where") for i, prop in enumerate(spec.properties)
+    ]
+    claims = []
+    for index, region in enumerate(_regions(spec, wheres, foreign)):
+        prop = spec.properties[index]
+        try:
+            names = Resolver(prop, model, orders, foreign[index])
+            claims.append(KINDS[prop.kind].of((prop, index, wheres[index], region), names))
+        except KeyProblem as problem:
+            raise spec.error(("property", index, problem.key), str(problem)) from None
     return BoundSpec(
         spec=spec,
+        given_model=given_model,
         model=model,
+        ignored=ignored,
         domain=domain,
-        integers=frozenset(name for name, limits in document.domain.items() if limits.integer),
+        integers=frozenset(name for name, limits in document.domain.items() if limits.integer and name in domain),
         orders=orders,
         facts=facts,
-        claims=tuple(_claim(spec, model, orders, i, where, regions[i]) for i, where in enumerate(wheres)),
+        claims=tuple(claims),
         accepted_gaps=tuple(
-            formula(gap.where, "coverage", "accept", i, "where") for i, gap in enumerate(document.coverage.accept)
+            predicate(gap.where, "coverage", "accept", i, "where") for i, gap in enumerate(document.coverage.accept)
         ),
     )
 
@@ -158,7 +215,7 @@ def _allowed(feature: Feature, limits: Limits) -> Condition:
     if limits.missing and feature.required:
         raise InputError(f"the native model raises an error when {feature.name!r} is missing, so it cannot be.")
     if feature.categories is not None:
-        if limits.min is not None or limits.max is not None or limits.integer:
+        if limits.min is not None or limits.max is not None or limits.integer or limits.float32:
             raise InputError(f"{feature.name!r} is categorical: it takes 'values' and 'order', not a range.")
         values = None if limits.values is None else tuple(category_of(feature, value) for value in limits.values)
         return Condition(one_of=values, or_missing=limits.missing)
@@ -178,11 +235,11 @@ def _order(feature: Feature, limits: Limits) -> tuple[str, ...]:
     return order
 
 
-def _regions(spec: Spec, wheres: list[Formula]) -> list[Formula]:
+def _regions(spec: Spec, wheres: list[Predicate], foreign: list[tuple[str, ...]]) -> list[Predicate]:
     places = {prop.id: index for index, prop in enumerate(spec.properties)}
-    known: dict[int, tuple[Formula, int, int]] = {}  # a region, its links of `unless` and its parts
+    known: dict[int, tuple[Predicate, int, int]] = {}  # a region, its links of `unless` and its parts
 
-    def region(index: int, chain: tuple[int, ...]) -> tuple[Formula, int, int]:
+    def region(index: int, chain: tuple[int, ...]) -> tuple[Predicate, int, int]:
         path, unless = ("property", index, "unless"), spec.properties[index].unless
         if index in chain:
             raise spec.error(path, f"'unless' leads from {spec.properties[index].id!r} back to itself.")
@@ -190,6 +247,8 @@ def _regions(spec: Spec, wheres: list[Formula]) -> list[Formula]:
             for name in unless:
                 if name not in places:
                     raise spec.error(path, f"'unless' names no property {name!r}. {suggestion(name, places)}")
+                if foreign[places[name]] and spec.properties[places[name]].where:
+                    raise spec.error(path, f"'unless' cannot name {name!r}, which needs columns that the model lacks.")
             others = [region(places[name], (*chain, index)) for name in unless]
             whole = all_of([wheres[index], *(Not(other) for other, _, _ in others)])
             parts = sum(1 for _ in walk(wheres[index])) + sum(1 + size for _, _, size in others)
@@ -201,23 +260,3 @@ def _regions(spec: Spec, wheres: list[Formula]) -> list[Formula]:
         return known[index]
 
     return [region(index, ())[0] for index in range(len(wheres))]
-
-
-def _claim(
-    spec: Spec, model: Model, orders: dict[str, tuple[str, ...]], index: int, where: Formula, region: Formula
-) -> Claim:
-    prop = spec.properties[index]
-    classes = {}
-    for key in ("predict", "toward", "label"):
-        if (label := getattr(prop, key)) is not None:
-            with _at(spec, ("property", index, key)):
-                classes[key] = model.class_index(label)
-    named = [("feature", prop.feature), ("by", prop.by)]
-    for key, name in [*named, *(("features", n) for n in prop.features), *(("radius", n) for n in prop.radius)]:
-        with _at(spec, ("property", index, key)):
-            categorical = name is not None and model.feature(name).categories is not None
-            if categorical and key == "feature" and name not in orders:
-                raise InputError(f"the categories of {name!r} have no order. Give it 'order = [...]' in [domain].")
-            if categorical and key == "radius":
-                raise InputError(f"{name!r} is categorical, so it has no distances. Use an 'invariant' property.")
-    return Claim(prop, index, where, region, classes.get("predict", classes.get("toward", 0)), classes.get("label"))

@@ -14,10 +14,10 @@ import msgspec
 
 from verishape.errors import InputError, suggestion
 from verishape.files import MEBIBYTE, PathLike, decode_text, read_bytes, write_atomically
+from verishape.spec.kinds import KINDS
 from verishape.spec.lines import KeyPath, key_lines
 from verishape.spec.schema import (
     COMMON_KEYS,
-    KIND_KEYS,
     AcceptedGap,
     CoverageRules,
     Document,
@@ -153,8 +153,8 @@ class Spec:
                 return self._table(value, CoverageRules, path)
             case (*_, "waiver"), _:
                 return self._table(value, Waiver, path)
-            case (*_, "kind"), _ if value not in list(KIND_KEYS):
-                raise self.error(path, f"unknown kind {value!r}. {suggestion(value, KIND_KEYS)}")
+            case (*_, "kind"), _ if value not in list(KINDS):
+                raise self.error(path, f"unknown kind {value!r}. {suggestion(value, KINDS)}")
             case (*_, "on" | "severity" as key), _ if value not in wanted.__args__:
                 raise self.error(path, f"{key!r} cannot be {value!r}. {suggestion(value, wanted.__args__)}")
             case _, float() if math.isnan(value):
@@ -171,7 +171,7 @@ class Spec:
         ids: set[str] = set()
         for index, (prop, keys) in enumerate(zip(self.properties, written, strict=True)):
             path = ("property", index)
-            required, optional = KIND_KEYS[prop.kind]
+            required, optional = KINDS[prop.kind].REQUIRED, KINDS[prop.kind].OPTIONAL
             if prop.id in ids:
                 raise self.error((*path, "id"), f"two properties have the id {prop.id!r}.")
             ids.add(prop.id)
@@ -182,7 +182,9 @@ class Spec:
             for key in required:
                 if keys.get(key, []) in ([], {}):
                     raise self.error((*path, key), f"{prop.id}: a {prop.kind!r} property needs {key!r}.")
-            if problem := _bounds_problem(prop):
+            if keys.get("on") == "decision" and (prop.kind == "score" or keys.keys() & {"tolerance", "band", "of"}):
+                raise self.error((*path, "on"), f"{prop.id}: this is about a number, so 'on' cannot be \"decision\".")
+            if problem := KINDS[prop.kind].problem(prop):
                 raise self.error(path, f"{prop.id}: {problem}")
 
 
@@ -197,23 +199,6 @@ def _without_none(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_none(part) for key, part in value.items() if part is not None}
     return list(map(_without_none, value)) if isinstance(value, list | tuple) else value
-
-
-def _bounds_problem(prop: Property) -> str | None:
-    bounds = [bound for bound in (prop.min, prop.max) if bound is not None]
-    if not all(map(math.isfinite, [*bounds, *prop.radius.values()])):
-        return "bounds and distances must be finite. Leave out a bound that does not apply."
-    if bounds != sorted(bounds):
-        return "'min' is above 'max'."
-    if prop.kind == "score" and not bounds:
-        return "a 'score' property needs 'min', 'max' or both."
-    if prop.kind == "rate" and not all(0 <= bound <= 1 for bound in bounds):
-        return "a rate is a share, from 0 to 1."
-    if prop.kind == "rate" and not bounds and prop.min_ratio is None:
-        return "a 'rate' property needs 'min' or 'max', or 'by' with 'min_ratio'."
-    if prop.min_ratio is not None and prop.by is None:
-        return "'min_ratio' needs 'by', the feature that forms the groups."
-    return None
 
 
 def load_spec(path: PathLike) -> Spec:

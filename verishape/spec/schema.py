@@ -13,18 +13,10 @@ Severity = Literal["error", "warning"]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Words = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
-# For each kind, the keys that it must have and those that it may have.
-KIND_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "class": (("predict",), ()),
-    "score": ((), ("min", "max")),
-    "monotone": (("feature", "toward"), ("on",)),
-    "invariant": (("features",), ()),
-    "robust": (("radius",), ("min_share",)),
-    "covered": ((), ("min_rows",)),
-    "rate": (("predict",), ("label", "min", "max", "confidence", "by", "min_ratio")),
-}
-COMMON_KEYS = ("id", "kind", "text", "where", "unless", "severity", "timeout", "waiver")
-DATA_KINDS = ("robust", "covered", "rate")
+Size = Annotated[float, msgspec.Meta(ge=0)]
+Labels = Label | tuple[Label, ...]
+COMMON_KEYS = ("id", "kind", "text", "where", "unless", "severity", "timeout", "waiver", "tags")
+DATA_KINDS = ("robust", "covered", "rate")  # these are judged on a table's rows
 
 
 class Limits(Frozen, frozen=True, kw_only=True):
@@ -37,6 +29,7 @@ class Limits(Frozen, frozen=True, kw_only=True):
     unit: str | None = None
     order: tuple[Label, ...] | None = None
     values: tuple[Label, ...] | None = None
+    float32: bool = False  # the target holds it in single precision; proofs still cover every double
 
 
 class Waiver(Frozen, frozen=True, kw_only=True):
@@ -52,19 +45,27 @@ class Property(Frozen, frozen=True, kw_only=True):
     text: str | None = None
     where: str | None = None
     unless: tuple[str, ...] = ()
-    predict: Label | None = None
+    tags: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    predict: Labels | None = None
+    never: Labels | None = None
     min: float | None = None
     max: float | None = None
+    of: Label | None = None
     feature: str | None = None
     toward: Label | None = None
-    on: Literal["decision", "score"] = "decision"
+    order: tuple[Label, ...] = ()
+    on: Literal["decision", "score", "probability"] = "decision"  # with `tolerance` or `band`, that means "score"
+    tolerance: Size | None = None
+    band: tuple[float, float] | None = None
     features: tuple[str, ...] = ()
-    radius: dict[str, Annotated[float, msgspec.Meta(ge=0)]] = {}  # noqa: RUF012 (msgspec copies it)
+    within: dict[str, Size] = {}  # noqa: RUF012
+    radius: dict[str, Size | str] = {}  # noqa: RUF012 (a text is a share, such as "5%")
     min_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     min_rows: Annotated[int, msgspec.Meta(ge=1)] = 1
     label: Label | None = None
     confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
-    by: str | None = None
+    by: str | tuple[str, ...] | None = None
+    bands: dict[str, tuple[float, ...]] = {}  # noqa: RUF012 (for a number in `by`, where each group but the first starts)
     min_ratio: Share | None = None
     severity: Severity = "error"
     timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None

@@ -11,7 +11,7 @@ from verishape.adapters.native import Header, Native, Score, classes_of
 from verishape.adapters.readers import sklearn_private
 from verishape.errors import InputError, VerishapeWarning
 from verishape.model import Kernels
-from verishape.model.fast import EPSILON, LIBM_ERROR
+from verishape.numeric.doubles import EPSILON, LIBM_ERROR
 
 SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 FEW_FEATURES = 5

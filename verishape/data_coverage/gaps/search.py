@@ -15,11 +15,11 @@ from verishape.data_coverage.gaps.columns import Column
 from verishape.data_coverage.gaps.facts import Facts
 from verishape.data_coverage.gaps.seeds import BITS, Seed, allowed_shares, pair_seeds, triple_seeds
 from verishape.data_coverage.moving import draw_evenly
+from verishape.expressions.predicates import features_in
 from verishape.geometry import Where
 from verishape.model import Rows
 from verishape.model.wording import rule_text
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import features_in
 
 LEAST_EXPECTED = 5.0  # rows that a gap must lack
 MOST_PAIRS, MOST_IN_TRIPLES = 12_000, 60

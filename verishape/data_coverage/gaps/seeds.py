@@ -8,8 +8,8 @@ import numpy as np
 
 from verishape.data_coverage.gaps.bins import Bins
 from verishape.data_coverage.gaps.facts import Facts
+from verishape.expressions.predicates import TRUE
 from verishape.spec import BoundSpec
-from verishape.spec.formulas import TRUE
 
 DRAWS = 50_000  # inputs drawn to learn which cells `assume` allows
 BITS = 16  # a feature's bins are the bits of one such word; the last number is for rows outside the domain

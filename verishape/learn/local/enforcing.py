@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from verishape.expressions.predicates import Holds, all_of, any_of
 from verishape.geometry import Condition, Where
 from verishape.learn.enforcement import Enforcement, Enforcer, Violation
 from verishape.learn.local.axes import Axis, Span, feature_axes, ordered_axis
@@ -20,7 +21,6 @@ from verishape.learn.training_set import TrainingSet
 from verishape.model import Box, Expert, Model
 from verishape.numeric.doubles import LARGEST
 from verishape.prove.questions import Questions
-from verishape.spec.formulas import Holds, all_of, any_of
 
 SECONDS_FOR_A_QUESTION = 3.0  # an undecided question costs only a box that may not be needed
 

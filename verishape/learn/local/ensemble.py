@@ -152,7 +152,7 @@ class Builder:
         """Check the expert as it will be stored, rounding and all, and say which rows it fires for."""
         preferred = self.data.values[self.data.labels == 0]
         if expert.kernels:
-            scores, errors = self.alone(expert).scorer.expert_scores(preferred)
+            scores, errors = self.alone(expert).expert_scores(preferred)
             excess = float((scores + 2 * errors).max()) + self.settings.svm.margin
             if excess >= 0:
                 expert = Expert(round(expert.intercept - excess - 1e-6, 6), expert.boxes, expert.kernels)

@@ -20,8 +20,8 @@ class KernelSpace:
     derived: tuple[Derived, ...]
 
     def coordinates(self, blank: Model, rows: np.ndarray) -> np.ndarray:
-        columns = replace(blank, derived=self.derived).scorer.inputs(rows)
-        return np.column_stack([columns[name][0] for name in self.template.inputs])
+        columns = replace(blank, derived=self.derived).columns(rows)
+        return np.column_stack([columns.numbers(name).values for name in self.template.inputs])
 
     def heights(self, coordinates: np.ndarray, centre: Sequence[float]) -> np.ndarray:
         distances = np.square(coordinates - centre) @ self.template.gamma

@@ -13,7 +13,7 @@ from verishape.learn.cells import cells_of, where_of
 from verishape.model import Model
 from verishape.model.validation import validate_condition
 from verishape.spec import Spec, bind
-from verishape.spec.expressions import Reader
+from verishape.spec.reader import Reader
 
 
 def own_shapes(shapes: Sequence[Any], blank: Model) -> list[Where]:
@@ -38,7 +38,7 @@ def _box(shape: Any, blank: Model) -> Where:
 
 
 def _written_box(text: str, blank: Model) -> Where:
-    formula, space = Reader(blank, {}, {}).formula(text), Space(bind(Spec(), blank), [])
+    formula, space = Reader(blank.features).predicate(text), Space(bind(Spec(), blank), [])
     space.domain = space.everything
     cells = cells_of(formula, space, space.everything)
     if len(cells) != 1 or not truth_over(formula, space, cells[0]):

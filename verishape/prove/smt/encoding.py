@@ -15,9 +15,10 @@ from verishape.claims.factors import set_bits
 from verishape.claims.goals import Goal
 from verishape.claims.queries import Query
 from verishape.claims.smooth import Smooth
+from verishape.expressions.formulas import Absolute, Formula, Operation, parts_of
+from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate, features_in, walk
 from verishape.geometry import Cell, Span
 from verishape.numeric.doubles import LARGEST
-from verishape.spec.formulas import All, AnyOf, Compare, Formula, Holds, Not, Operation, Term, features_in, walk
 
 PSEUDO_BOOLEAN_LIMIT = 2**30  # Z3 keeps these weights in machine integers
 ANY_REAL = Span(-LARGEST, LARGEST, False)
@@ -164,12 +165,16 @@ class Encoding:
             self._declare_number(variable)
             self.require(f"(= {self.numbers[variable]} {joined('+', terms)})")
 
-    def _formula(self, formula: Formula) -> str:
+    def _formula(self, formula: Predicate) -> str:
         match formula:
             case Holds(variable, condition):
                 return self._within(variable, self.query.space.span(variable, condition))
             case Compare(op, left, right):
-                divisors = [part.right for part in walk(formula) if isinstance(part, Operation) and part.op == "/"]
+                divisors = [
+                    part.right
+                    for part in parts_of(Operation("-", left, right))
+                    if isinstance(part, Operation) and part.op == "/"
+                ]
                 defined = [self.at_most(name, LARGEST) for name in features_in(formula)]
                 defined += [f"(distinct {self._term(divisor)} 0.0)" for divisor in divisors]
                 relation = {"==": "=", "!=": "distinct"}.get(op, op)
@@ -179,7 +184,8 @@ class Encoding:
             case All(parts) | AnyOf(parts):
                 return joined("and" if isinstance(formula, All) else "or", [self._formula(part) for part in parts])
 
-    def _term(self, term: Term) -> str:
+    def _term(self, term: Formula) -> str:
+        assert not isinstance(term, Absolute)
         if isinstance(term, Operation):
             return f"({term.op} {self._term(term.left)} {self._term(term.right)})"
         return self.numbers[term] if isinstance(term, str) else numeral(term)

@@ -1,9 +1,9 @@
-"""From an expression's text to a typed formula over one model's features."""
+"""From the text of a spec's expression to a predicate on one model's features."""
 
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -12,31 +12,27 @@ from typing import Any
 from lark import Tree
 
 from verishape.errors import InputError, suggestion
-from verishape.geometry import Condition
-from verishape.model import Feature, Model, category_text
-from verishape.numeric.doubles import double_above, double_below
-from verishape.numeric.short import number_text
-from verishape.spec.formulas import (
-    ARITHMETIC,
+from verishape.expressions.formulas import Formula, Operation, linear_form, parts_of
+from verishape.expressions.predicates import (
     FALSE,
     RELATIONS,
     TRUE,
     Compare,
-    Formula,
     Holds,
     Not,
-    Operation,
-    Term,
+    Predicate,
     all_of,
     any_of,
-    linear_form,
-    walk,
+    has_no_value,
 )
-from verishape.spec.syntax import MAX_DEPTH, parse
+from verishape.expressions.reading import FormulaReader
+from verishape.expressions.syntax import parse
+from verishape.geometry import Condition
+from verishape.model import Feature, category_text
+from verishape.numeric.doubles import double_above, double_below
+from verishape.numeric.short import number_text
 
-MAX_NODES = 20_000
-MAX_SPEC_NODES = 500_000
-MAX_FACTORS = 200
+TRUTHS = ("true", "True", "false", "False")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -45,7 +41,7 @@ class _Text:
     value: str
 
 
-_Meaning = Formula | Term | Feature | _Text | bool  # a Feature here is a categorical one
+_Meaning = Predicate | Formula | Feature | _Text | bool  # a Feature here is a categorical one
 
 
 def category_of(feature: Feature, label: object) -> str:
@@ -57,38 +53,35 @@ def category_of(feature: Feature, label: object) -> str:
     raise InputError(f"{feature.name!r} has no category {label!r}. {suggestion(text, categories)}")
 
 
-class Reader:
-    """Reads expressions, given the model's features, the declared orders and the defined names."""
+class Reader(FormulaReader):
+    """Reads expressions, given the features, the model's formulas, the declared orders and the defined names."""
 
-    def __init__(self, model: Model, orders: Mapping[str, tuple[str, ...]], defined: Mapping[str, str]) -> None:
-        self._features = {feature.name: feature for feature in model.features}
+    def __init__(
+        self,
+        features: Iterable[Feature],
+        formulas: Mapping[str, Formula] = {},
+        orders: Mapping[str, tuple[str, ...]] = {},
+        defined: Mapping[str, str] = {},
+    ) -> None:
+        self._features = {feature.name: feature for feature in features}
+        super().__init__(self._features, formulas)
         self._orders, self._defined = orders, defined
         self._trees: dict[str, Tree] = {}
         self._expanding: list[str] = []
-        self._nodes = self._factors = self._all_nodes = 0
 
-    def formula(self, expression: str) -> Formula:
+    def predicate(self, expression: str) -> Predicate:
         self._nodes = self._factors = 0
         return self._condition(parse(expression), 0)
 
-    def check_definition(self, name: str) -> None:
+    def definition(self, name: str) -> Formula | None:
+        """The formula that a defined name stands for; None if it stands for something else, such as a condition."""
         self._nodes = self._factors = 0
         if name in self._features:
             raise InputError(f"{name!r} is a feature already, so it cannot be defined.")
-        self._name(name, 0)
+        meaning = self._name(name, 0)
+        return meaning if isinstance(meaning, Formula) else None
 
-    def _count(self, nodes: int, depth: int = 0) -> None:
-        self._nodes += nodes
-        self._all_nodes += nodes
-        if self._nodes > MAX_NODES or depth > MAX_DEPTH:
-            limits = f"{MAX_NODES:,} parts and {MAX_DEPTH} levels"
-            raise InputError(f"with its defined names written out, an expression may have at most {limits}.")
-        if self._all_nodes > MAX_SPEC_NODES:
-            raise InputError(f"with its defined names written out, a spec may have at most {MAX_SPEC_NODES:,} parts.")
-
-    def _read(self, node: Any, depth: int) -> _Meaning:
-        self._count(1, depth)
-        depth += 1
+    def _meaning(self, node: Any, depth: int) -> _Meaning:
         match node.data, node.children:
             case "either", parts:
                 return any_of([self._condition(part, depth) for part in parts])
@@ -105,25 +98,18 @@ class Reader:
                 return self._member(self._read(subject, depth), options, node.data == "member")
             case "missing", [part]:
                 return _missing(self._read(part, depth))
-            case "operation", [left, op, right]:
-                return self._operation(str(op), _term(self._read(left, depth)), _term(self._read(right, depth)))
-            case "signed", [sign, part]:
-                return self._operation(str(sign), Fraction(0), _term(self._read(part, depth)))
-            case "number", [token]:
-                if math.isinf(float(token)):
-                    raise InputError(f"{token[:30]} is too large for a double.")
-                return Fraction(float(token))
             case "text", [token]:
-                return _Text(re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescape, token[1:-1]))
-            case "name", [token]:
-                return self._name(token[1:-1].replace("``", "`") if token.type == "QUOTED" else str(token), depth)
-        raise AssertionError(node.data)
+                return _Text(text_of(token))
+        return super()._meaning(node, depth)
 
-    def _condition(self, node: Tree, depth: int) -> Formula:
+    def _number(self, meaning: _Meaning) -> Formula:
+        return _formula(meaning)
+
+    def _condition(self, node: Tree, depth: int) -> Predicate:
         meaning = self._read(node, depth)
         if isinstance(meaning, bool):
             return TRUE if meaning else FALSE
-        if not isinstance(meaning, Formula):
+        if not isinstance(meaning, Predicate):
             raise InputError(f"{_kind_of(meaning)} stands where a condition is needed. Compare it with something.")
         return meaning
 
@@ -139,39 +125,32 @@ class Reader:
             meaning = self._read(self._trees[name], depth)
             self._expanding.pop()
             return meaning
-        if name in ("true", "True", "false", "False"):
+        if name in self._formulas:
+            return super()._name(name, depth)
+        if name in TRUTHS:
             return name.lower() == "true"
         if any(name in (feature.categories or ()) for feature in self._features.values()):
             raise InputError(f'unknown feature {name!r}. A category goes in quotes: "{name}".')
-        raise InputError(f"unknown feature {name!r}. {suggestion(name, [*self._features, *self._defined])}")
+        known = [*self._features, *self._defined, *self._formulas]
+        raise InputError(f"unknown feature {name!r}. {suggestion(name, known)}")
 
-    def _operation(self, op: str, left: Term, right: Term) -> Term:
-        self._factors += op in "*/"
-        if self._factors > MAX_FACTORS:
-            raise InputError(f"a comparison may have at most {MAX_FACTORS} products and quotients.")
-        if op == "/" and right == 0:
-            return Operation(op, left, right)
-        if isinstance(left, Fraction) and isinstance(right, Fraction):
-            return ARITHMETIC[op](left, right)
-        return Operation(op, left, right)
-
-    def _member(self, subject: _Meaning, options: list[_Meaning], wanted: bool) -> Formula:
+    def _member(self, subject: _Meaning, options: list[_Meaning], wanted: bool) -> Predicate:
         if isinstance(subject, Feature):
             named = {_category(subject, option) for option in options}
             return _among(subject, [name for name in subject.categories or () if (name in named) == wanted])
-        if not all(isinstance(_term(option), Fraction) for option in options):
+        if not all(isinstance(_formula(option), Fraction) for option in options):
             raise InputError("a list holds only numbers or categories.")
         if not options:
             return FALSE if wanted else Not(_missing(subject))
-        self._count(len(options) * (sum(1 for _ in walk(_term(subject))) - 1))  # it is repeated for each option
+        self._count(len(options) * (sum(1 for _ in parts_of(_formula(subject))) - 1))  # it is repeated for each option
         tests = [self._compare("==" if wanted else "!=", subject, option) for option in options]
         return any_of(tests) if wanted else all_of(tests)
 
-    def _compare(self, op: str, left: _Meaning, right: _Meaning) -> Formula:
+    def _compare(self, op: str, left: _Meaning, right: _Meaning) -> Predicate:
         if isinstance(right, Feature) and not isinstance(left, Feature):
             op, left, right = _MIRRORED[op], right, left
         if not isinstance(left, Feature):
-            return _compare_terms(op, _term(left), _term(right))
+            return _compare_formulas(op, _formula(left), _formula(right))
         if not isinstance(right, Feature):
             return self._compare_category(op, left, _category(left, right))
         if op not in ("==", "!=") and self._order(left) != self._order(right):
@@ -179,7 +158,7 @@ class Reader:
         names = right.categories or () if op in ("==", "!=") else self._order(right)
         return any_of(all_of([_among(right, [name]), self._compare_category(op, left, name)]) for name in names)
 
-    def _compare_category(self, op: str, feature: Feature, name: str) -> Formula:
+    def _compare_category(self, op: str, feature: Feature, name: str) -> Predicate:
         if op in ("==", "!="):
             return _among(feature, [other for other in feature.categories or () if RELATIONS[op](other, name)])
         order = self._order(feature)
@@ -193,7 +172,7 @@ class Reader:
         return self._orders[feature.name]
 
 
-def _compare_terms(op: str, left: Term, right: Term) -> Formula:
+def _compare_formulas(op: str, left: Formula, right: Formula) -> Predicate:
     """A comparison that is linear in one feature becomes the condition that the same doubles meet."""
     linear = linear_form(Operation("-", left, right))
     if linear is not None and not linear[0]:
@@ -216,19 +195,18 @@ def _compare_terms(op: str, left: Term, right: Term) -> Formula:
     return any_of(Holds(name, condition) for condition in conditions[op if factor > 0 else _MIRRORED[op]])
 
 
-def _among(feature: Feature, names: list[str]) -> Formula:
+def _among(feature: Feature, names: list[str]) -> Predicate:
     return Holds(feature.name, Condition(one_of=tuple(names)))
 
 
-def _missing(subject: _Meaning) -> Formula:
-    term = subject.name if isinstance(subject, Feature) else _term(subject)
-    return Holds(term, Condition(is_missing=True)) if isinstance(term, str) else Not(Compare("==", term, term))
+def _missing(subject: _Meaning) -> Predicate:
+    return has_no_value(subject.name if isinstance(subject, Feature) else _formula(subject))
 
 
-def _term(meaning: _Meaning) -> Term:
+def _formula(meaning: _Meaning) -> Formula:
     if isinstance(meaning, bool):
         return Fraction(meaning)
-    if not isinstance(meaning, Term):
+    if not isinstance(meaning, Formula):
         raise InputError(f"{_kind_of(meaning)} stands where a number is needed.")
     return meaning
 
@@ -252,7 +230,12 @@ def _kind_of(meaning: _Meaning) -> str:
             return f"the text {value!r}"
         case str():
             return f"the numeric feature {meaning!r}"
-    return "a number" if isinstance(meaning, Term) else "a condition"
+    return "a number" if isinstance(meaning, Formula) else "a condition"
+
+
+def text_of(token: str) -> str:
+    """What a text in quotes says."""
+    return re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescape, token[1:-1])
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -17,13 +17,14 @@ _GRAMMAR = r"""
     | sum "in" items -> member
     | sum "not" "in" items -> non_member
 items: "[" (sum ("," sum)* ","?)? "]"
-?sum: product | sum SIGN product -> operation
-?product: signed | product FACTOR signed -> operation
+?sum: product (SIGN product)*
+?product: signed (FACTOR signed)*
 ?signed: atom | SIGN signed
 ?atom: NUMBER -> number
     | TEXT -> text
     | (NAME | QUOTED) -> name
     | "missing" "(" sum ")" -> missing
+    | NAME "(" sum ("," sum)* ")" -> call
     | "(" either ")"
 
 RELATION: "<=" | ">=" | "==" | "!=" | "<" | ">"
@@ -45,10 +46,7 @@ _HINTS = {
     "\u2264": "Write <=.",
     "\u2265": "Write >=.",
     ",": "A number takes a decimal point, and no thousands separator.",
-    "(": (
-        "The only function is missing(name): write abs(a) <= 5 as -5 <= a <= 5, and max(a, b) > 5 as a > 5 or b > 5. "
-        "A name with brackets goes in backticks."
-    ),
+    "(": "A name with brackets goes in backticks.",
     '"': "Is a closing quote missing?",
     "`": "Is a closing backtick missing?",
 }

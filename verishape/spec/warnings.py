@@ -3,21 +3,24 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from verishape.errors import suggestion
+from verishape.expressions.predicates import Compare, Holds, Not, Predicate, features_in, truth, walk
 from verishape.geometry import quoted_name
 from verishape.model import Model, Rows
 from verishape.model.imported import import_warnings, score_sign_warnings
-from verishape.model.wording import label_text
+from verishape.model.wording import label_text, listed
 from verishape.numeric.short import number_text
-from verishape.spec.binding import BoundSpec, Claim
-from verishape.spec.formulas import Compare, Formula, Holds, Not, features_in, truth, walk
-
-_NAMES_SHOWN = 6
+from verishape.spec.binding import BoundSpec
+from verishape.spec.kinds import Claim, ClassClaim, MonotoneClaim, ScoreClaim
 
 
 def spec_warnings(bound: BoundSpec, data: Rows | None = None) -> list[str]:
     rows = _rows_outside(bound, data) if data else ()
     return [
         *import_warnings(bound.model.notes),
+        *_ignored(bound),
         *_constant(bound.model),
         *_beyond_training(bound),
         *_assumptions(bound),
@@ -31,10 +34,12 @@ def claim_warnings(bound: BoundSpec, claim: Claim, *, proved: bool) -> list[str]
     if proved and unused:
         lead = "it holds only because" if len(unused) == len(claim.varied) else "part of it holds only because"
         warnings.append(f"{lead} the model never uses {listed(unused)}.")
-    if claim.prop.kind == "score":
+    if isinstance(claim, ScoreClaim) and claim.demand.output.calibration is None:
         warnings += score_sign_warnings(bound.model)
-    if claim.prop.kind == "monotone" and (order := bound.orders.get(name := claim.varied[0])) is not None:
-        categories = bound.model.feature(name).categories or ()
+    if isinstance(claim, ClassClaim) and claim.absent:
+        warnings.append(f"the model has no class {listed(list(map(label_text, claim.absent)))}, so it never gives it.")
+    if isinstance(claim, MonotoneClaim) and (order := claim.ranks) is not None:
+        name, categories = claim.feature, bound.model.categories[claim.feature]
         if unranked := [c for c in categories if c not in order and bound.domain[name].holds(c)]:
             warnings.append(f"it says nothing about {listed(unranked)}, which the 'order' of {name} leaves out.")
     return warnings
@@ -65,7 +70,7 @@ def _missing_values(bound: BoundSpec, claim: Claim) -> Iterator[str]:
         )
 
 
-def _when_missing(formula: Formula, name: str) -> bool | None:
+def _when_missing(formula: Predicate, name: str) -> bool | None:
     def judge(atom: Holds | Compare) -> bool | None:
         if name not in features_in(atom):
             return None
@@ -74,25 +79,36 @@ def _when_missing(formula: Formula, name: str) -> bool | None:
     return truth(formula, judge)
 
 
+def _ignored(bound: BoundSpec) -> Iterator[str]:
+    for name in bound.ignored:
+        hint = suggestion(name, bound.given_model.positions.keys() - bound.spec.document.domain.keys())
+        hint = f" {hint}" if hint.startswith("Did you mean") else ""
+        yield f"the model has no feature {name!r}, so this entry of [domain] is an input that it ignores.{hint}"
+
+
 def _constant(model: Model) -> Iterator[str]:
     """By the weights alone, which is quick and finds the usual case: a rare class that training gave up."""
-    ranges = []
-    for expert in model.experts:
-        weights = [*(box.weight for box in expert.boxes), *(expert.kernels.weights if expert.kernels else ())]
-        lowest = -math.inf if expert.kernels else expert.intercept + sum(min(weight, 0) for weight in weights)
-        ranges.append((lowest, expert.intercept + sum(max(weight, 0) for weight in weights)))
-    lowest, highest = map(max, zip(*ranges, strict=True))
-    if highest < 0 or lowest > 0:
-        label = label_text(model.classes[lowest > 0])
-        yield f"the model gives every input the class {label}, so proofs about its decisions say little."
+    if not model.classes:
+        return
+    ranges = np.empty((len(model.experts), 2))
+    for ends, expert, terms in zip(ranges, model.experts, model.terms, strict=True):
+        ends[:] = sum((np.array(term.bounds({})) for term in terms), expert.intercept)
+        ends[0] = -math.inf if any(term.required for term in terms) else ends[0]
+    lowest, highest = np.array([ranges[own].max(axis=0, initial=-math.inf) for own in model.experts_by_class]).T
+    for given, label in enumerate(model.classes):
+        worst_case = highest.copy()
+        worst_case[given] = lowest[given]
+        if model.rule.margins(worst_case)[given] > 0:
+            only = label_text(label)
+            yield f"the model gives every input the class {only}, so proofs about its decisions say little."
 
 
 def _beyond_training(bound: BoundSpec) -> Iterator[str]:
     training = bound.model.training
     seen = {name: entry for name, entry in (training.features if training else {}).items() if name in bound.domain}
-    if gaps := [name for name, entry in seen.items() if entry.missing and not bound.domain[name].or_missing]:
+    if incomplete := [name for name, entry in seen.items() if entry.missing and not bound.domain[name].or_missing]:
         yield (
-            f"the model was trained with missing values of {listed(gaps)}, which the domain leaves out. "
+            f"the model was trained with missing values of {listed(incomplete)}, which the domain leaves out. "
             "Add 'missing = true' in [domain] for the proofs to cover them."
         )
     for name, entry in seen.items():
@@ -126,8 +142,3 @@ def _rows_outside(bound: BoundSpec, data: Rows) -> Iterator[str]:
             f"{outside.sum():,} of {len(data):,} data rows lie outside the domain (by {listed(causes)}; first at "
             f"row {data.number(int(outside.argmax()))}), and no proof speaks of them."
         )
-
-
-def listed(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
