@@ -23,7 +23,7 @@ from verishape.model import Rows
 from verishape.model.wording import counted, printable
 from verishape.report.document import audit_document
 from verishape.report.files import REPORT_FILES, report_texts
-from verishape.report.findings import headline
+from verishape.report.gate import headline
 from verishape.report.outcomes import same_outcomes, without_pictures
 from verishape.result import Result, Verdict
 from verishape.result.audit import TableRole

@@ -143,7 +143,7 @@ def _with_properties(spec: Any) -> Any:
 
 
 def _check(model: Any, spec: Any, id: str, **options: Any) -> None:
-    from verishape.assertions import failure_text
+    from verishape.report.views import failure_text
 
     result = verishape.verify(model, spec, only=[id], **options)
     entry = result[id]

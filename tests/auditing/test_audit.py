@@ -189,6 +189,7 @@ def test_python_takes_frames_and_a_built_spec(project, undrawn):
     frame = table(0, limit=6)
     result = vs.audit(MODEL, spec, (frame[NAMES], frame.state), holdout=frame[:5], output="deep/audit")
     assert result.passed and result == vs.load_result("deep/audit/result.json")
+    assert result.coverage.plot(features=["load"]).axes
     data, holdout = result.audit.tables
     assert (data.performance.accuracy.value, holdout.repeated_rows) == (1, 5)
     assert data.values_digest != holdout.values_digest

@@ -139,4 +139,4 @@ def test_the_summary_says_how_well_the_model_does():
 def test_the_summary_shows_waivers_and_fits_in_a_comment():
     assert "**waived**, waived until 2999-01-01: Agreed with the operator" in summary_markdown(record()[0])
     summary = summary_markdown(record(copies=30, text="\u00e9" * 300)[0])
-    assert len(summary.encode()) < 65_536 and "Gate failed" in summary and "more." in summary
+    assert len(summary.encode()) < 65_536 and "Gate failed" in summary and " more\n" in summary

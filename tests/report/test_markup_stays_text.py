@@ -14,7 +14,6 @@ from verishape.model.wording import printable
 from verishape.report.dependencies import dependency_figures
 from verishape.report.document import audit_document
 from verishape.report.files import report_files
-from verishape.report.notebook import result_html
 from verishape.report.pdf import pdf
 
 TEXTS = [
@@ -47,7 +46,7 @@ def rendered(text):
     files = report_files(result, bound.spec, audit_document(result, bound), with_pdf=False)
     texts = {name: content.decode() for name, content in files.items()}
     summary = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(texts["summary.md"])
-    return texts | {"summary": summary, "notebook": result_html(result)}
+    return texts | {"summary": summary, "notebook": result._repr_html_()}
 
 
 def visible(text):

@@ -56,7 +56,7 @@ def test_the_page_has_all_that_an_assessor_asks_for():
     result, bound = record()
     text = text_of(html.page(audit_document(result, bound)))
     wanted = ["For every input, the model predicts", "A proof certificate", "There is no certificate", "Near: row 5"]
-    wanted += ["Its region holds 4 rows", "waived until 2999-01-01", "waiver expired on 2001-01-01", "advisory only"]
+    wanted += ["Its region holds 4 rows", "waived until 2999-01-01", "waiver expired on 2001-01-01", "Advisory only"]
     wanted += [
         "Agreed with the operator",
         "load &gt; 5 kg",
@@ -82,7 +82,7 @@ def test_a_long_report_is_cut_to_its_limit_and_keeps_the_failures(monkeypatch):
     failing = replace(record(["refuted"])[0].properties[0], id="the last")
     page = html.page(audit_document(replace(result, properties=(*result.properties, failing)), bound))
     assert len(page.encode()) < 150_000
-    assert 'id="requirement-301"' in page and "more are left out here" in page
+    assert 'id="requirement-301"' in page and re.search(r"And \d+ more", page)
     assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall('id="(.*?)"', page))
 
 

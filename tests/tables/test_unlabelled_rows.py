@@ -8,7 +8,6 @@ from table_samples import saved
 
 import verishape as vs
 from verishape.model import NO_LABEL
-from verishape.report.diff_text import diff_text
 from verishape.result.performance import measure
 from verishape.tables import ReadOptions, load_rows
 
@@ -44,7 +43,7 @@ def test_they_are_neither_right_nor_wrong():
     assert (coverage.rows, coverage.labels) == (6, (1, 2))
     (support,) = coverage.support
     assert (support.rows, support.labels, support.contradicting) == (3, (0, 1), 0)
-    assert "3 data rows (1 now right, 1 now wrong, 1 with no label)" in diff_text(
+    assert "3 data rows (1 now right, 1 now wrong, 1 with no label)" in str(
         vs.diff(model, step_at(0), vs.Spec(), (X, SOME_LABELS))
     )
 

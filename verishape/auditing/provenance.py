@@ -22,7 +22,7 @@ TAB = "\t"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class AuditSettings:
     """Every choice that can change what an audit writes."""
 
     target: str | None = None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from verishape.adapters import as_model
 from verishape.auditing.pictures import pictures
-from verishape.auditing.provenance import Settings, given_files, repository_path, versions
+from verishape.auditing.provenance import AuditSettings, given_files, repository_path, versions
 from verishape.auditing.withholding import without_rows
 from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files, values_digest
 from verishape.claims.count_warnings import repeated_rows
@@ -60,7 +60,7 @@ def audit(
     bound = bind(spec, as_model(model, data))
     rows, held = (None if each is None else load_rows(bound.model, each, target=target) for each in (data, holdout))
     ids = None if only is None else tuple(claim.id for claim in bound.select(only))
-    settings = Settings(
+    settings = AuditSettings(
         target=target, pdf=pdf, keep_rows=keep_rows, seed=seed, only=ids, timeout=timeout, engine=engine
     )
     return write_audit(bound, rows, held, output, settings, model_source=model, jobs=jobs)
@@ -71,7 +71,7 @@ def write_audit(
     data: Rows | None,
     holdout: Rows | None,
     output: PathLike,
-    settings: Settings,
+    settings: AuditSettings,
     *,
     model_source: object = None,
     jobs: int = 1,
@@ -104,7 +104,7 @@ def audit_folder(output: PathLike, *inputs: PathLike | None) -> OutputFolder:
     return OutputFolder(output, "audit", (*PROOF_FILES, *REPORT_FILES), supersedes=["verification"], inputs=inputs)
 
 
-def _check_request(bound: BoundSpec, data: Rows | None, settings: Settings) -> None:
+def _check_request(bound: BoundSpec, data: Rows | None, settings: AuditSettings) -> None:
     """Whatever can be refused is refused before the long work."""
     if settings.pdf:
         require_typst()
@@ -116,7 +116,7 @@ def _investigate(
     bound: BoundSpec,
     data: Rows | None,
     holdout: Rows | None,
-    settings: Settings,
+    settings: AuditSettings,
     jobs: int,
     progress: Progress,
 ) -> tuple[Result, dict[int, Certificate]]:
@@ -150,11 +150,12 @@ def _investigate(
     result = verification.result()
     if coverage:
         support = (replace(entry, verdict=entry.verdict and result[entry.id].verdict) for entry in coverage.support)
-        coverage = replace(coverage, support=tuple(support))
+        sources = coverage.sources._replace(verdicts=list(result))
+        coverage = replace(coverage, support=tuple(support)).with_sources(sources)
     return replace(result, coverage=coverage, tests=tested.tests), verification.certificates()
 
 
-def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, settings: Settings) -> Audit:
+def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, settings: AuditSettings) -> Audit:
     tables = [] if data is None else [_table(bound.model, "data", data)]
     if holdout is not None:
         repeated = 0 if data is None else repeated_rows(holdout, among=data)

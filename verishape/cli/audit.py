@@ -6,18 +6,14 @@ from typing import Any
 import click
 
 from verishape.adapters import as_model
-from verishape.auditing.provenance import Settings
+from verishape.auditing.provenance import AuditSettings
 from verishape.auditing.run import write_audit
 from verishape.checker.certificates import TABLE_FILES
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
-from verishape.model.wording import printable
-from verishape.report.findings import attention
-from verishape.report.text import result_text
+from verishape.report.views import result_text
 from verishape.spec import bind
-
-FINDINGS_SHOWN = 8
 
 
 @click.command()
@@ -51,18 +47,12 @@ def command(
 
     Exit status: 0 the gate passes; 1 it fails; 3 something is unknown or vacuous.
     """
-    settings, bound = Settings(only=only or None, **flags), bind(spec, as_model(model_path, data))
+    settings, bound = AuditSettings(only=only or None, **flags), bind(spec, as_model(model_path, data))
     rows, held = (options.read_rows(bound.model, path, settings.target, settings.reading) for path in (data, holdout))
     with options.workers(jobs, dask) as count, progress("Auditing") as say:
         result = write_audit(bound, rows, held, output, settings, model_source=model_path, jobs=count, progress=say)
-    verdicts, _, outcome = result_text(result, options.paint).rpartition("\n")
-    # The text above has the verdicts and their cautions, but nothing of the data behind them.
-    findings = [each for each in attention(result) if each.is_about_data]
-    lines = [
-        f"{options.paint(each.label, each.tone)}: {printable(f'{each.subject}: {each.text}')}" for each in findings
-    ]
-    parts = [verdicts.strip(), "\n".join(lines[:FINDINGS_SHOWN]), f"{outcome}\nReport: {Path(output, 'report.html')}"]
-    click.echo("\n\n".join(filter(None, parts)))
+    options.echo_wrapped(result_text(result, options.paint))
+    click.echo(f"Report: {Path(output, 'report.html')}")
     if any(Path(output, name).exists() for name in TABLE_FILES.values()):
         click.echo("The folder holds the table's rows, for 'check'. --no-rows leaves them out.")
     return result.exit_status

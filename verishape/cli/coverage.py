@@ -3,13 +3,13 @@
 import click
 
 from verishape.adapters import as_model
-from verishape.cli.options import json_option, read_rows, target_option, timeout_option
+from verishape.cli.options import json_option, paint, read_rows, target_option, timeout_option
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
 from verishape.data_coverage.run import run_coverage
 from verishape.files import refuse_overwriting
-from verishape.model.wording import printable
-from verishape.report.coverage_text import coverage_text
+from verishape.report.text import text_of
+from verishape.report.views import result_blocks
 from verishape.tables import ReadOptions
 
 
@@ -65,7 +65,5 @@ def command(
         result.save(json_path)
     if plot:
         save_figure(result.coverage.plot(features=features or None), plot)
-    click.echo(coverage_text(result.coverage, full=full))
-    for warning in result.warnings:
-        click.echo(f"warning: {printable(warning)}")
+    click.echo(text_of(result_blocks(result, full=full), paint))
     return result.exit_status

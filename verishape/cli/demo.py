@@ -12,7 +12,7 @@ from verishape.cli.options import echo_wrapped, paint
 from verishape.errors import InternalError
 from verishape.files import write_atomically
 from verishape.model.describe import describe, size_text
-from verishape.report.text import result_text
+from verishape.report.views import result_text
 
 TARGET = "diagnosis"
 SPEC = "specs/breast_cancer.toml"
@@ -41,7 +41,8 @@ def command(output: str) -> int:
         echo_wrapped(result_text(vs.verify(learner, spec, train, holdout=holdout), paint))
         _heading("Retrain it under the spec, and verify again")
         _report(learner.set_params(spec=spec).fit(X, y), holdout)
-        echo_wrapped(result_text(vs.verify(learner, spec, train, holdout=holdout), paint, brief=True))
+        lines = result_text(vs.verify(learner, spec, train, holdout=holdout), paint).split("\n")
+        click.echo("\n".join(line for line in lines if not line.startswith(" ")))  # the verdicts alone
     model = learners["a shape composition"].model_
     _heading("The shape composition that was proved")
     click.echo(describe(model))

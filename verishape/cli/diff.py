@@ -8,7 +8,8 @@ from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
 from verishape.compare.models import aligned, compare
 from verishape.files import refuse_overwriting, refuse_same_outputs, write_atomically
-from verishape.report.diff_text import diff_markdown, diff_text
+from verishape.report.markdown import comment
+from verishape.report.views import result_blocks, result_text
 from verishape.tables import ReadOptions
 
 
@@ -50,11 +51,11 @@ def command(
     rows = options.read_rows(aligned(old, new)[0], data, target, reading)
     with progress("Comparing") as say:
         result = compare(old, new, spec, data=rows, timeout=timeout, progress=say)
-    options.echo_wrapped(diff_text(result))
+    options.echo_wrapped(result_text(result, options.paint))
     if json_path:
         result.save(json_path)
     if markdown:
-        write_atomically(markdown, diff_markdown(result))
+        write_atomically(markdown, comment(result_blocks(result)))
     if plot and result.diff:
         sheets.save_figure(result.diff.plot(), plot)
     return result.exit_status

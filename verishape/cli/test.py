@@ -14,8 +14,7 @@ from verishape.cli.reading import reading_options
 from verishape.errors import InputError
 from verishape.falsify import MAX_INPUTS, run_tests
 from verishape.files import refuse_overwriting
-from verishape.model.wording import printable
-from verishape.report.tests_text import tally_text, tested_text
+from verishape.report.views import result_text
 from verishape.tables import ReadOptions
 
 
@@ -68,11 +67,7 @@ def command(
         )
     if json_path:
         result.save(json_path)
-    for test in result.tests or ():
-        click.echo(tested_text(test, options.paint))
-    for warning in result.warnings:
-        click.echo(f"{options.paint('warning', 'warn')}: {printable(warning)}")
-    click.echo("\n" + tally_text(result.tests or ()))
+    options.echo_wrapped(result_text(result, options.paint))
     if rows is None:
         click.echo("Add --data to see how many inputs fall where there is no data.")
     return result.exit_status

@@ -14,7 +14,7 @@ from verishape.folders import MANIFEST
 from verishape.prove import verify
 from verishape.prove.solving import Engine
 from verishape.prove.verification import FaultWithResult
-from verishape.report.text import result_text
+from verishape.report.views import result_text
 from verishape.result import Result
 from verishape.tables import ReadOptions
 

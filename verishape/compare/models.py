@@ -2,8 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,11 +18,9 @@ from verishape.prove import clock
 from verishape.prove.tasks import DEFAULT_TIMEOUT
 from verishape.result import Inputs, Result, Run
 from verishape.result.diff import Diff, VerdictChange
+from verishape.result.sources import Sources
 from verishape.spec import BoundSpec, Spec, bind
 from verishape.spec.warnings import spec_warnings
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def aligned(old: Model, new: Model) -> tuple[Model, Model]:
@@ -81,12 +77,11 @@ def compare(
         directions=(comparison.direction(0, budget), comparison.direction(1, budget)),
         verdicts=tuple(VerdictChange(id=a.id, old=a.verdict, new=b.verdict) for a, b in pairs),
     )
-    vars(diff)["_draw"] = partial(_draw, bound, second, shared)  # beside the record, so that it is never saved
     return Result(
         verdict=diff.verdict,
         inputs=replace(Inputs.of(bound, data), model=new.digest),
         warnings=tuple(dict.fromkeys([*_left_out(whole, bound), *spec_warnings(bound, data), *after.warnings])),
-        diff=diff,
+        diff=diff.with_sources(Sources(bound, shared, new_model=second)),
         run=Run.now({"diff": round(clock.now() - start, 6)}),
     )
 
@@ -121,9 +116,3 @@ def _left_out(whole: BoundSpec, shared: BoundSpec) -> Iterator[str]:
         if lost := [c for c in categories if whole.domain[name].holds(c) and not shared.domain[name].holds(c)]:
             left_out = ", ".join(map(label_text, lost))
             yield f"only one model knows {name} = {left_out}, so decisions are not compared there."
-
-
-def _draw(bound: BoundSpec, new: Model, data: Rows | None, diff: Diff) -> "Figure":
-    from verishape.maps.changes import plot_changes
-
-    return plot_changes(bound, new, data, diff)

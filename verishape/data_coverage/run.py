@@ -1,7 +1,6 @@
 """Everything that the data says of where a model and its spec are backed by rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -25,6 +24,7 @@ from verishape.numeric.doubles import LARGEST
 from verishape.prove import verify
 from verishape.result import Inputs, PropertyResult, Result, Run
 from verishape.result.coverage import Combination, Coverage, EmptyRegion, Gap, OtherTable, Tail
+from verishape.result.sources import Sources
 from verishape.spec import BoundSpec, Spec, bind
 
 TIMEOUT = 60.0  # for all the questions to the prover together
@@ -98,21 +98,7 @@ def find_coverage(
         gated=gated,
         fails_gate=gated and any(gap.risky and gap.accepted is None for gap in gaps),
     )
-    found._keep_drawing(partial(_figure, bound, data, properties, other))
-    return found
-
-
-def _figure(
-    bound: BoundSpec,
-    data: Rows,
-    properties: Sequence[PropertyResult],
-    other: Rows | None,
-    found: Coverage,
-    features: Sequence[str] | None,
-) -> object:
-    from verishape.maps import coverage_panels, sheet
-
-    return sheet(coverage_panels(bound, data, found, properties=properties, other=other, features=features))
+    return found.with_sources(Sources(bound, data, other, properties))
 
 
 def _gaps(bound: BoundSpec, holes: list[Hole], examiner: Examiner, progress: Callable[[str], None]) -> Iterator[Gap]:

@@ -5,7 +5,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -107,7 +106,9 @@ class Model(Frozen, frozen=True, kw_only=True):
 
     def plot(self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None) -> "Figure":
         """The shapes or local models and their decision regions, or the one map of `features`."""
-        return import_module("verishape.maps").plot_model(self, data=data, spec=spec, features=features)
+        from verishape import display
+
+        return display.model_figure(self, data, spec, features)
 
     def save(self, path: PathLike) -> None:
         write_atomically(path, self.to_json())

@@ -1,1 +1,1 @@
-"""Renderings of a result. They read the record, and decide nothing."""
+"""Renders a result for people and for CI systems, and decides nothing. Start reading at `blocks`."""

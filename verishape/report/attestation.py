@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from verishape.report.findings import gates
+from verishape.report.gate import gate_checks
 from verishape.result import Result
 
 
 def statement_json(result: Result) -> str:
-    checks = gates(result)
+    checks = {check.name: check.gate for check in gate_checks(result) if result.properties}
     warned = [name for name, gate in checks.items() if gate in ("waived", "advisory")]
     tables = [table for table in result.audit.tables if table.digest] if result.audit else []
     # Subjects are matched by digest, so the file that the user ships is one too, if it is not the saved form.

@@ -1,6 +1,11 @@
-"""A report as plain values, which the HTML and the PDF template each lay out. Text never holds markup."""
+"""What a result says, as plain values: headings, paragraphs, lists, tables and cards.
 
-from collections.abc import Iterable, Sequence, Sized
+The modules in `sections` turn a result into blocks, and `text`, `markdown`, `html` and `pdf` each lay blocks out. So a
+thing is worded once for every format. No text holds markup: each format escapes it.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -14,14 +19,14 @@ MAX_TEXT = 3_000
 NARROW_COLUMN, NARROW_COLUMNS = 28, 62  # in characters: one column that need not wrap, and all of them together
 
 
-class Span(msgspec.Struct, frozen=True):
+class Phrase(msgspec.Struct, frozen=True):
     text: str
     style: Literal["plain", "strong", "code", "quiet"] | Tone = "plain"  # a tone makes it a badge
     link: str | None = None  # an anchor in the same report
 
 
-Line = tuple[Span, ...]
-Words = str | Span | Sequence[str | Span]
+Line = tuple[Phrase, ...]
+Words = str | Phrase | Sequence[str | Phrase]
 
 
 class _Block(msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower):
@@ -38,22 +43,28 @@ class Paragraph(_Block, frozen=True):
     line: Line
 
 
+class Item(msgspec.Struct, frozen=True):
+    line: Line
+    notes: tuple[Line, ...] = ()  # each on a line of its own below
+
+
 class Bullets(_Block, frozen=True):
-    lines: tuple[Line, ...]
+    items: tuple[Item, ...]
+    first_number: int | None = None  # of a numbered list
 
 
 class Command(_Block, frozen=True):
     text: str
 
 
-class Column(msgspec.Struct, frozen=True):
+class TableColumn(msgspec.Struct, frozen=True):
     title: str
     numeric: bool
     share: float  # of the spare width; 0 for a column as narrow as its cells
 
 
 class Table(_Block, frozen=True):
-    columns: tuple[Column, ...]
+    columns: tuple[TableColumn, ...]
     rows: tuple[tuple[Line, ...], ...]
 
 
@@ -78,7 +89,9 @@ class Facts(_Block, frozen=True):
 
 class Card(msgspec.Struct, frozen=True):
     anchor: str
-    title: Line
+    name: str
+    badge: Phrase
+    text: str
     tone: Tone
     blocks: "tuple[Block, ...]"
 
@@ -101,6 +114,7 @@ class Banner(_Block, frozen=True):
 
 
 Block = Heading | Paragraph | Bullets | Command | Table | Gallery | Facts | Cards | Banner
+Parts = Iterable[Block | str | Phrase]  # where a text stands for a paragraph
 
 
 class Section(msgspec.Struct, frozen=True):
@@ -109,7 +123,7 @@ class Section(msgspec.Struct, frozen=True):
     blocks: tuple[Block, ...]
 
 
-class Document(msgspec.Struct, frozen=True):
+class Report(msgspec.Struct, frozen=True):
     title: str
     subtitle: str
     footer: str
@@ -119,42 +133,49 @@ class Document(msgspec.Struct, frozen=True):
 
 def tidy(text: str) -> str:
     """Users' text on one line, without control characters, and of a length that a page can hold."""
-    text = printable(" ".join(text.split()))
+    text = printable(re.sub(r" *[\t\n\r][ \t\n\r]*", " ", text[: 2 * MAX_TEXT]))
     return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}\u2026"
 
 
 def line(words: Words) -> Line:
-    parts = [words] if isinstance(words, str | Span) else words
-    spans = [Span(part) if isinstance(part, str) else part for part in parts]
-    return tuple(replace(span, text=_tidy_inside(span.text)) for span in spans if span.text)
+    parts = [words] if isinstance(words, str | Phrase) else words
+    phrases = [Phrase(part) if isinstance(part, str) else part for part in parts]
+    return tuple(replace(phrase, text=tidy(phrase.text)) for phrase in phrases if phrase.text)
 
 
-def _tidy_inside(text: str) -> str:
-    return " " * text[0].isspace() + tidy(text) + " " * (text[-1].isspace() and not text.isspace())
+def sentence(text: str) -> str:
+    """One of verishape's own phrases, with a capital and a full stop."""
+    text = text.strip()
+    first = text.split(" ", 1)[0]  # a word with digits or underscores is one of the user's names
+    return (text[:1].upper() + text[1:] if first.isalpha() else text) + "." * (not text.endswith((".", "!", "?")))
 
 
-def strong(text: str, *, link: str | None = None) -> Span:
-    return Span(text, "strong", link)
+def strong(text: str, *, link: str | None = None) -> Phrase:
+    return Phrase(text, "strong", link)
 
 
-def code(text: str) -> Span:
-    return Span(text, "code")
+def code(text: str) -> Phrase:
+    return Phrase(text, "code")
 
 
-def quiet(text: str) -> Span:
-    return Span(text, "quiet")
+def quiet(text: str) -> Phrase:
+    return Phrase(text, "quiet")
 
 
 def heading(text: str) -> Heading:
     return Heading(line(text))
 
 
-def paragraph(*words: str | Span) -> Paragraph:
+def paragraph(*words: str | Phrase) -> Paragraph:
     return Paragraph(line(words))
 
 
-def bullets(items: Iterable[Words]) -> Bullets:
-    return Bullets(tuple(map(line, items)))
+def item(words: Words, *notes: Words) -> Item:
+    return Item(line(words), tuple(map(line, notes)))
+
+
+def bullets(entries: Iterable[Words | Item], *, first_number: int | None = None) -> Bullets:
+    return Bullets(tuple(entry if isinstance(entry, Item) else item(entry) for entry in entries), first_number)
 
 
 def gallery(pictures: Iterable[Picture], *, budget: int) -> Gallery:
@@ -167,10 +188,10 @@ def gallery(pictures: Iterable[Picture], *, budget: int) -> Gallery:
     return Gallery(tuple(kept))
 
 
-def facts(pairs: Iterable[tuple[str, Iterable[Block | str | Span]]]) -> Facts:
+def facts(pairs: Iterable[tuple[str, Parts]]) -> Facts:
     """Labelled entries, less those that have nothing to say."""
     made = [
-        Fact(label, tuple(paragraph(p) if isinstance(p, str | Span) else p for p in parts)) for label, parts in pairs
+        Fact(label, tuple(paragraph(p) if isinstance(p, str | Phrase) else p for p in parts)) for label, parts in pairs
     ]
     return Facts(tuple(fact for fact in made if fact.blocks))
 
@@ -192,7 +213,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[Words]]) -> Table:
         if lengths[index] > NARROW_COLUMN or crowded:
             shares[index] = round(min(lengths[index], 150) ** 0.6, 1)
     numeric = [title.startswith(">") for title in head]
-    return Table(tuple(map(Column, titles, numeric, shares)), cells)
+    return Table(tuple(map(TableColumn, titles, numeric, shares)), cells)
 
 
 def shortened(blocks: Iterable[Block], limit: int) -> tuple[Block, ...]:
@@ -203,18 +224,18 @@ def shortened(blocks: Iterable[Block], limit: int) -> tuple[Block, ...]:
 def _shortened(block: Block, limit: int) -> list[Block]:
     match block:
         case Bullets():
-            return [Bullets(block.lines[:limit]), *_left_out(block.lines, limit)]
+            return [replace(block, items=block.items[:limit]), *left_out(len(block.items) - limit)]
         case Table():
-            return [replace(block, rows=block.rows[:limit]), *_left_out(block.rows, limit)]
+            return [replace(block, rows=block.rows[:limit]), *left_out(len(block.rows) - limit)]
         case Facts():
             return [Facts(tuple(replace(fact, blocks=shortened(fact.blocks, limit)) for fact in block.facts))]
         case Cards():
             kept = {card.anchor for card in sorted(block.cards, key=lambda card: TONES.index(card.tone))[:limit]}
             cards = [replace(card, blocks=shortened(card.blocks, limit)) for card in block.cards if card.anchor in kept]
-            return [Cards(tuple(cards)), *_left_out(block.cards, limit)]
+            return [Cards(tuple(cards)), *left_out(len(block.cards) - limit)]
     return [block]
 
 
-def _left_out(entries: Sized, limit: int) -> list[Block]:
-    count = len(entries) - limit
-    return [paragraph(quiet(f"{count:,} more are left out here. The audit's other files have them all."))] * (count > 0)
+def left_out(count: int) -> list[Block]:
+    """A note that a list has this many more entries, if it has any."""
+    return [paragraph(quiet(f"And {count:,} more"))] if count > 0 else []

@@ -8,8 +8,8 @@ from verishape.model.wording import counted
 from verishape.report.blocks import (
     Block,
     Cards,
-    Document,
     Picture,
+    Report,
     Section,
     gallery,
     heading,
@@ -17,16 +17,18 @@ from verishape.report.blocks import (
     shortened,
     tidy,
 )
-from verishape.report.findings import NOTHING_CHECKED, requirements
-from verishape.report.sections.gaps import gap_blocks, margin_blocks
+from verishape.report.gate import NOTHING_CHECKED
+from verishape.report.requirements import requirements
+from verishape.report.sections.coverage import GAPS_EXPLAINED, empty_region_blocks
 from verishape.report.sections.limits import limit_blocks
 from verishape.report.sections.opening import opening
 from verishape.report.sections.performance import performance_blocks
 from verishape.report.sections.provenance import provenance_blocks
-from verishape.report.sections.requirements import cards, overview
 from verishape.report.sections.rules import rule_blocks
+from verishape.report.sections.verdicts import full_cards, overview
 from verishape.result import Result
 from verishape.result.audit import Audit
+from verishape.result.coverage import SHOWN
 from verishape.spec import BoundSpec
 
 SHORT_DIGEST = 12
@@ -35,11 +37,11 @@ GALLERY_BYTES = 1_200_000  # two galleries, in base 64, leave over a third of th
 
 def audit_document(
     result: Result, bound: BoundSpec, *, model_pictures: Iterable[Picture] = (), maps: Iterable[Picture] = ()
-) -> Document:
+) -> Report:
     audit, model = result.audit or Audit(tables=()), bound.model
     listed = requirements(result)
     claims: list[Block] = (
-        [overview(result), cards(result, listed, bound.units)] if listed else [paragraph(NOTHING_CHECKED)]
+        [overview(result), full_cards(result, listed, bound.units)] if listed else [paragraph(NOTHING_CHECKED)]
     )
     sections = [
         _section("requirements", "Requirements", claims),
@@ -52,7 +54,7 @@ def audit_document(
     identity = f"model {result.inputs.model[:SHORT_DIGEST]} \u00b7 spec {result.inputs.spec[:SHORT_DIGEST]}"
     nouns = {"data": "data row", "holdout": "held-out row"}
     tables = [counted(table.rows, nouns[table.role]) for table in audit.tables]
-    return Document(
+    return Report(
         title=tidy(audit.title or (f"Classifier for {model.target}" if model.target else "Classifier")),
         subtitle=tidy(" \u00b7 ".join([result.run.date[:10], identity, *tables])),
         footer=f"Evidence for the stated requirements only \u00b7 {identity}",
@@ -61,13 +63,13 @@ def audit_document(
     )
 
 
-def abridged(document: Document, limit: int) -> Document:
+def abridged(document: Report, limit: int) -> Report:
     """With at most `limit` entries in each list, and the requirements that need attention first to stay."""
     sections = [replace(section, blocks=shortened(section.blocks, limit)) for section in document.sections]
     return replace(document, sections=tuple(sections))
 
 
-def anchors(document: Document) -> frozenset[str]:
+def anchors(document: Report) -> frozenset[str]:
     """The places that a link can lead to."""
     blocks = [block for section in document.sections for block in section.blocks if isinstance(block, Cards)]
     found = {card.anchor for block in blocks for card in block.cards}
@@ -86,4 +88,4 @@ def _titled(title: str, pictures: Iterable[Picture]) -> list[Block]:
 def _coverage(result: Result, maps: Iterable[Picture]) -> list[Block]:
     if result.coverage is None:
         return [paragraph("No table was given, so nothing is known of the data behind the model.")]
-    return [*gap_blocks(result.coverage), *_titled("Maps", maps), *margin_blocks(result.coverage)]
+    return [paragraph(GAPS_EXPLAINED), *empty_region_blocks(result.coverage, SHOWN), *_titled("Maps", maps)]

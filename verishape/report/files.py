@@ -1,7 +1,7 @@
 """Every file that an audit adds to its proofs."""
 
 from verishape.report.attestation import statement_json
-from verishape.report.blocks import Document
+from verishape.report.blocks import Report
 from verishape.report.html import page
 from verishape.report.junit import junit_xml
 from verishape.report.pdf import pdf
@@ -22,7 +22,7 @@ REPORT_FILES = (
 )
 
 
-def report_texts(result: Result, spec: Spec, document: Document) -> dict[str, str]:
+def report_texts(result: Result, spec: Spec, document: Report) -> dict[str, str]:
     """The reports that are text, by file name."""
     return {
         "report.html": page(document),
@@ -33,7 +33,7 @@ def report_texts(result: Result, spec: Spec, document: Document) -> dict[str, st
     }
 
 
-def report_files(result: Result, spec: Spec, document: Document, *, with_pdf: bool) -> dict[str, bytes]:
+def report_files(result: Result, spec: Spec, document: Report, *, with_pdf: bool) -> dict[str, bytes]:
     texts = report_texts(result, spec, document) | {"result.schema.json": schema_json()}
     files = {name: text.encode() for name, text in texts.items()}
     return files | {"report.pdf": pdf(document, result)} if with_pdf else files

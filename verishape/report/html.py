@@ -6,14 +6,14 @@ from functools import cache
 
 import jinja2
 
-from verishape.report.blocks import Block, Document
+from verishape.report.blocks import Block, Report
 from verishape.report.document import abridged, anchors
 
 MAX_BYTES = 5_000_000
 LIST_LIMITS = (2_000, 500, 100, 20, 5)
 
 
-def page(document: Document) -> str:
+def page(document: Report) -> str:
     """The whole report, with its longest lists cut as far as `MAX_BYTES` demands."""
     for limit in LIST_LIMITS:
         shown = abridged(document, limit)

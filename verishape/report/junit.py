@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from verishape.model.wording import printable
-from verishape.report.failures import gap_lines, requirement_lines
-from verishape.report.findings import NOTHING_CHECKED, gaps_check, requirements
+from verishape.report.gate import gate_checks
 from verishape.result import Result
 from verishape.result.verdicts import Gate
 
@@ -43,14 +42,10 @@ def _cases(result: Result) -> Iterator[Element]:
             SubElement(made, tag, type=kind, message=lines[0]).text = "\n".join(lines)
         return made
 
-    for each in requirements(result):
-        yield case(each.entry.id, _TAGS.get(each.gate), str(each.entry.verdict), requirement_lines(each))
+    for check in gate_checks(result):
+        yield case(check.name, _TAGS.get(check.gate), check.outcome, check.lines)
     for name in result.skipped:
         yield case(name, "skipped", "not checked", ["Left out of this run."])
-    if result.properties == ():
-        yield case("spec", "error", "not checked", [NOTHING_CHECKED])
-    if (coverage := result.coverage) and coverage.gated:
-        yield case(gaps_check(result), "failure" if coverage.fails_gate else None, "risky gap", gap_lines(coverage))
 
 
 def _count(cases: list[Element], tag: str) -> str:

@@ -5,6 +5,7 @@ An earlier release worded its reports differently, but marked the gate and each 
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
@@ -38,12 +39,12 @@ def same_outcomes(name: str, stored: str, due: str) -> bool:
 
 def _junit(text: str) -> Any:
     cases = ElementTree.fromstring(text).iter("testcase")
-    return [(case.get("name"), [(outcome.tag, outcome.get("type")) for outcome in case]) for case in cases]
+    return Counter((case.get("name"), *((outcome.tag, outcome.get("type")) for outcome in case)) for case in cases)
 
 
 def _sarif(text: str) -> Any:
     (run,) = json.loads(text)["runs"]
-    results = [(found["ruleId"], found["level"], found.get("suppressions", [])) for found in run["results"]]
+    results = [(found["ruleId"], found["level"], bool(found.get("suppressions"))) for found in run["results"]]
     return run["invocations"][0]["exitCode"], results
 
 

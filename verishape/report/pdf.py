@@ -9,9 +9,9 @@ import msgspec
 
 from verishape.errors import missing_extra
 from verishape.files import signals_deferred
-from verishape.report.blocks import Document, paragraph, strong
+from verishape.report.blocks import Report, paragraph, strong
 from verishape.report.document import abridged, anchors
-from verishape.report.findings import headline
+from verishape.report.gate import headline
 from verishape.report.sections.provenance import digests
 from verishape.result import Result
 
@@ -23,7 +23,7 @@ def require_typst() -> None:
         raise missing_extra("pdf", "A PDF report")
 
 
-def pdf(document: Document, result: Result) -> bytes:
+def pdf(document: Report, result: Result) -> bytes:
     import typst
 
     document = abridged(document, LIST_LIMIT)

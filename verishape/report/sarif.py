@@ -3,13 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 from verishape.report.blocks import tidy
-from verishape.report.failures import gap_lines, requirement_lines
-from verishape.report.findings import NOTHING_CHECKED, gaps_check, requirements
+from verishape.report.gate import GateCheck, gate_checks
 from verishape.result import Result
 from verishape.result.verdicts import Gate
 from verishape.spec import Spec
@@ -21,61 +19,41 @@ Json = dict[str, Any]
 
 
 def sarif_json(result: Result, spec: Spec) -> str:
-    checks = list(_checks(result, spec))
-    results = [
-        {"ruleId": rule["id"], "ruleIndex": index, **found} for index, (rule, found) in enumerate(checks) if found
-    ]
-    driver = {
-        "name": "verishape",
-        "version": result.run.versions.get("verishape"),
-        "rules": [rule for rule, _ in checks],
-    }
+    checks, uri = list(gate_checks(result)), quote(result.run.spec_file or "spec.toml")
+    # What passes has no result, as GitHub shows every result as an alert.
+    results = [_result(check, index, spec, uri) for index, check in enumerate(checks) if check.gate != "passed"]
+    driver = {"name": "verishape", "version": result.run.versions.get("verishape"), "rules": list(map(_rule, checks))}
     invocation = {"executionSuccessful": True, "exitCode": result.exit_status}
     run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1, ensure_ascii=False) + "\n"
 
 
-def _checks(result: Result, spec: Spec) -> Iterator[tuple[Json, Json | None]]:
-    """Each rule with its result. What passes has none, as GitHub shows every result as an alert."""
-    uri = quote(result.run.spec_file or "spec.toml")
-    for each in requirements(result):
-        entry, found = each.entry, None
-        if each.gate != "passed":
-            found = _result(entry.id, _LEVELS[each.gate], requirement_lines(each), uri, entry.line)
-            if each.gate == "waived" and entry.waiver:
-                reason = f"{entry.waiver.reason} (until {entry.waiver.expires})"
-                found["suppressions"] = [{"kind": "inSource", "status": "accepted", "justification": tidy(reason)}]
-        yield _rule(entry.id, each.words, entry.claim, entry.severity), found
-    if result.properties == ():
-        rule = _rule("spec", "The spec has a property.", "A gate that checks nothing does not pass.", "error")
-        yield rule, _result("spec", "error", [NOTHING_CHECKED], uri, 1)
-    if (coverage := result.coverage) and coverage.gated:
-        name, line = gaps_check(result), spec.line(("coverage", "fail_on_risky_gaps"))
-        rule = _rule(
-            name, "The data has no risky gap.", "Every risky gap in the data is accepted in the spec.", "error"
-        )
-        yield rule, _result(name, "error", gap_lines(coverage), uri, line) if coverage.fails_gate else None
-
-
-def _rule(name: str, words: str, claim: str, level: str) -> Json:
+def _rule(check: GateCheck) -> Json:
+    claim = tidy(check.entry.claim if check.entry else check.demand)
     return {
-        "id": name,
-        "shortDescription": _message([tidy(words)[:LONGEST_DESCRIPTION]]),
-        "fullDescription": _message([tidy(claim)[:LONGEST_DESCRIPTION]]),
-        "help": _message([tidy(claim), "The audit's report.html has the evidence."]),
-        "defaultConfiguration": {"level": level},
+        "id": check.name,
+        "shortDescription": _message([tidy(check.demand)[:LONGEST_DESCRIPTION]]),
+        "fullDescription": _message([claim[:LONGEST_DESCRIPTION]]),
+        "help": _message([claim, "The audit's report.html has the evidence."]),
+        "defaultConfiguration": {"level": check.entry.severity if check.entry else "error"},
     }
 
 
-def _result(name: str, level: str, lines: list[str], uri: str, line: int) -> Json:
-    place = {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}
+def _result(check: GateCheck, index: int, spec: Spec, uri: str) -> Json:
+    line = check.entry.line if check.entry else spec.line(("coverage", "fail_on_risky_gaps"))
+    suppressions = []  # section 3.27.23 wants the key on every result of a run, or on none
+    if check.gate == "waived" and check.entry and (waiver := check.entry.waiver):
+        reason = tidy(f"{waiver.reason} (until {waiver.expires})")
+        suppressions.append({"kind": "inSource", "status": "accepted", "justification": reason})
     return {
-        "level": level,
-        "message": _message(lines),
-        "suppressions": [],  # section 3.27.23 wants the key on every result of a run, or on none
-        "locations": [{"physicalLocation": place}],
+        "ruleId": check.name,
+        "ruleIndex": index,
+        "level": _LEVELS[check.gate],
+        "message": _message(check.lines),
+        "suppressions": suppressions,
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}],
         # GitHub's upload adds primaryLocationLineHash itself, and warns of any other value under that key.
-        "partialFingerprints": {"requirement/v1": hashlib.sha256(f"{uri}\n{name}".encode()).hexdigest()},
+        "partialFingerprints": {"requirement/v1": hashlib.sha256(f"{uri}\n{check.name}".encode()).hexdigest()},
     }
 
 

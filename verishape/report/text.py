@@ -1,103 +1,75 @@
-"""Verdicts as plain text, for a terminal or a failed assertion."""
+"""Blocks as plain text, for a terminal, a failed assertion or a CI system's message."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import assert_never
 
-from verishape.geometry import Point, Value, Where, where_text
-from verishape.model.wording import label_text, printable
-from verishape.numeric.short import number_text
-from verishape.report.findings import VERDICT_TONES, Requirement, headline, requirements, sentence, synopsis
-from verishape.result import Counterexample, PropertyResult, Result
+from verishape.report import blocks as kinds
+from verishape.report.blocks import TONES, Block, Line
 
-INDENT = " " * 10
-VALUES_SHOWN = 12
-Paint = Callable[[str, str], str]  # a text and its tone
+Paint = Callable[[str, str], str]  # a text and its tone, to the text in colour
+BADGE_WIDTH, MARKER_WIDTH = 10, 6
+UNLABELLED = ("Verdict", "Gate", "Evidence", "Test")  # facts whose sentences speak for themselves
 
 
-def result_text(result: Result, paint: Paint = lambda text, tone: text, *, brief: bool = False) -> str:
-    blocks = [_requirement_text(requirement, paint) for requirement in requirements(result)]
-    blocks = [block.partition("\n")[0] for block in blocks] if brief else blocks
-    blocks += [f"{paint('warning', 'warn')}: {printable(warning)}" for warning in result.warnings]
-    title, tone = headline(result)
-    return "\n".join([*blocks, "", f"{paint(title, tone)}. {synopsis(result)}"]).lstrip("\n")
+def plain(text: str, tone: str) -> str:
+    return text
 
 
-def property_text(entry: PropertyResult) -> str:
-    return _requirement_text(Requirement("", entry, None, None), lambda text, tone: text)
+def text_of(blocks: Iterable[Block], paint: Paint = plain) -> str:
+    """With an empty line before each heading and banner, and between a list and a paragraph."""
+    lines: list[str] = []
+    after_list = False
+    for block in blocks:
+        opens_part = isinstance(block, kinds.Heading | kinds.Banner)
+        lines += [""] if opens_part or (after_list and not _is_aside(block)) else []
+        lines += lines_of([block], paint)
+        after_list = isinstance(block, kinds.Bullets | kinds.Table) or (after_list and _is_aside(block))
+    return "\n".join(lines).lstrip("\n")
 
 
-def counterexample_text(example: Counterexample) -> str:
-    return "\n".join(map(printable, _counterexample_lines(example)))
+def lines_of(blocks: Iterable[Block], paint: Paint = plain) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case kinds.Heading() | kinds.Paragraph():
+                yield " " * MARKER_WIDTH * _is_aside(block) + _words(block.line, paint)
+            case kinds.Banner():
+                yield f"{paint(block.title, block.tone)}. {block.text}".rstrip()
+            case kinds.Command():
+                yield block.text
+            case kinds.Bullets():
+                for index, item in enumerate(block.items):
+                    marker = "-" if block.first_number is None else f"{block.first_number + index}."
+                    yield f"{marker:>{MARKER_WIDTH - 1}} {_words(item.line, paint)}"
+                    yield from (" " * MARKER_WIDTH + _words(note, paint) for note in item.notes)
+            case kinds.Table():
+                yield from _aligned([[_words(cell, plain) for cell in row] for row in block.rows])
+            case kinds.Facts():
+                for fact in block.facts:
+                    first, *rest = lines_of(fact.blocks, paint)
+                    yield from [first, *rest] if fact.label in UNLABELLED else _labelled(fact.label, first, rest)
+            case kinds.Cards():
+                for card in block.cards:
+                    yield paint(f"{card.badge.text:<{BADGE_WIDTH}}", card.badge.style) + f"{card.name}: {card.text}"
+                    yield from (" " * BADGE_WIDTH + line for line in lines_of(card.blocks, paint))
+            case kinds.Gallery():
+                pass
+            case _:
+                assert_never(block)
 
 
-def _requirement_text(requirement: Requirement, paint: Paint) -> str:
-    entry = requirement.entry
-    words = " ".join(requirement.words.split())
-    head = paint(f"{entry.verdict:<{len(INDENT)}}", VERDICT_TONES[entry.verdict]) + printable(f"{entry.id}: {words}")
-    return "\n".join([head, *(INDENT + printable(line) for line in _details(requirement))])
+def _words(line: Line, paint: Paint) -> str:
+    return "".join(paint(phrase.text, phrase.style) if phrase.style in TONES else phrase.text for phrase in line)
 
 
-def _details(requirement: Requirement) -> Iterator[str]:
-    entry = requirement.entry
-    if entry.text and not entry.verdict.passes:
-        yield f"Claim: {entry.claim}"
-    if entry.reason:
-        yield sentence(entry.reason)
-    if entry.margin:
-        yield f"The score is at least {number_text(entry.margin)} from the decision boundary."
-    if entry.evidence == "solver":
-        yield "This rests on Z3, so 'check' cannot confirm it."
-    if entry.second_opinion:
-        yield "cvc5 agrees." if entry.second_opinion == "agrees" else "cvc5 could not decide it."
-    if example := requirement.counterexample:
-        yield from _counterexample_lines(example)
-    yield from (f"Still open: {where_text(region)}" for region in entry.open_regions)
-    yield from (sentence(qualifier) for qualifier in requirement.qualifiers)
-    if entry.waiver and not entry.verdict.passes:
-        yield f"Waiver: {entry.waiver.reason}"
-    yield from (f"Warning: {warning}" for warning in entry.warnings)
+def _is_aside(block: Block) -> bool:
+    """Such as the note that a list goes on."""
+    return isinstance(block, kinds.Paragraph) and all(phrase.style == "quiet" for phrase in block.line)
 
 
-def _counterexample_lines(example: Counterexample) -> Iterator[str]:
-    if not example.points:
-        return
-    first, last = example.points[0], example.points[-1]
-    changed = [name for name in first if first[name] != last[name]]
-    relevant = {*changed, *(name for region in example.regions for name in region)}
-    brief = len(first) > VALUES_SHOWN and example.regions and len(relevant) < len(first)
-    shown = [name for name in first if name in relevant or not brief]
-    values = [_values(first, shown), "the others at will" if brief else ""]
-    yield f"Counterexample: {', '.join(filter(None, values))}{_outcome(example, 0)}"
-    if changed:
-        yield f"  but with {_values(last, changed)}{_outcome(example, -1)}"
-    yield from (
-        f"  because {cause}" if index == 0 else f"          {cause}" for index, cause in enumerate(example.causes)
-    )
-    if example.regions:
-        yield f"  {_region(example.regions)}"
-    for near in example.nearest_rows[:1]:
-        label = "" if near.label is None else f"is labelled {label_text(near.label)} and "
-        row = f"{near.row} (distance {near.distance:.2g})"
-        yield f"  The nearest data row is {row}, which {label}gets {label_text(near.prediction)}."
+def _labelled(label: str, first: str, rest: list[str]) -> list[str]:
+    return [f"{label}: {first.lstrip()}", *(f"  {line}" for line in rest)]
 
 
-def _region(regions: tuple[Where, ...]) -> str:
-    first, last = regions[0], regions[-1]
-    shared = {name: side for name, side in first.items() if last.get(name) == side}
-    scope = f"wherever {where_text(shared)}" if shared else "throughout the domain"
-    ends = [where_text({name: side for name, side in region.items() if name not in shared}) for region in regions]
-    return f"It fails {scope}." if first == last else f"It fails from {ends[0]} to {ends[1]}, {scope}."
-
-
-def _values(point: Point, names: list[str]) -> str:
-    return ", ".join(f"{name} = {_value(point[name])}" for name in names)
-
-
-def _value(value: Value) -> str:
-    return "missing" if value is None else label_text(value) if isinstance(value, str) else number_text(value)
-
-
-def _outcome(example: Counterexample, index: int) -> str:
-    if not example.predictions:
-        return ""
-    score = example.scores[index] if example.scores else None
-    return f" -> {label_text(example.predictions[index])}" + ("" if score is None else f" (score {score:.6g})")
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("".join(f"  {cell:<{width}}" for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows)

@@ -1,16 +1,15 @@
 """Where data backs the model, and where none does. Every pair of counts is in the order of `Coverage.classes`."""
 
-from collections.abc import Callable, Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 from msgspec.structs import replace
 
-from verishape.errors import InputError
 from verishape.frozen import Frozen
 from verishape.geometry import Point, Where
 from verishape.model import Label
 from verishape.model.wording import counted, label_text
+from verishape.result.sources import Drawable
 from verishape.result.verdicts import Verdict
 from verishape.spec.schema import Kind
 
@@ -138,7 +137,7 @@ class OtherTable(Frozen, frozen=True, kw_only=True):
     outside_rows: int
 
 
-class Coverage(Frozen, frozen=True, kw_only=True):
+class Coverage(Drawable, frozen=True, kw_only=True):
     """Every list of regions and parts comes most important first."""
 
     classes: tuple[Label, ...]
@@ -165,20 +164,18 @@ class Coverage(Frozen, frozen=True, kw_only=True):
         return tuple(gap for gap in self.gaps if gap.risky and gap.accepted is None)
 
     def __str__(self) -> str:
-        return import_module("verishape.report.coverage_text").coverage_text(self)
+        from verishape import display
+
+        return display.text(self)
 
     def __repr__(self) -> str:
         return f"<Coverage by {counted(self.rows, 'row')}, with {counted(len(self.open_risks), 'risky gap')}>"
 
     def plot(self, *, features: Sequence[str] | None = None) -> "Figure":
         """Maps of the first gaps, the counterexamples and the model's planes; or the one map of these features."""
-        if "_draw" not in vars(self):
-            raise InputError("a saved result holds no model or rows to draw. Plot the result of verishape.coverage().")
-        return vars(self)["_draw"](self, features)
+        from verishape import display
 
-    def _keep_drawing(self, draw: Callable[[Self, Sequence[str] | None], Any]) -> None:
-        """Beside the record, so that it is never saved or compared."""
-        vars(self)["_draw"] = draw
+        return display.coverage_figure(self, features)
 
     def without_rows(self) -> Self:
         """The same, less the inputs made from data rows and the numbers of rows."""

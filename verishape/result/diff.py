@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from verishape.errors import InputError
 from verishape.frozen import Frozen
 from verishape.geometry import Point, Where
 from verishape.model import Label
+from verishape.result.sources import Drawable
 from verishape.result.verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class VerdictChange(Frozen, frozen=True, kw_only=True):
     new: Verdict
 
 
-class Diff(Frozen, frozen=True, kw_only=True):
+class Diff(Drawable, frozen=True, kw_only=True):
     """The result's `inputs.model` is the new model."""
 
     old_model: str  # its digest
@@ -57,6 +57,6 @@ class Diff(Frozen, frozen=True, kw_only=True):
 
     def plot(self) -> "Figure":
         """A map through each of the first regions."""
-        if "_draw" not in vars(self):
-            raise InputError("a saved result holds no models to draw. Plot the result of verishape.diff().")
-        return vars(self)["_draw"](self)
+        from verishape import display
+
+        return display.diff_figure(self)

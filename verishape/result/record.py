@@ -3,7 +3,6 @@
 import datetime
 import platform
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -124,10 +123,14 @@ class Result(Frozen, frozen=True, kw_only=True):
         return f"<Result, {'passed' if self.passed else 'not passed'}: {'; '.join(filter(None, [entries, *others]))}>"
 
     def __str__(self) -> str:
-        return import_module("verishape.report.text").result_text(self) if self.properties else repr(self)
+        from verishape import display
+
+        return display.text(self)
 
     def _repr_html_(self) -> str:
-        return import_module("verishape.report.notebook").result_html(self)
+        from verishape import display
+
+        return display.notebook_html(self)
 
     def to_json(self) -> str:
         content = {"format": self.format, "version": self.version, "exit_status": self.exit_status}

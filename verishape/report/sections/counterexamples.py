@@ -1,4 +1,4 @@
-"""A counterexample as a table of its inputs, beside the nearest data rows."""
+"""A counterexample: its inputs, in a sentence or in a table, and then why it fails and where else."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,73 +6,96 @@ from collections.abc import Iterator, Mapping, Sequence
 from verishape.geometry import Point, Value, Where, where_text
 from verishape.model.wording import label_text
 from verishape.numeric.short import number_text
-from verishape.report.blocks import Block, Span, Words, bullets, code, paragraph, quiet, strong, table
+from verishape.report.blocks import Block, Phrase, Words, bullets, code, paragraph, quiet, strong, table
 from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow
 
-FEATURES_IN_TABLE, OTHER_VALUES = 10, 40
+FEATURES_SHOWN, OTHER_VALUES = 12, 40
 NEAR_ROWS_SHOWN = 2
 
 
-def value_text(value: Value) -> str:
-    return "(missing)" if value is None else value if isinstance(value, str) else number_text(value)
+def counterexample_blocks(example: Counterexample) -> Iterator[Block]:
+    yield from (paragraph(*words) for words in inputs_in_words(example))
+    yield from _explanation(example)
+    for near in example.nearest_rows[:1]:
+        label = "" if near.label is None else f"is labelled {label_text(near.label)} and "
+        row = f"{near.row} (distance {near.distance:.2g})"
+        yield paragraph(f"The nearest data row is {row}, which {label}gets {label_text(near.prediction)}.")
 
 
-def point_text(point: Point) -> str:
-    return ", ".join(f"{name} = {value_text(value)}" for name, value in point.items())
+def inputs_in_words(example: Counterexample) -> list[list[str]]:
+    """The first input with what it gets and, of a pair, how the second differs."""
+    first, changed = example.points[0], _changed(example)
+    relevant = {*changed, *(name for region in example.regions for name in region)}
+    brief = len(first) > FEATURES_SHOWN and bool(example.regions) and len(relevant) < len(first)
+    values = _values(first, [name for name in first if name in relevant or not brief])
+    lines = [[*_with_commas([*values, "the others at will"] if brief else values), _outcome(example, 0)]]
+    if changed:
+        lines.append(["but with ", *_with_commas(_values(example.points[-1], changed)), _outcome(example, -1)])
+    return lines
 
 
-def counterexample_blocks(example: Counterexample, claim: str, units: Mapping[str, str]) -> Iterator[Block]:
-    points, near = example.points, example.nearest_rows[:NEAR_ROWS_SHOWN]
-    if not points:
-        return
-    varied = {name for name in points[0] if points[0][name] != points[-1].get(name)}
-    shown = _telling(list(points[0]), varied, claim, example)
+def counterexample_table(example: Counterexample, claim: str, units: Mapping[str, str]) -> Iterator[Block]:
+    """The inputs beside the nearest data rows, on the features that matter most."""
+    points, near, changed = example.points, example.nearest_rows[:NEAR_ROWS_SHOWN], _changed(example)
+    shown = _telling_features(example, claim)
     rows: list[Sequence[Words]] = [
         [
             [name, quiet(f" ({units[name]})")] if name in units and not _names_its_unit(name, units[name]) else name,
-            *((strong if name in varied else str)(value_text(point.get(name))) for point in points),
-            *(quiet(value_text(row.point.get(name))) for row in near),
+            *((strong if name in changed else str)(_value(point.get(name))) for point in points),
+            *(quiet(_value(row.point.get(name))) for row in near),
         ]
         for name in shown
     ]
     inputs = [">Input"] if len(points) == 1 else [">First input", ">Second input"]
     yield table(["Feature", *inputs, *(f">Near: row {row.row}" for row in near)], [*rows, *_outcomes(example, near)])
-    if rest := [item for item in points[0].items() if item[0] not in shown]:
-        more = f", and {len(rest) - OTHER_VALUES:,} more in result.json" * (len(rest) > OTHER_VALUES)
-        yield paragraph(quiet(f"Its other values: {point_text(dict(rest[:OTHER_VALUES]))}{more}."))
-    if example.causes:
-        yield paragraph("What brings it about:")
-        yield bullets(example.causes)
+    if rest := _values(points[0], [name for name in points[0] if name not in shown]):
+        more = f", and {len(rest) - OTHER_VALUES:,} more in result.json" if len(rest) > OTHER_VALUES else ""
+        yield paragraph(quiet(f"Its other values: {', '.join(rest[:OTHER_VALUES])}{more}."))
+    yield from _explanation(example)
+
+
+def _explanation(example: Counterexample) -> Iterator[Block]:
+    if len(example.causes) == 1:
+        yield paragraph(f"because {example.causes[0]}")
+    elif example.causes:
+        yield from (paragraph("because of:"), bullets(example.causes))
     if example.regions:
-        yield paragraph(*_region(example.regions[0], example.regions[-1]))
+        yield paragraph(*_failing_region(example.regions[0], example.regions[-1]))
 
 
-def _region(first: Where, last: Where) -> list[str | Span]:
-    shared = {name: side for name, side in first.items() if last.get(name) == side}
-    scope: list[str | Span] = ["wherever ", code(where_text(shared)), "."] if shared else ["throughout the domain."]
+def _failing_region(first: Where, last: Where) -> list[str | Phrase]:
+    shared = {name: condition for name, condition in first.items() if last.get(name) == condition}
+    scope: list[str | Phrase] = ["wherever ", code(where_text(shared)), "."] if shared else ["throughout the domain."]
     if first == last:
-        return ["It is proved to fail ", *scope]
-    start, end = (where_text({name: end[name] for name in end if name not in shared}) for end in (first, last))
-    return ["It is proved to fail from ", code(start), " to ", code(end), ", ", *scope]
+        return ["It fails ", *scope]
+    start, end = (where_text({name: box[name] for name in box if name not in shared}) for box in (first, last))
+    return ["It fails from ", code(start), " to ", code(end), ", ", *scope]
 
 
-def _telling(names: list[str], varied: set[str], claim: str, example: Counterexample) -> list[str]:
-    """Of many features, those that differ, then those that the claim names, then those that the failure needs."""
-    if len(names) <= FEATURES_IN_TABLE:
-        return names
-    needed = " ".join([*example.causes, *map(where_text, example.regions)])
-    ranks = {name: (name in varied, _mentions(claim, name), _mentions(needed, name)) for name in names}
-    ranked = sorted(names, key=ranks.__getitem__, reverse=True)[:FEATURES_IN_TABLE]
-    return [name for name in names if name in ranked and any(ranks[name])]
+def _changed(example: Counterexample) -> list[str]:
+    first, last = example.points[0], example.points[-1]
+    return [name for name in first if first[name] != last.get(name)]
 
 
-def _names_its_unit(name: str, unit: str) -> bool:
-    return re.search(rf"[\W_]{re.escape(unit)}\W*$", name) is not None
+def _values(point: Point, names: Sequence[str]) -> list[str]:
+    return [f"{name} = {_value(point.get(name))}" for name in names]
 
 
-def _mentions(text: str, name: str) -> bool:
-    return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+def _with_commas(parts: list[str]) -> list[str]:
+    """Each stays a phrase of its own, so that none is cut off."""
+    return [f"{part}, " for part in parts[:-1]] + parts[-1:]
+
+
+def _value(value: Value) -> str:
+    return "missing" if value is None else label_text(value) if isinstance(value, str) else number_text(value)
+
+
+def _outcome(example: Counterexample, index: int) -> str:
+    if not example.predictions:
+        return ""
+    score = example.scores[index] if example.scores else None
+    return f" -> {label_text(example.predictions[index])}" + ("" if score is None else f" (score {score:.6g})")
 
 
 def _outcomes(example: Counterexample, near: Sequence[NearRow]) -> Iterator[list[Words]]:
@@ -83,4 +106,24 @@ def _outcomes(example: Counterexample, near: Sequence[NearRow]) -> Iterator[list
         scores = ["all abstain" if score is None else f"{score:.6g}" for score in example.scores]
         yield [strong("Score"), *scores, *[""] * len(near)]
     if any(row.label is not None for row in near):
-        yield [strong("Label"), *[""] * len(example.points), *(quiet(label_text(row.label)) for row in near)]
+        labels = ["" if row.label is None else quiet(label_text(row.label)) for row in near]
+        yield [strong("Label"), *[""] * len(example.points), *labels]
+
+
+def _telling_features(example: Counterexample, claim: str) -> list[str]:
+    """Of many features, those that differ, then those that the claim names, then those that the failure needs."""
+    names, changed = list(example.points[0]), _changed(example)
+    if len(names) <= FEATURES_SHOWN:
+        return names
+    needed = " ".join([*example.causes, *map(where_text, example.regions)])
+    ranks = {name: (name in changed, _mentions(claim, name), _mentions(needed, name)) for name in names}
+    ranked = sorted(names, key=ranks.__getitem__, reverse=True)[:FEATURES_SHOWN]
+    return [name for name in names if name in ranked and any(ranks[name])]
+
+
+def _names_its_unit(name: str, unit: str) -> bool:
+    return re.search(rf"[\W_]{re.escape(unit)}\W*$", name) is not None
+
+
+def _mentions(text: str, name: str) -> bool:
+    return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None

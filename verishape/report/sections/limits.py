@@ -4,9 +4,20 @@ from collections.abc import Iterator
 
 from verishape.model import Feature
 from verishape.numeric.short import number_text
-from verishape.report.blocks import Block, Span, Words, bullets, code, heading, paragraph, quiet, strong, table
-from verishape.report.findings import requirements, sentence, term
-from verishape.report.sections.requirements import COUNTED_KINDS
+from verishape.report.blocks import (
+    Block,
+    Phrase,
+    Words,
+    bullets,
+    code,
+    heading,
+    paragraph,
+    quiet,
+    sentence,
+    strong,
+    table,
+)
+from verishape.report.requirements import badge, requirements, waiver_term
 from verishape.result import Result, Verdict
 from verishape.spec import BoundSpec, Limits
 
@@ -16,7 +27,7 @@ def limit_blocks(result: Result, bound: BoundSpec) -> Iterator[Block]:
     yield heading("What was not checked")
     yield bullets(_unchecked(result, bound))
     if result.warnings:
-        yield heading("Cautions")
+        yield heading("Warnings")
         yield bullets(map(sentence, result.warnings))
     if exceptions := list(_exceptions(result)):
         yield heading("Waivers and lowered severities")
@@ -45,7 +56,7 @@ def _unchecked(result: Result, bound: BoundSpec) -> Iterator[str]:
         "Neither proved nor refuted": [entry.id for entry in entries if entry.verdict == Verdict.UNKNOWN],
         "Speaking of no input": [entry.id for entry in entries if entry.verdict == Verdict.VACUOUS],
         "Resting on the solver, with no certificate": [entry.id for entry in entries if entry.evidence == "solver"],
-        "Not tested": [t.id for t in result.tests or () if t.outcome == "not_run" and t.kind not in COUNTED_KINDS],
+        "Not tested": [each.entry.id for each in requirements(result) if each.test and each.test.outcome == "not_run"],
     }
     yield from (f"{lead}: {', '.join(ids)}." for lead, ids in named.items() if ids)
     if result.coverage:
@@ -68,9 +79,9 @@ def _unchecked(result: Result, bound: BoundSpec) -> Iterator[str]:
 def _exceptions(result: Result) -> Iterator[list[Words]]:
     for requirement in requirements(result):
         entry = requirement.entry
-        lead: list[Words] = [strong(entry.id, link=requirement.anchor), requirement.badge]
+        lead: list[Words] = [strong(entry.id, link=requirement.anchor), badge(entry.verdict)]
         if waiver := entry.waiver:
-            yield [*lead, Span(term(waiver), "bad" if waiver.expired else "plain"), waiver.reason]
+            yield [*lead, Phrase(waiver_term(waiver), "bad" if waiver.expired else "plain"), waiver.reason]
         if entry.severity == "warning":
             yield [*lead, "severity warning", ""]
 

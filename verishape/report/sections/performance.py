@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from verishape.model.wording import counted, label_text
 from verishape.report.blocks import Block, Words, heading, paragraph, quiet, strong, table
-from verishape.report.findings import class_text
 from verishape.result import Result
 from verishape.result.audit import Audit, AuditedTable, Estimate, Performance
+from verishape.result.coverage import class_text
 
 
 def _estimate(estimate: Estimate | None, style: str = ".1%") -> Words:

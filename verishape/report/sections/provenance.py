@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from verishape.model import Model
 from verishape.model.wording import counted, printable
-from verishape.report.blocks import Block, Command, Span, Words, code, facts, heading, paragraph, table
-from verishape.report.findings import VERDICT_TONES, sentence
+from verishape.report.blocks import Block, Command, Words, code, facts, heading, paragraph, sentence, table
+from verishape.report.requirements import badge
 from verishape.result import Result, Verdict
 from verishape.spec.schema import DATA_KINDS
 
@@ -52,7 +52,7 @@ def provenance_blocks(result: Result, model: Model) -> Iterator[Block]:
         )
         yield Command(printable(run.command))
     yield heading("What the verdicts mean")
-    yield table(["", ""], [[Span(str(verdict), VERDICT_TONES[verdict]), text] for verdict, text in _MEANINGS.items()])
+    yield table(["", ""], [[badge(verdict), text] for verdict, text in _MEANINGS.items()])
 
 
 def _rows_note(result: Result, model: Model) -> str:

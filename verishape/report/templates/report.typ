@@ -77,7 +77,11 @@
   let leads-in = index + 1 < blocks.len() and blocks.at(index + 1).kind in ("table", "bullets", "command")
   if it.kind == "heading" { heading(level: 2, outlined: false, bookmarked: true, words(it.line)) }
   if it.kind == "paragraph" { block(sticky: leads-in, par(words(it.line))) }
-  if it.kind == "bullets" { list(..it.lines.map(words), spacing: 0.7em, tight: false) }
+  if it.kind == "bullets" {
+    let items = it.items.map(item => (item.line, ..item.notes).map(words).join(linebreak()))
+    let listed = if it.first_number == none { list } else { enum.with(start: it.first_number) }
+    listed(..items, spacing: 0.7em, tight: false)
+  }
   if it.kind == "command" { block(width: 100%, fill: wash, radius: 2pt, inset: 7pt, mono(breakable(it.text))) }
   if it.kind == "table" { context block(breakable: measure(rows(it), width: 140mm).height > 5cm, rows(it)) }
   if it.kind == "gallery" { it.pictures.map(picture).join() }
@@ -88,7 +92,8 @@
   }
   if it.kind == "cards" {
     for card in it.cards {
-      let body = [#block(sticky: true, text(size: 11.5pt, words(card.title))) #label(card.anchor) #lay-out(card.blocks)]
+      let title = block(sticky: true, text(size: 11.5pt)[#strong(breakable(card.name)) #span(card.badge)])
+      let body = [#title #label(card.anchor) #block(sticky: true, breakable(card.text)) #lay-out(card.blocks)]
       let frame = (left: 2.5pt + tone(card.tone), rest: 0.5pt + rule)
       context block(
         width: 100%, above: 1.1em, inset: 9pt, stroke: frame, breakable: measure(body, width: 163mm).height > 13cm, body,

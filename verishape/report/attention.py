@@ -1,0 +1,76 @@
+"""What in a result needs a reader's attention, most pressing first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from verishape.model.wording import counted
+from verishape.report.blocks import TONES, Tone, sentence
+from verishape.report.gate import NOTHING_CHECKED, is_or_are
+from verishape.report.requirements import GATE_TONES, Requirement, requirements
+from verishape.report.sections.coverage import gap_sentence
+from verishape.result import Result
+from verishape.result.coverage import Coverage
+
+SHOWN_GAPS = 3
+
+
+@dataclass(frozen=True)
+class Alert:
+    tone: Tone
+    label: str
+    subject: str
+    text: str
+    anchor: str | None = None
+
+    @property
+    def is_about_data(self) -> bool:
+        return self.label in ("no data", "data disagrees", "held-out rows", "risky gap")
+
+
+def alerts(result: Result) -> list[Alert]:
+    listed = requirements(result)
+    found = [_of_verdict(requirement) for requirement in listed if requirement.gate != "passed"]
+    if result.properties == ():
+        found.append(Alert("warn", "not checked", "Spec", NOTHING_CHECKED))
+    if result.skipped:
+        found.append(Alert("warn", "not checked", ", ".join(result.skipped), "Left out of this run.", "limits"))
+    found += [alert for requirement in listed for alert in _of_backing(requirement)]
+    found += _of_coverage(result.coverage) if result.coverage else []
+    found += [Alert("warn", "warning", "Scope", sentence(text), "limits") for text in result.warnings]
+    return sorted(found, key=lambda alert: TONES.index(alert.tone))
+
+
+def _of_verdict(requirement: Requirement) -> Alert:
+    entry = requirement.entry
+    remarks = [sentence(part) for part in (*requirement.qualifiers, entry.reason) if part]
+    text = " ".join([requirement.words.removesuffix(".") + ".", *remarks])
+    return Alert(GATE_TONES[requirement.gate], str(entry.verdict), entry.id, text, requirement.anchor)
+
+
+def _of_backing(requirement: Requirement) -> Iterator[Alert]:
+    entry, support, anchor = requirement.entry, requirement.support, requirement.anchor
+    if support and support.flag == "proved, but no data":
+        yield Alert("warn", "no data", entry.id, "Proved of the model, but no data row lies in its region.", anchor)
+    elif support and support.flag:
+        rows = f"{support.contradicting:,} of the {counted(support.rows, 'row')} in its region contradict it"
+        detail = rows if support.contradicting else support.note or "the labels disagree"
+        yield Alert("warn", "data disagrees", entry.id, sentence(f"Proved of the model, but {detail}"), anchor)
+    if (rate := requirement.held_out) and entry.verdict.passes and not rate.verdict.passes:
+        text = sentence(f"Met on the data, but {rate.verdict} on the held-out rows: {rate.reason}")
+        yield Alert("warn", "held-out rows", entry.id, text, anchor)
+    for text in entry.warnings:
+        yield Alert("warn", "warning", entry.id, sentence(text), anchor)
+    if entry.verdict.passes and entry.evidence == "solver":
+        text = "Its proof rests on the solver: verishape check cannot re-check it."
+        yield Alert("neutral", "no certificate", entry.id, text, anchor)
+    if entry.verdict.passes and entry.waiver:
+        yield Alert("neutral", "unused waiver", entry.id, "It holds, so its waiver can be removed.", anchor)
+
+
+def _of_coverage(coverage: Coverage) -> Iterator[Alert]:
+    tone: Tone = "bad" if coverage.fails_gate else "warn"
+    risks = [(number, gap) for number, gap in enumerate(coverage.gaps, 1) if gap.risky and gap.accepted is None]
+    for number, gap in risks[:SHOWN_GAPS]:
+        yield Alert(tone, "risky gap", f"Gap {number}", gap_sentence(gap), "coverage")
+    if more := len(risks[SHOWN_GAPS:]):
+        yield Alert(tone, "risky gap", "Gaps", f"{more:,} more {is_or_are(more)} risky and not accepted.", "coverage")
