@@ -44,4 +44,5 @@ def model_of(table):
         for name, cells in table.features.items()
     )
     classes = tuple(sorted(set(table.labels.tolist())))
-    return remember_reading(Model(features=features, classes=classes, experts=(Expert(0.0),)), table)
+    experts = tuple(Expert(0.0, label=label) for label in classes) if len(classes) > 2 else (Expert(0.0),)
+    return remember_reading(Model(features=features, classes=classes, experts=experts), table)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from local_tables import machines
+from prover_cases import model_of
 
 import verishape as vs
 from verishape.cli import main
@@ -183,3 +184,37 @@ def test_an_unseen_category_is_refused_unless_it_is_asked_to_be_a_gap():
     refused, lenient = (run("predict", "m.json", "new.csv", *flags) for flags in ([], ["--unseen-as-missing"]))
     assert refused.exit_code == 2 and "--unseen-as-missing" in refused.stderr
     assert lenient.stdout == run("predict", "m.json", "gaps.csv").stdout and "missing = true" in lenient.stderr
+
+
+SLOPE = {"intercept": -1, "linear": {"x": 1}}
+THREE = [
+    {"class": "run", "intercept": 0},
+    {"class": "slow"} | SLOPE,
+    {"class": "stop", "intercept": -6, "linear": {"x": 2}},
+]
+
+
+@pytest.mark.parametrize(
+    ("experts", "keys", "predictions", "scores"),
+    [
+        ([SLOPE], {"cutoff": 1.5}, ["no", "no", "yes"], [-1, 1, 8]),
+        (THREE, {"classes": ["run", "slow", "stop"]}, ["run", "slow", "stop"], [0, 1, 12]),
+        (THREE[1:], {"classes": ["run", "slow", "stop"], "decision": "priority"}, ["run", "slow", "stop"], None),
+        ([SLOPE], {"classes": []}, ["-1.0", "1.0", "8.0"], [-1, 1, 8]),
+    ],
+)
+def test_predict_with_a_cutoff_several_classes_or_none(experts, keys, predictions, scores):
+    model_of(["x"], *experts, **keys).save("m.json")
+    Path("new.csv").write_text("x\n0\n2\n9\n")
+    rows = table(run("predict", "m.json", "new.csv", "--explain").stdout)
+    assert [row["prediction"] for row in rows] == predictions
+    assert scores is None or [float(row["score"]) for row in rows] == scores
+    assert run("predict", "m.json", "new.csv", "--probabilities").exit_code == 2
+
+
+def test_the_probabilities_of_several_classes():
+    model_of(["x"], *THREE, classes=["run", "slow", "stop"], calibration={"slope": 1, "offset": 0}).save("m.json")
+    Path("new.csv").write_text("x\n2\n")
+    (row,) = table(run("predict", "m.json", "new.csv", "--probabilities").stdout)
+    shares = [float(row[f"probability_{label}"]) for label in ("run", "slow", "stop")]
+    assert shares == pytest.approx(np.exp([0, 1, -2]) / np.exp([0, 1, -2]).sum(), rel=1e-5)

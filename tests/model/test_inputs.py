@@ -1,6 +1,7 @@
 """`Model.predict`, the estimators and `load_rows` encode a table alike, whatever its dtypes and layout."""
 
 import datetime
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -114,3 +115,13 @@ def test_the_three_ways_in_agree(change, fitted):
     model, changed, expected = estimator.model_, change(X), estimator.predict(X)
     assert (estimator.predict(changed) == expected).all() and (model.predict(changed) == expected).all()
     np.testing.assert_array_equal(load_rows(model, changed).values, model.encode(X))
+
+
+def test_a_remembered_marker_is_missing_unless_it_is_an_input():
+    features = ["x", {"name": "kind", "categories": ["a", "b"]}, {"name": "own", "categories": ["unknown", "c"]}]
+    model = model_of(features, {"intercept": 0}, notes={"reading": {"missing": ["unknown", "x=-1", "kind=9"]}})
+    frame = pd.DataFrame({"x": ["unknown", 2, -1], "kind": ["unknown", 9.0, "b"], "own": "unknown"})
+    with pytest.warns(vs.VerishapeWarning, match="row 2, column 'x': training took -1 as a missing value"):
+        np.testing.assert_array_equal(model.encode(frame), [[np.nan, np.nan, 0], [2, np.nan, 0], [-1, 1, 0]])
+    with warnings.catch_warnings(action="error"):
+        assert model.encode({"x": -1, "kind": "a", "own": "c"}).tolist() == [[-1, 0, 1]]

@@ -33,6 +33,7 @@ def machines():
 AWKWARD = ["and", "a.b", 'say "hi"', "it's `x`", "two\nlines", "back\\slash", "# 温度\x7f", "[[property]]"]
 TABLES = {
     "machines": machines().to_csv(index=False),
+    "three classes": machines().assign(state=lambda X: X["state"].mask(X["wear"] > 200, "worn")).to_csv(index=False),
     "tiny": as_text(),
     "only categories": "a,state\nx,True\ny,False\nx,True\n",
     "constant": "a,b,state\n5,x,0\n5,x,1\n",

@@ -130,6 +130,11 @@ def test_data_in_memory(form, clean):
     assert rows.labels.tolist() == clean[2].labels.tolist()
 
 
+@pytest.mark.parametrize(("written", "named"), [("utf-8-sig", "utf-8"), ("utf-16", "utf-16-le")])
+def test_a_byte_order_mark_under_a_named_encoding(written, named, tmp_path):
+    assert list(read(tmp_path, as_text(quoting=csv.QUOTE_ALL).encode(written), encoding=named).features) == HEADER[:-1]
+
+
 def test_every_row_is_accounted_for(tmp_path):
     content = "Export\n\n" + as_text(
         [ROWS[0], ["1", "two\nlines", "2", "3", "ok"], [], *with_cell(2, 4, "?")[1:]], delimiter=";"

@@ -1,6 +1,7 @@
 """`verishape predict`: a CSV of predictions."""
 
 import re
+from collections.abc import Callable
 
 import click
 
@@ -15,7 +16,6 @@ from verishape.tables.formats import csv_text
 
 # What a spreadsheet would run as a formula. A signed number, or a sign on its own, is harmless.
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*\Z))")
-NamedCells = tuple[str, list[str]]
 
 
 @click.command()
@@ -39,23 +39,22 @@ def command(
 ) -> int:
     """Predict each row of DATA, as CSV with the columns prediction and score.
 
-    The score is that of the model's second class, and no probability.
+    The score is that of the second of two classes, or of the predicted one of more, and no probability.
+    A regressor predicts its score.
     """
     if output:
         refuse_overwriting(output, model_path, data)
     model = as_model(model_path, data)
-    if probabilities and model.calibration is None:
+    if probabilities and (model.calibration is None or not model.classes):
         raise InputError(f"{model_path}: this model has no calibration, so it gives scores but no probabilities.")
     rows, ids = load_inputs(model, data, target=target, options=reading)
     say_how_read(rows.name, rows.notes)
     as_text = str if verbatim else _inert
-    own = _predictions(model, rows, probabilities=probabilities)
+    own = _predictions(model, rows, as_text, probabilities=probabilities)
     if explain:
-        own.append(("explanation", [explanation.line() for explanation in explain_rows(model, rows.values)]))
-    taken = {name for name, _ in own}
-    columns = [(f"{name} (id)" if name in taken else name, cells) for name, cells in ids.items()] + own
-    lines = zip(*(cells if name == "score" else map(as_text, cells) for name, cells in columns), strict=True)
-    text = csv_text([[as_text(name) for name, _ in columns], *lines])
+        own["explanation"] = [as_text(explanation.line()) for explanation in explain_rows(model, rows.values)]
+    columns = {f"{name} (id)" if name in own else name: list(map(as_text, cells)) for name, cells in ids.items()} | own
+    text = csv_text([map(as_text, columns), *zip(*columns.values(), strict=True)])
     if output:
         write_atomically(output, text)
     else:
@@ -63,15 +62,19 @@ def command(
     return 0
 
 
-def _predictions(model: Model, rows: Rows, *, probabilities: bool) -> list[NamedCells]:
-    labels, scores = [str(label) for label in model.classes], model.scores(rows.values)
-    columns = [
-        ("prediction", [labels[side] for side in model.fires(rows.values).tolist()]),
-        ("score", list(map(repr, scores.tolist()))),
-    ]
+def _predictions(
+    model: Model, rows: Rows, as_text: Callable[[str], str], *, probabilities: bool
+) -> dict[str, list[str]]:
+    """The cells of each column, by its name."""
+    scores = list(map(repr, model.scores(rows.values).tolist()))
+    if not model.classes:
+        return {"prediction": scores, "score": scores}
+    labels, class_scores = [as_text(str(label)) for label in model.classes], model.class_scores(rows.values)
+    columns = {"prediction": [labels[index] for index in model.rule.decide(class_scores).tolist()], "score": scores}
     if probabilities:
-        for label, shares in zip(labels, model.probabilities(scores).T, strict=True):
-            columns.append((f"probability_{label}", [f"{share:.6g}" for share in shares.tolist()]))
+        shares = model.probabilities(class_scores if len(labels) > 2 else class_scores[:, 1])
+        for label, column in zip(model.classes, shares.T.tolist(), strict=True):
+            columns[f"probability_{label}"] = [f"{share:.6g}" for share in column]
     return columns
 
 

@@ -31,7 +31,7 @@ ESTIMATORS = {"shapes": "ShapeClassifier", "local": "LocalEnsembleClassifier"}
 
 @click.command()
 @click.argument("data", metavar="DATA")
-@click.option("--target", required=True, metavar="COLUMN", help="The label column. It must hold two values.")
+@click.option("--target", required=True, metavar="COLUMN", help="The label column, by name or number, or 'last'.")
 @click.option("--model", "learner", type=click.Choice(list(ESTIMATORS)), default="shapes", show_default=True)
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False), help="The model file to write.")
 @click.option(
@@ -140,13 +140,15 @@ def _errors(model: Model, trained: Rows, tested: Rows | None) -> str:
     from verishape.learn.error_bound import ErrorBound
 
     def counts(rows: Rows) -> list[ErrorBound]:
-        wrong = model.fires(rows.values) != rows.labels
-        return [ErrorBound.of(part) for part in (wrong[rows.labels == 0], wrong[rows.labels == 1], wrong)]
+        wrong = model.decide(rows.values) != rows.labels
+        by_class = [wrong[rows.labels == index] for index in range(len(model.classes))]
+        return [ErrorBound.of(part) for part in (*by_class, wrong)]
 
     def cells(bounds: list[ErrorBound]) -> list[str]:
         return [f"{b.errors:,} of {b.rows:,} ({b.errors / b.rows:.1%})" if b.rows else "no rows" for b in bounds]
 
-    columns = [["class", *map(label_text, model.classes), "both"], ["training errors", *cells(counts(trained))]]
+    total = "both" if len(model.classes) == 2 else "all"
+    columns = [["class", *map(label_text, model.classes), total], ["training errors", *cells(counts(trained))]]
     if tested is None:
         return f"{_table(columns)}\n\nTraining errors promise nothing about new rows. --holdout 0.2 measures those."
     columns.append(["held-out errors", *cells(bounds := counts(tested))])
@@ -157,7 +159,7 @@ def _errors(model: Model, trained: Rows, tested: Rows | None) -> str:
 def _enforced(enforcement: "Enforcement", model: Model, tested: Rows | None) -> str:
     if tested is None or not enforcement.repaired:
         return str(enforcement)
-    before, after = (np.mean(m.fires(tested.values) == tested.labels) for m in (enforcement.unconstrained, model))
+    before, after = (np.mean(m.decide(tested.values) == tested.labels) for m in (enforcement.unconstrained, model))
     return f"{enforcement}\nHeld-out accuracy: {before:.2%} without the spec, {after:.2%} with it."
 
 

@@ -18,8 +18,10 @@ import numpy as np
 
 from verishape.errors import InputError, VerishapeWarning, listed, suggestion
 from verishape.geometry import Point, Value
+from verishape.model.other_columns import EncodedColumn, OtherColumns
 from verishape.model.parts import OTHER, Feature
-from verishape.model.raw_table import RawTable, Texts, named_columns, tidy
+from verishape.model.raw_table import RawTable, Texts, marker_number, named_columns, tidy
+from verishape.model.remembered import Remembered
 
 NO_LABEL = -1  # in `Rows.labels`, for a row whose label is missing
 TRUTHS = {"true": True, "false": False}
@@ -38,7 +40,7 @@ class Rows:
     notes: tuple[str, ...] = ()  # how the file was read
     left_out: tuple[str, ...] = ()  # those notes that tell of lines or cells of the file which are not in `values`
     # The table's columns that the model does not read, each encoded for a feature made up from its values.
-    other_columns: Mapping[str, tuple[Feature, np.ndarray]] = field(default_factory=dict)
+    other_columns: Mapping[str, EncodedColumn] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -52,7 +54,7 @@ class Rows:
         """Some of the rows, chosen by a mask or by position. They keep their numbers."""
         numbers = np.arange(len(self)) if self.numbers is None else self.numbers
         labels = None if self.labels is None else self.labels[chosen]
-        others = {name: (feature, values[chosen]) for name, (feature, values) in self.other_columns.items()}
+        others = OtherColumns.taken(self.other_columns, chosen)
         return replace(self, values=self.values[chosen], labels=labels, numbers=numbers[chosen], other_columns=others)
 
     def number(self, index: int) -> int:
@@ -60,10 +62,17 @@ class Rows:
         return int(index if self.numbers is None else self.numbers[index])
 
 
-def encode(features: Sequence[Feature], data: Any) -> np.ndarray:
-    """The encoded rows of a data frame, an array, a mapping of columns, an input or a list of inputs."""
+def encode(features: Sequence[Feature], data: Any, remembered: Remembered | None = None) -> np.ndarray:
+    """The encoded rows of a data frame, an array, a mapping of columns, an input or a list of inputs.
+
+    A `remembered` marker stands for a missing value, unless it is an input that proofs speak of, as any number is.
+    """
     table = RawTable(*named_columns(data, [feature.name for feature in features]))
-    return encode_columns(table, features, match_columns(table, features))
+    columns = match_columns(table, features)
+    if remembered and remembered.missing:
+        for feature, column in zip(features, columns, strict=True):
+            _take_up_markers(table, column, feature, remembered.markers_in(feature.name), warn=hasattr(data, "shape"))
+    return encode_columns(table, features, columns)
 
 
 def decode_point(features: Sequence[Feature], row: Sequence[float] | np.ndarray) -> Point:
@@ -114,6 +123,19 @@ def encode_columns(
     if len(set(map(len, encoded))) > 1:
         raise InputError(f"{table.name}: the columns differ in length.")
     return np.array(encoded).T
+
+
+def _take_up_markers(table: RawTable, column: int, feature: Feature, markers: list[str], *, warn: bool) -> None:
+    if feature.categories is not None:
+        table.markers[column] = markers
+        if any(table.is_marked(column, category) for category in feature.categories):
+            del table.markers[column]
+        return
+    table.markers[column] = [marker for marker in markers if not math.isfinite(marker_number(marker))]
+    for marker in markers if warn else ():
+        if (marked := table.numbers_in(column)[0] == marker_number(marker)).any():
+            problem = f"training took {marker} as a missing value, but predict takes every number as it is."
+            table.warn(int(marked.argmax()), column, f"{problem} Replace it with NaN if it marks one.")
 
 
 def _decoded(feature: Feature, value: float) -> Value:

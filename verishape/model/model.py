@@ -24,6 +24,7 @@ from verishape.model.derived import Approximate, ModelColumns
 from verishape.model.inputs import encode
 from verishape.model.parts import Derived, Expert, Feature, Label, Training
 from verishape.model.raw_table import category_text
+from verishape.model.remembered import Remembered
 from verishape.model.terms import AnyTerm, BoxTerm, terms_of
 from verishape.model.validation import read_formulas, validate, version_needed
 from verishape.numeric.doubles import LARGEST
@@ -123,7 +124,7 @@ class Model(Frozen, frozen=True, kw_only=True):
         return hashlib.sha256(self.to_json().encode()).hexdigest()
 
     def encode(self, X: Any) -> np.ndarray:
-        return encode(self.features, X)
+        return encode(self.features, X, Remembered.if_valid(self.notes))
 
     def columns(self, rows: np.ndarray) -> ModelColumns:
         """Encoded rows by name, with the derived features."""

@@ -119,7 +119,7 @@ class RawTable:
 
     def not_a_number(self, column: int, strays: dict[int, str], advice: str = "") -> InputError:
         row, cell = next(iter(strays.items()))
-        others = f" (nor are {len(strays) - 1:,} more cells of this column)" if len(strays) > 1 else ""
+        others = f" (one of {len(strays):,} such cells in this column)" if len(strays) > 1 else ""
         remedy = f"pass --missing {cell[:80]!r}" if self.digest else "make it NaN"
         problem = f"{cell[:80]!r} is not a finite number{others}. Correct it, or {remedy} if it marks a missing value."
         if self.digest and list(strays) == [0]:
@@ -157,7 +157,10 @@ def named_columns(data: Any, expected: Sequence[str]) -> tuple[list[str], list[A
             return names, columns
         shape = data.shape
     else:
-        array = np.asarray(data, object if isinstance(data, list | tuple) else None)
+        try:
+            array = np.asarray(data, object if isinstance(data, list | tuple) else None)
+        except ValueError:
+            raise InputError("the data's rows differ in shape.") from None
         shape, columns = array.shape, list(array.T) if array.ndim == 2 else []
     if len(columns) != len(expected):
         raise InputError(f"expected rows of {len(expected)} features, but got data of shape {shape}.")

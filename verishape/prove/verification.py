@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files
 from verishape.claims.count_warnings import count_warnings
+from verishape.claims.counts import needs_unseen_rows
 from verishape.errors import InputError, InternalError, missing_extra, suggestion
 from verishape.files import PathLike
 from verishape.folders import OutputFolder, QueryFolder
@@ -21,6 +22,7 @@ from verishape.prove.tasks import Job, Settings, Workbench
 from verishape.result import Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.spec import BoundSpec, Claim, Spec, bind
+from verishape.spec.kinds import CountClaim
 from verishape.spec.warnings import claim_warnings, spec_warnings
 
 ROWS_FOR_A_WORKER = 50  # fewer do not repay sending the model
@@ -82,6 +84,10 @@ class Verification:
         _check_arguments(settings, jobs)
         data, holdout = bound.widened(data), bound.widened(holdout)
         claims, job = bound.select(only), Job(Workbench(bound), data, settings, holdout)
+        for claim in (claim for claim in claims if isinstance(claim, CountClaim)):
+            rows = holdout if holdout is not None and needs_unseen_rows(claim) else data
+            if rows is not None:
+                bound.in_region(claim, rows)  # a column that the table lacks or garbles is the user's error, not ours
         self._job, self._bound, self._data = job, bound, data
         self._claims = {claim.id: claim for claim in claims}
         self._findings = dict(zip(self._claims, _decide_all(job, claims, jobs, progress), strict=True))

@@ -10,7 +10,15 @@ import tomli_w
 from verishape.geometry import Condition, quoted_name, where_text
 from verishape.model import Feature, Label
 from verishape.numeric.short import number_text
-from verishape.spec.starter_guesses import Columns, PureBox, is_whole, purest_box, round_range, small_distance, trend
+from verishape.spec.starter_guesses import (
+    Columns,
+    PureBox,
+    is_whole,
+    purest_box,
+    round_range,
+    small_distance,
+    strongest_trend,
+)
 
 CATEGORIES_SHOWN = 10
 KEY_WIDTH = 32
@@ -20,11 +28,12 @@ _UNIT = re.compile(r"\S\s*(?:\[([^][]{1,12})\]|\(([^()\s]{1,12})\))$")
 def starter_spec(columns: Columns, labels: np.ndarray, *, source: str, unsuitable: Collection[str] = ()) -> str:
     """The spec's text. It omits the `unsuitable` features, so that it fits a model trained with or without them."""
     classes, counts = np.unique(labels, return_counts=True)
-    rare, usual = classes[np.argsort(counts, kind="stable")].tolist()
-    wanted = labels == rare
+    rare = classes.tolist()[counts.argmin()]
+    wanted, members = labels == rare, {label: labels == label for label in classes.tolist()}
     sound = {feature: column for feature, column in columns.items() if feature.name not in unsuitable}
-    trends = {f: trend(c, wanted) for f, c in sound.items() if f.categories is None and np.nanmin(c) < np.nanmax(c)}
-    numeric = sorted(trends, key=lambda feature: -abs(trends[feature]))
+    varying = {f: c for f, c in sound.items() if f.categories is None and np.nanmin(c) < np.nanmax(c)}
+    trends = {feature: strongest_trend(column, members) for feature, column in varying.items()}
+    numeric = sorted(trends, key=lambda feature: -trends[feature][0])
     box = purest_box(sound, wanted)
     lines = [
         f"# A starter spec for a model of {_toml(source)}. Run it with: verishape verify MODEL SPEC",
@@ -33,8 +42,8 @@ def starter_spec(columns: Columns, labels: np.ndarray, *, source: str, unsuitabl
         *_facts(numeric, sound),
         *_domain(columns, unsuitable),
         *_class_property(box, wanted, rare),
-        *(_monotone_property(numeric[0], rare if trends[numeric[0]] > 0 else usual) if numeric else ()),
-        *_examples(sound, numeric, box, rare),
+        *(_monotone_property(numeric[0], trends[numeric[0]][1]) if numeric else ()),
+        *_examples(sound, numeric, box, rare, several=len(classes) > 2),
     ]
     return "\n".join(lines).rstrip() + "\n"
 
@@ -95,13 +104,13 @@ def _monotone_property(feature: Feature, label: Label) -> Iterator[str]:
     yield ""
 
 
-def _examples(columns: Columns, numeric: list[Feature], box: PureBox, label: Label) -> Iterator[str]:
+def _examples(columns: Columns, numeric: list[Feature], box: PureBox, label: Label, *, several: bool) -> Iterator[str]:
     yield from ("# More to choose from: take the '# ' off the lines that you want.", "")
     if names := [feature.name for feature, column in columns.items() if np.nanmin(column) < np.nanmax(column)]:
         yield "# Some features make no difference to the decision. A warning does not fail the gate."
         yield from _disabled(_property("EXAMPLE-3", "invariant", features=names[-1:], severity="warning"))
     yield "# The model's score stays in a range."
-    yield from _disabled(_property("EXAMPLE-4", "score", min=-100, max=100))
+    yield from _disabled(_property("EXAMPLE-4", "score", of=label if several else None, min=-100, max=100))
     if numeric:
         yield "# Small errors of measurement leave the predictions for most rows as they are. This needs --data."
         radius = {numeric[0].name: small_distance(columns[numeric[0]])}

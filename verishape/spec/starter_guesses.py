@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from verishape.geometry import Condition, Where
-from verishape.model import Feature
+from verishape.model import Feature, Label
 from verishape.numeric.bins import quantile_cuts
 from verishape.numeric.short import places_for, to_places
 
@@ -82,7 +82,12 @@ def _conditions(feature: Feature, column: np.ndarray) -> Iterator[Condition]:
         yield from (Condition(ge=cut), Condition(le=cut))
 
 
-def trend(column: np.ndarray, wanted: np.ndarray) -> float:
+def strongest_trend(column: np.ndarray, members: Mapping[Label, np.ndarray]) -> tuple[float, Label]:
+    """The class whose rows, given as a mask, most tend to large values; and before it how strongly they do."""
+    return max((_trend(column, rows), label) for label, rows in members.items())
+
+
+def _trend(column: np.ndarray, wanted: np.ndarray) -> float:
     """From -1 to 1: how much more often a wanted row has the larger value of a pair than the smaller."""
     present = ~np.isnan(column)
     mine, others = column[present & wanted], np.sort(column[present & ~wanted])

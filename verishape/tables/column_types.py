@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 from verishape.model import Feature
+from verishape.model.other_columns import EncodedColumn
 from verishape.model.raw_table import Texts
 from verishape.tables.loaded import FILE_TEXT, LoadedTable
 
@@ -22,7 +23,7 @@ _DATE = re.compile(rf"(?:{_DAY})(?:,?[ T]\+?{_TIME})?|{_TIME}", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]?\s?-?\d[\d.,\s]{0,30}(?:[-%$€£¥)]|[°µa-zA-Z/]{1,5})?")
 
 
-def typed_column(table: LoadedTable, column: int, *, categorical: bool = False) -> tuple[Feature, np.ndarray]:
+def typed_column(table: LoadedTable, column: int, *, categorical: bool, to_learn_from: bool = True) -> EncodedColumn:
     """The feature that a column stands for, and its encoded values. `categorical` is the user's word for it."""
     name, cells = table.names[column], table.cells(column)
     if categorical or cells.dtype == bool:
@@ -38,8 +39,11 @@ def typed_column(table: LoadedTable, column: int, *, categorical: bool = False) 
     texts = table.texts(column)
     feature, codes = _categorical(table, column, texts)
     categories = feature.categories or ()
-    _refuse_disguised(table, column, texts, categories)
-    _refuse_misspelt(table, column, texts, categories)
+    if to_learn_from:
+        _refuse_disguised(table, column, texts, categories)
+    refuse_misspelt(
+        table, column, texts, f"Correct it, or pass --categorical {name!r} if they are different categories."
+    )
     _warn_of_code_taken_as_missing(table, column, texts, categories)
     if len(numbers):
         row, word = next(iter(strays.items()))
@@ -48,7 +52,7 @@ def typed_column(table: LoadedTable, column: int, *, categorical: bool = False) 
     return feature, codes
 
 
-def _categorical(table: LoadedTable, column: int, texts: Texts) -> tuple[Feature, np.ndarray]:
+def _categorical(table: LoadedTable, column: int, texts: Texts) -> EncodedColumn:
     categories = tuple(sorted(str(text) for text in texts.distinct if not table.is_missing(column, text)))
     code_of: dict[str | None, float] = {text: code for code, text in enumerate(categories)}
     codes = np.array([code_of.get(text, np.nan) for text in texts.distinct], float)
@@ -91,15 +95,14 @@ def _refuse_disguised(table: LoadedTable, column: int, texts: Texts, categories:
             raise table.error(texts.first_row(first), column, f"{first!r} {problem}, {advice}")
 
 
-def _refuse_misspelt(table: LoadedTable, column: int, texts: Texts, categories: tuple[str, ...]) -> None:
+def refuse_misspelt(table: LoadedTable, column: int, texts: Texts, advice: str) -> None:
     """Two spellings of one category would split it in two, and a spec about one would say nothing of the other."""
-    if 2 * len(categories) > len(table) > SAMPLE // 10:  # identifiers, which may well differ only in case
+    if 2 * len(texts.distinct) > len(texts.codes) > SAMPLE // 10:  # identifiers, which may well differ only in case
         return
     usual: dict[str, str] = {}
     for text, _ in Counter(texts.counts()).most_common():
         if text is not None and not table.is_missing(column, text):
             key = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
             if usual.setdefault(key, text) != text:
-                problem = f"{text!r} looks like another spelling of {usual[key]!r}. Correct it,"
-                advice = f"or pass --categorical {table.names[column]!r} if they are different categories."
-                raise table.error(texts.first_row(text), column, f"{problem} {advice}")
+                problem = f"{text!r} looks like another spelling of {usual[key]!r}. {advice}"
+                raise table.error(texts.first_row(text), column, problem)

@@ -95,7 +95,10 @@ def _text_table(
 
 
 def _records(lines: Iterator[str], name: str, separator: str) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    # A codec leaves the byte-order mark in if it is named, as by --encoding utf-8, or if files were joined.
+    reader = csv.reader(
+        (line.removeprefix("\ufeff") for line in lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
     line = 1
     try:
         for cells in reader:

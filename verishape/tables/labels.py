@@ -10,7 +10,9 @@ from verishape.model import NO_LABEL, Label
 from verishape.model.inputs import TRUTHS
 from verishape.model.model import find_label
 from verishape.model.raw_table import tidy
+from verishape.model.validation import MAX_CLASSES
 from verishape.model.wording import counted
+from verishape.tables.column_types import refuse_misspelt
 from verishape.tables.loaded import LoadedTable
 from verishape.tables.numbers import parse_number
 
@@ -26,27 +28,29 @@ def typed_labels(texts: Sequence[str]) -> list[Label]:
 
 
 def training_classes(table: LoadedTable, column: int) -> tuple[Label, ...]:
-    """The distinct labels of a column, sorted, if a model can be trained on them."""
-    texts = table.texts(column)
-    present = [str(text) for text in texts.distinct if not table.is_missing(column, text)]
-    labels, sizes = dict(zip(present, typed_labels(present), strict=True)), texts.counts()
+    """The distinct labels of a column, sorted, if they are classes that a model can be trained on."""
+    texts, place = table.texts(column), f"{table.name}: column {table.names[column]!r}"
+    sizes = {str(text): size for text, size in texts.counts().items() if not table.is_missing(column, text)}
+    labels = dict(zip(sizes, typed_labels(list(sizes)), strict=True))
     counts: Counter[Label] = Counter()
     for text, label in labels.items():
         counts[label] += sizes[text]
-    classes = [label for label, _ in counts.most_common()]
+    classes = sorted(counts)
     if len(classes) < 2:
         found = f"only the label {classes[0]!r}" if classes else "no label"
-        problem = f"column {table.names[column]!r} holds {found}, and training needs two."
-        raise InputError(f"{table.name}: {problem}{unlabelled_advice(table, column)}")
-    if len(classes) > 2:
-        third = next(text for text, label in labels.items() if label == classes[2])
-        raise table.error(
-            texts.first_row(third),
-            column,
-            f"{third!r} is a third label beside {classes[0]!r} and {classes[1]!r} (the column has "
-            f"{len(classes):,}). A model has two classes: correct or merge the labels, or choose another --target.",
-        )
-    return tuple(sorted(classes))
+        raise InputError(f"{place} holds {found}, and training needs two.{unlabelled_advice(table, column)}")
+    if len(classes) == 2:
+        return tuple(classes)
+    if len(classes) > MAX_CLASSES or isinstance(classes[0], float):
+        problem = f"holds {len(classes):,} different values, such as {listed(classes, most=3)}, which are no classes."
+        raise InputError(f"{place} {problem} Group them into at most {MAX_CLASSES}, or choose another --target.")
+    # A slip in a label must not become a class of its own.
+    if isinstance(classes[0], str):
+        refuse_misspelt(table, column, texts, "Correct it.")
+    if lone := [text for text, label in labels.items() if counts[label] == 1]:
+        problem = f"no other row has the label {lone[0]!r}. Correct it, merge it with another class or delete the row."
+        raise table.error(texts.first_row(lone[0]), column, problem)
+    return tuple(classes)
 
 
 def unlabelled_advice(table: LoadedTable, column: int) -> str:

@@ -51,9 +51,12 @@ class LoadedTable(RawTable):
         return column
 
     def require_all(self, entries: Iterable[str], role: str) -> list[int]:
-        """The columns of a repeated flag. Each entry is a column's name, or else several with commas between."""
-        names = [part for entry in entries for part in ([entry] if self.find(entry) is not None else entry.split(","))]
-        return list(dict.fromkeys(self.require(name.strip(), role) for name in names))
+        """The columns of a repeated flag."""
+        return list(dict.fromkeys(self.require(name, role) for name in self._names_in(entries)))
+
+    def locate_all(self, entries: Iterable[str]) -> set[int | None]:
+        """As `require_all`, for a later table, which may well lack columns that the training table had."""
+        return set(map(self.locate, self._names_in(entries)))
 
     def no_column(self, name: str, role: str, among: Sequence[str]) -> InputError:
         if self.digest and self.has_header and any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in self.names):
@@ -86,6 +89,11 @@ class LoadedTable(RawTable):
         shown = ", ".join(counts[:12]) + (", ..." if len(counts) > 12 else "")
         last = [f"{counted(sum(missing.values()), 'missing value')}: {shown}"] if counts else []
         return (*dict.fromkeys(self.notes), *self.left_out, *last)
+
+    def _names_in(self, entries: Iterable[str]) -> list[str]:
+        """Each entry is a column's name, or else several with commas between."""
+        parts = ([entry] if self.find(entry) is not None else entry.split(",") for entry in entries)
+        return [name.strip() for names in parts for name in names]
 
     def _parsed(self, column: int, cells: np.ndarray) -> np.ndarray:
         if cells.dtype != FILE_TEXT:  # typed cells, whose text has a point

@@ -1,14 +1,9 @@
-"""What a user can say about a table, and the part of it that a model remembers."""
+"""What a user can say about a table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-import msgspec
-
 from verishape.errors import InputError
-from verishape.model import Model
-
-NOTE = "reading"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,21 +31,3 @@ class ReadOptions:
             raise InputError(f"the separator must be one character, such as ';', not {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}.")
-
-
-class Remembered(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What the training table's cells meant. Encoding, separator and decimal mark are each file's own."""
-
-    missing: tuple[str, ...] = ()
-    ids: tuple[str, ...] = ()
-    columns: tuple[str, ...] = ()  # in order, if the file had no header
-
-    @classmethod
-    def of(cls, model: Model) -> "Remembered":
-        try:
-            return msgspec.convert(model.notes.get(NOTE, {}), cls)
-        except msgspec.ValidationError as error:
-            raise InputError(f"the model's note {NOTE!r} is damaged: {error}") from None
-
-    def added_to(self, options: ReadOptions) -> ReadOptions:
-        return replace(options, missing=tuple(dict.fromkeys(self.missing + options.missing)))

@@ -12,6 +12,7 @@ import numpy as np
 from verishape.errors import InputError, VerishapeWarning, listed
 from verishape.files import PathLike
 from verishape.model import NO_LABEL, Feature, Label, Model
+from verishape.model.remembered import NOTE, Remembered
 from verishape.model.wording import counted
 from verishape.tables.column_types import typed_column
 from verishape.tables.formats import csv_text, load_table
@@ -19,7 +20,7 @@ from verishape.tables.labels import class_indices, training_classes, unlabelled_
 from verishape.tables.layout import refuse_data_as_header
 from verishape.tables.loaded import LoadedTable
 from verishape.tables.numbers import unambiguous_text
-from verishape.tables.options import NOTE, ReadOptions, Remembered
+from verishape.tables.options import ReadOptions
 from verishape.tables.unsuitable import is_identifier, leaks, names_each_row
 
 if TYPE_CHECKING:
