@@ -8,27 +8,28 @@ round numbers, and stay what they are meant to be while they do.
 of a property whose region is meant. With `data`, some inputs start from its rows.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from hypothesis.strategies import SearchStrategy, integers
+from hypothesis.strategies import SearchStrategy
 
 from verishape.adapters import as_model
 from verishape.data_coverage.gaps import find_gaps
 from verishape.errors import InputError
-from verishape.expressions.predicates import Predicate, all_of
+from verishape.expressions.predicates import all_of, any_of
+from verishape.falsify.boundaries import BoxFaces, DecisionBoundary
 from verishape.falsify.cases import Cases, Neighbours, Pairs, RisingPairs
-from verishape.falsify.crossings import Boundary, Faces
-from verishape.falsify.landmarks import Landmarks
-from verishape.falsify.region import Region, in_any
+from verishape.falsify.examples import examples
+from verishape.falsify.region import Region
 from verishape.falsify.runner import GAPS_TRIED
-from verishape.falsify.shrinking import Shrinker
+from verishape.falsify.sampling import Sampler
+from verishape.falsify.violations import points_of
 from verishape.files import PathLike
 from verishape.geometry import Point
-from verishape.model import Rows, decode_point
+from verishape.model import Feature, Rows
 from verishape.spec import Spec, bind
+from verishape.spec.distances import Distance
 from verishape.tables import load_rows
 
 __all__ = ["boundary_inputs", "face_inputs", "gap_inputs", "inputs", "invariant_pairs", "monotone_pairs", "neighbours"]
@@ -42,7 +43,7 @@ def inputs(
     model: Any, spec: _Spec = None, *, where: str | None = None, within: str | None = None, data: Any = None
 ) -> SearchStrategy[Point]:
     """Inputs of a region, drawn to its edges and to the model's boxes and kernels."""
-    return _points(Cases(Region(*_scope(model, spec, where, within, data))), "input")
+    return _points(Cases(_region(model, spec, where, within, data)), "input")
 
 
 @np.errstate(all="ignore")
@@ -50,10 +51,11 @@ def gap_inputs(
     model: Any, spec: _Spec = None, *, data: Any, where: str | None = None, within: str | None = None
 ) -> SearchStrategy[Point]:
     """Inputs in the most surprising of the boxes that hold no row of the data."""
-    landmarks, formula = _scope(model, spec, where, within, data)
-    holes = find_gaps(landmarks.bound, Rows(landmarks.rows)) if len(landmarks.rows) else []
-    gaps = in_any(hole.where for hole in ([hole for hole in holes if hole.surprising] or holes)[:GAPS_TRIED])
-    return _points(Cases(Region(landmarks, all_of([formula, gaps]))), "input in a gap of the data")
+    region = _region(model, spec, where, within, data)
+    holes = find_gaps(region.sampler.bound, Rows(region.sampler.rows)) if len(region.sampler.rows) else []
+    chosen = ([hole for hole in holes if hole.surprising] or holes)[:GAPS_TRIED]
+    in_a_gap = any_of(region.model.predicate_of(hole.where) for hole in chosen)
+    return _points(Cases(region.within(in_a_gap)), "input in a gap of the data")
 
 
 @np.errstate(all="ignore")
@@ -61,15 +63,15 @@ def face_inputs(
     model: Any, spec: _Spec = None, *, where: str | None = None, within: str | None = None, data: Any = None
 ) -> SearchStrategy[Point]:
     """Inputs on a face of one of the model's boxes: the last value inside it, or the first outside."""
-    return _points(Faces(Region(*_scope(model, spec, where, within, data))), "input on the face of a box")
+    return _points(BoxFaces(_region(model, spec, where, within, data)), "input on the face of a box")
 
 
 @np.errstate(all="ignore")
 def boundary_inputs(
     model: Any, spec: _Spec = None, *, where: str | None = None, within: str | None = None, data: Any = None
 ) -> SearchStrategy[Point]:
-    """Inputs of either class whose decision changes if one feature moves by a hair, or to another category."""
-    return _points(Boundary(Region(*_scope(model, spec, where, within, data))), "input on the decision boundary")
+    """Inputs of any class whose decision changes if one feature moves by a hair, or to another category."""
+    return _points(DecisionBoundary(_region(model, spec, where, within, data)), "input on the decision boundary")
 
 
 @np.errstate(all="ignore")
@@ -83,10 +85,10 @@ def monotone_pairs(
     data: Any = None,
 ) -> SearchStrategy[_Pair]:
     """Two inputs that differ only in this feature, the smaller value first."""
-    landmarks, formula = _scope(model, spec, where, within, data)
-    if landmarks.model.feature(feature).categories is not None and feature not in landmarks.bound.orders:
+    region = _region(model, spec, where, within, data)
+    if region.model.feature(feature).categories is not None and feature not in region.sampler.bound.orders:
         raise InputError(f"the categories of {feature!r} have no order. Give it 'order = [...]' in [domain].")
-    return _pairs(RisingPairs(landmarks, formula, feature))
+    return _pairs(RisingPairs(region, feature))
 
 
 @np.errstate(all="ignore")
@@ -103,7 +105,7 @@ def invariant_pairs(
     names = [features] if isinstance(features, str) else list(dict.fromkeys(features))
     if not names:
         raise InputError("'features' must name at least one feature.")
-    return _pairs(Pairs(Region(*_scope(model, spec, where, within, data)), names))
+    return _pairs(Pairs(_region(model, spec, where, within, data), names))
 
 
 @np.errstate(all="ignore")
@@ -112,42 +114,49 @@ def neighbours(
     spec: _Spec = None,
     *,
     data: Any,
-    radius: Mapping[str, float],
+    radius: Mapping[str, float | str],
     where: str | None = None,
     within: str | None = None,
 ) -> SearchStrategy[_Pair]:
-    """A data row of the region, and an input that is at most `radius[feature]` away from it in those features."""
-    landmarks, formula = _scope(model, spec, where, within, data)
-    bound, rows = landmarks.bound, landmarks.rows
+    """A data row of the region, and an input that is at most `radius[feature]` away from it in those features.
+
+    A radius is a number, or a share of the row's own value such as "5%".
+    """
+    region = _region(model, spec, where, within, data)
+    bound, rows = region.sampler.bound, region.sampler.rows
     if not radius:
         raise InputError("'radius' must name at least one feature.")
-    for name, distance in radius.items():
-        if bound.model.feature(name).categories is not None:
-            raise InputError(f"{name!r} is categorical, so it has no distances. Use invariant_pairs.")
-        if not 0 <= distance < math.inf:
-            raise InputError(f"the radius of {name!r} must be finite, and 0 or more.")
-    return _pairs(Neighbours(landmarks, rows[bound.admitted(rows) & bound.meeting(formula, rows)], radius), "data row")
+    distances = {name: _distance(region.model.feature(name), written) for name, written in radius.items()}
+    inside = bound.admitted(rows) & bound.meeting(region.predicate, rows)
+    return _pairs(Neighbours(region.sampler, rows[inside], region.rng, distances), "data row")
 
 
-def _scope(model: Any, spec: _Spec, where: str | None, within: str | None, data: Any) -> tuple[Landmarks, Predicate]:
+def _distance(feature: Feature, written: float | str) -> Distance:
+    if feature.categories is not None:
+        raise InputError(f"{feature.name!r} is categorical, so it has no distances. Use invariant_pairs.")
+    if not (distance := Distance.of(written if isinstance(written, str) else float(written))):
+        raise InputError(f'the radius of {feature.name!r} must be finite, and 0 or more, or a share such as "5%".')
+    return distance
+
+
+def _region(model: Any, spec: _Spec, where: str | None, within: str | None, data: Any) -> Region:
     bound = bind(Spec() if spec is None else spec, as_model(model))
     parts = [claim.region for claim in bound.select([] if within is None else [within])]
     if where is not None:
         parts.append(bound.reader().predicate(where))
-    return Landmarks(bound, None if data is None else load_rows(bound.model, data)), all_of(parts)
+    rows = None if data is None else bound.widened(load_rows(bound.given_model, data))
+    return Region(Sampler(bound, rows), all_of(parts), np.random.default_rng(0))
 
 
-def _cases(source: Cases, what: str) -> SearchStrategy[tuple[Point, ...]]:
-    if not len(source.reserve):
+def _cases(cases: Cases, what: str) -> SearchStrategy[tuple[Point, ...]]:
+    if not len(cases.starts):
         raise InputError(f"found no {what} in this region, within the domain and 'assume'.")
-    features = source.region.model.features
-    return Shrinker(source).anywhere().map(lambda case: tuple(decode_point(features, row) for row in case))
+    return examples(cases, cases.starts).map(lambda case: points_of(cases.model, cases.inputs(case[None])[0]))
 
 
-def _points(source: Cases, what: str) -> SearchStrategy[Point]:
-    cases = _cases(source, what)
-    return integers(0, source.reserve.shape[1] - 1).flatmap(lambda index: cases.map(lambda points: points[index]))
+def _points(cases: Cases, what: str) -> SearchStrategy[Point]:
+    return _cases(cases, what).map(lambda points: points[0])
 
 
-def _pairs(source: Cases, what: str = "such pair of inputs") -> SearchStrategy[_Pair]:
-    return _cases(source, what).map(lambda points: (points[0], points[1]))
+def _pairs(cases: Cases, what: str = "such pair of inputs") -> SearchStrategy[_Pair]:
+    return _cases(cases, what).map(lambda points: (points[0], points[1]))

@@ -209,6 +209,15 @@ def test_a_tests_counterexample_refutes_what_the_prover_left_open(project, undra
     assert checked.exit_code == (0 if keep_rows else 1) and "REJECTED" not in checked.output
 
 
+def test_a_tests_neighbours_together_refute_a_share_that_the_prover_left_open(project, undrawn, monkeypatch):
+    monkeypatch.setattr(robustness, "solve", lambda *_: Open(OUT_OF_TIME, ()))
+    spec = vs.Spec([vs.Property(id="most", kind="robust", radius={"load": 5}, min_share=0.9)])
+    assert vs.verify(MODEL, spec, "log.csv").verdict == "unknown"
+    result = vs.audit(MODEL, spec, "log.csv", output="audit")
+    assert (result.verdict, result["most"].found_by_test) == ("refuted", True)
+    assert invoke("check", "audit").exit_code == 0
+
+
 def test_without_data_the_report_says_what_was_not_checked(project):
     assert invoke(*ARGUMENTS[:3], "--only", "heavy", "-o", "audit").exit_code == 0
     page = Path("audit/report.html").read_text("utf-8")

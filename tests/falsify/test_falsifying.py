@@ -1,3 +1,4 @@
+import importlib
 import itertools
 import math
 import tracemalloc
@@ -10,7 +11,7 @@ from drawn_models import CUTS, boxes, kernels, model_of, models, seeded
 from hypothesis import given
 
 from verishape import InputError, InternalError, Model, Spec, Verdict
-from verishape.falsify import run_tests
+from verishape.falsify import run_tests, search
 from verishape.geometry import Condition
 from verishape.model import Rows
 from verishape.result import PropertyResult
@@ -99,6 +100,20 @@ def test_a_seed_gives_the_same_tests_whichever_others_run():
     assert [test.inputs for test in first] != [test.inputs for test in other]
     alone = run_tests(STEP, spec, seed=1, max_inputs=500, only=["p2"])
     assert (alone.tests, alone.skipped) == (first[2:], ("p0", "p1"))
+
+
+def test_a_seed_gives_the_same_tests_whatever_numbers_the_loaded_modules_hold(tmp_path, monkeypatch):
+    def inputs_given():
+        seen = []
+        one_test(STEP, RISING, predict=lambda table: seen.append(table.to_csv()) or STEP.predict(table))
+        return seen
+
+    monkeypatch.setattr(search, "HYPOTHESIS_SHARE", 0.2)
+    before = inputs_given()
+    (tmp_path / "many_numbers.py").write_text(f"NUMBERS = {[*range(-300, 300), *(n / 100 for n in range(100))]}")
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("many_numbers")
+    assert inputs_given() == before
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from verishape.spec.replay import speaks_of
 POCKET = {"x": {"gt": 0.3, "le": 0.300000001}, "y": {"gt": 0.3, "le": 0.300000001}}
 BOXES = model_of(boxes(-1.0, (2.0, {"x": {"gt": 0.25, "le": 7.0}, "kind": {"in": ["a", "b"]}})))
 DISC = model_of(kernels(-math.exp(-1), (1.0, [0.0, 0.0])))
+POWER = [{"name": "power", "formula": "x * y * 0.10472"}]
 DOMAIN = {"x": {"min": -10, "max": 10}, "y": {"missing": True}, "kind": {"order": ["c", "a"], "missing": True}}
 
 
@@ -40,6 +41,9 @@ def bound_with(model=BOXES, domain=DOMAIN, assume=("missing(y) or y > -50",), **
         "not (x < 9.9999 or y > -49.9999 or missing(y))",
         "missing(y) and missing(kind) or x in [1, 2]",
         "y > 1e300",
+        "abs(x - y) < 1e-9 and max(x, y) > 9",
+        "min(x, y) * 3 > 29.99999",
+        "not x + y < 1 and not x + y >= 1",
     ],
 )
 def test_narrow_regions_are_built_and_never_left(where):
@@ -67,10 +71,11 @@ def test_whole_numbers_stay_whole():
         model_of(boxes(-1.0, (2.0, POCKET))),
         model_of(kernels(-1.0, (1.5, [0.31416, 0.27183]), gamma=1e12)),
         model_of(kernels(-1.0, (1.5, [0.41, 2.7]), inputs=["h", "y"], gamma=1e12), derived=DERIVED),
+        model_of(boxes(-1.0, (2.0, {"power": {"gt": 9000, "le": 9000.001}, "x": {"gt": 60}})), derived=POWER),
     ],
 )
 def test_inputs_reach_pockets_and_needles(model):
-    assert "yes" in model.predict(drawn(strategies.inputs(model)))
+    assert "yes" in model.predict(drawn(strategies.inputs(model), 100))
 
 
 def test_a_failure_shrinks_to_round_numbers_inside_the_region():
@@ -88,7 +93,7 @@ def test_face_inputs_lie_on_either_side_of_each_face():
     points = drawn(strategies.face_inputs(BOXES), 60)
     faces = {0.25, math.nextafter(0.25, 1), 7.0, math.nextafter(7, 8)}
     assert faces <= {point["x"] for point in points}
-    assert all(p["x"] in faces or (0.25 < p["x"] <= 7 and p["kind"] in "bc") for p in points)
+    assert all(p["x"] in faces or 0.25 < p["x"] <= 7 for p in points)
 
 
 def test_boundary_inputs_lie_on_the_boundary_and_get_both_classes():
@@ -101,6 +106,34 @@ def test_the_boundary_of_a_pocket_is_found_to_the_last_double():
     edges = {near for edge in (0.3, 0.300000001) for near in (edge, math.nextafter(edge, 1))}
     points = drawn(strategies.boundary_inputs(model_of(boxes(-1.0, (2.0, POCKET)))), 15)
     assert all(edges & {point["x"], point["y"]} for point in points)
+
+
+def test_the_faces_of_a_box_on_a_formula_are_found_to_the_last_double():
+    model = model_of(boxes(-1.0, (2.0, {"power": {"gt": 9000}})), derived=POWER)
+    spec = Spec(domain={"x": {"min": 0, "max": 80}, "y": {"min": 1000, "max": 3000}})
+    points = drawn(strategies.face_inputs(model, spec))
+    assert all(point["x"] * point["y"] * 0.10472 == pytest.approx(9000, rel=1e-14) for point in points)
+    assert set(model.predict(points)) == {"no", "yes"}
+
+
+def test_boundary_inputs_reach_a_class_that_takes_many_boxes():
+    names = [f"f{i}" for i in range(12)]
+    rare = boxes(-10.5, *((1.0, {name: {"gt": 0.6, "le": 0.61}}) for name in names))
+    experts = [
+        boxes(0.0) | {"class": "a"},
+        {"intercept": 0.0, "linear": {"x": 1.0}, "class": "b"},
+        rare | {"class": "c"},
+    ]
+    model = model_of(*experts, classes=["a", "b", "c"], features=[{"name": name} for name in ["x", *names]])
+    assert set(model.predict(drawn(strategies.boundary_inputs(model), 60))) == {"a", "b", "c"}
+
+
+@pytest.mark.parametrize("make", [strategies.inputs, strategies.face_inputs, strategies.boundary_inputs])
+def test_a_float32_feature_takes_only_such_values_even_while_it_shrinks(make):
+    model, seen = model_of(boxes(-1.0, (2.0, {"x": {"gt": 0.1}}))), []
+    strategy = make(model, Spec(domain={"x": {"min": 0.03, "max": 0.7, "float32": True}}))
+    find(strategy, lambda point: seen.append(point["x"]) or len(seen) > 20, settings=seeded(50))
+    assert all(0.03 <= x <= 0.7 and float(np.float32(x)) == x for x in seen)
 
 
 @pytest.mark.parametrize("feature", ["x", "y", "kind"])
@@ -117,10 +150,11 @@ def test_invariant_pairs_differ_only_in_their_features():
     assert any(None in (first["y"], second["y"]) for first, second in pairs)
 
 
-def test_neighbours_stay_within_the_exact_radius_of_a_row():
+@pytest.mark.parametrize("radius", [{"x": 0.2, "y": 0.3}, {"x": "200%", "y": "3.3%"}])
+def test_neighbours_stay_within_the_exact_radius_of_a_row(radius):
     rows = [{"x": x, "y": y, "kind": "a"} for x, y in ((0.1, 0.7), (9.95, None), (0.7, -49.9), (11.0, 0.0))]
-    bound = bound_with(kind="robust", radius={"x": 0.2, "y": 0.3})
-    pairs = drawn(strategies.neighbours(BOXES, bound.spec, data=rows, radius={"x": 0.2, "y": 0.3}), 60)
+    bound = bound_with(kind="robust", radius=radius)
+    pairs = drawn(strategies.neighbours(BOXES, bound.spec, data=rows, radius=radius), 60)
     assert all(row in rows[:3] and speaks_of(bound, bound.claims[0], (row, near)) for row, near in pairs)
     assert max(abs(Fraction(near["x"]) - Fraction(row["x"])) for row, near in pairs) > 0.2 - 1e-15
 
@@ -154,6 +188,8 @@ ROW = [{"x": 0, "y": 0, "kind": "a"}]
         (lambda: strategies.inputs(BOXES, within="p"), "no property 'p'"),
         (lambda: strategies.face_inputs(DISC), "face of a box"),
         (lambda: strategies.boundary_inputs(DISC, where="x > 2"), "decision boundary"),
+        (lambda: strategies.boundary_inputs(model_of(boxes(1.0), classes=[])), "regressor"),
+        (lambda: strategies.inputs(BOXES, Spec(domain={"x": {"float32": True}}), where="x == 0.1"), "found no input"),
         (lambda: strategies.monotone_pairs(BOXES, feature="kind"), "have no order"),
         (lambda: strategies.monotone_pairs(BOXES, feature="x", where="x == 1"), "no such pair"),
         (lambda: strategies.invariant_pairs(BOXES, features=[]), "at least one"),

@@ -143,10 +143,8 @@ def _investigate(
         seed=settings.seed,
         only=settings.only,
         progress=stage("testing"),
+        on_failures=verification.add_counterexamples,
     )
-    for test in tested.tests or ():
-        if test.counterexample:
-            verification.add_counterexample(test.id, test.counterexample.points)
     result = verification.result()
     if coverage:
         support = (replace(entry, verdict=entry.verdict and result[entry.id].verdict) for entry in coverage.support)

@@ -60,6 +60,21 @@ class Columns:
             low[doubtful], high[doubtful] = np.array(ends)[which].T
         return low, high
 
+    def estimate(self, formula: Formula) -> np.ndarray:
+        """Each row's value in plain floating point, with no bound on its error."""
+        match formula:
+            case Fraction():
+                return np.full(len(self), double_below(formula))
+            case str():
+                return self[formula]
+            case Absolute(part):
+                return np.abs(self.estimate(part))
+            case Operation(op, left, right):
+                apply = np.minimum if op == "min" else np.maximum if op == "max" else ARITHMETIC[op]
+                return apply(self.estimate(left), self.estimate(right))
+            case _:
+                assert_never(formula)
+
     def _comparison(self, comparison: Compare) -> np.ndarray:
         names = features_in(comparison)
         (a_low, a_high), (b_low, b_high) = self._enclose(comparison.left), self._enclose(comparison.right)

@@ -1,195 +1,220 @@
-"""Builders of test cases: one input, or a pair. Cases are an encoded array, indexed by case, point and feature."""
+"""Test cases: single inputs of a region, or pairs of them.
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+A case is a row of *variables*: the features of its first input and then, for a pair, a *twin* of each feature in which
+the second input may differ.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
-from verishape.expressions.predicates import TRUE, Holds, Predicate, all_of
-from verishape.falsify.landmarks import Landmarks
-from verishape.falsify.region import THOROUGH_ROUNDS, Region
-from verishape.falsify.values import between
-from verishape.falsify.wishes import Wishes
+from verishape.expressions.predicates import TRUE, Holds
+from verishape.falsify.region import Region
+from verishape.falsify.sampling import Sampler
 from verishape.geometry import Condition
+from verishape.prove.evolution import generations, mutated
+from verishape.spec.distances import Distance
 
-RESERVE = 256
+STARTS = 500
+ATTEMPTS = 4
 
 
 class Cases:
-    """Single inputs of a region. Other builders add a second point, and the rule that ties it to the first."""
+    """Single inputs of a region. Subclasses add a second input, and the rule that ties it to the first."""
+
+    size = 1  # inputs in a case
 
     def __init__(self, region: Region) -> None:
-        self.region, self.wishes = region, Wishes(region)
+        self.region, self.model, self.rng, self.width = region, region.model, region.rng, len(region.axes)
+        self.axes = dict(enumerate(region.axes))  # of the variables that may change
+        self.relevant = sorted(map(self.model.column, {*self.model.used_features, *region.named})) or [0]
+        self.twins: list[tuple[int, int]] = []
 
-    def build(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """About this many cases. There is none only if the reserve is empty."""
-        cases = self.fresh(count, rng)
-        if 4 * len(cases) < count and len(self.reserve):
-            parents = self.reserve[rng.integers(len(self.reserve), size=count)]
-            cases = np.concatenate([cases, self.varied(parents, rng)])
-            return cases if len(cases) else parents[:1]
-        return cases
-
-    @cached_property
-    def reserve(self) -> np.ndarray:
-        """Cases that were built with more effort, to start from where fresh ones seldom come out."""
-        rng = np.random.default_rng(0)
-        rows = self.wishes.fresh(RESERVE, rng)
-        if self.region.plainly_empty:
-            return self.completed(rows[:0], rng)
-        rows = self.region.admit(rows, rng, rounds=THOROUGH_ROUNDS)
-        if not self.region.contains(rows).any():
-            rows = np.repeat(self.region.solved(), RESERVE, axis=0)
-        return self.completed(rows[self.region.contains(rows)], rng)
-
-    def fresh(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return self.completed(self.region.admit(self.wishes.fresh(count, rng), rng), rng)
-
-    def varied(self, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self.completed(self.region.admit(self.wishes.varied(parents[:, 0], rng), rng), rng)
-
-    def completed(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The cases that can be made from these first points."""
-        return self.fitting(rows[:, None])
+    def inputs(self, cases: np.ndarray) -> np.ndarray:
+        """Encoded inputs, indexed by case, input and feature."""
+        return cases[:, None]
 
     def fits(self, cases: np.ndarray) -> np.ndarray:
-        """Which cases are of the kind that this builds."""
-        return np.asarray(self.region.contains(points_of(cases)).reshape(cases.shape[:2]).all(axis=1))
+        """Which cases are of this sort, given that each value lies on its axis."""
+        return self.region.contains(cases)
 
-    def fitting(self, cases: np.ndarray) -> np.ndarray:
-        return cases[self.fits(cases)]
+    def simplest(self, case: np.ndarray, variable: int) -> float:
+        """The value towards which a variable shrinks."""
+        return self.axes[variable].simplest
 
-    def settled(self, case: np.ndarray) -> np.ndarray:
-        """Which values of a case shrinking must leave alone."""
-        return np.zeros(case.shape, bool)
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Cases from which others are made. There are none if the region seems to be empty."""
+        return self.sample(STARTS)
 
-    def plain(self, case: np.ndarray, usual: np.ndarray) -> np.ndarray:
-        """The values that the others shrink towards."""
-        return usual
+    def sample(self, count: int) -> np.ndarray:
+        """Up to this many random cases. Where few come out, more are bred from those, or from the prover's input."""
+        if self.region.plainly_empty:
+            return self._completed(np.empty((0, self.width)))
+        found = self._completed(self.region.sample(count))
+        if not len(found):
+            found = np.unique(self._completed(self.region.solved.repeat(count, axis=0)), axis=0)
+        for _ in range(ATTEMPTS):
+            if 0 < len(found) < count / 2:
+                found = np.concatenate([found, self.offspring(self.rng.choice(found, count), found)])
+                found = self.rng.permutation(np.unique(found, axis=0))
+        return found[:count]
+
+    def offspring(self, parents: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """For each case, one that differs a little; or itself, where the other did not fit."""
+        scales = np.full(parents.shape[1], np.nan)
+        scales[self.relevant] = [self.axes[variable].scale for variable in self.relevant]
+        cases = mutated(parents, donors, scales, self.twins, self.rng)
+        if 0 in self.axes:
+            cases[:, : self.width] = self.region.sampler.moved_into_boxes(cases[:, : self.width], 0.2, self.rng)
+        cases = self._repaired(cases)
+        return np.where(self.fits(cases)[:, None], cases, parents)
+
+    def evolving(self, merit: Callable[[np.ndarray], np.ndarray], size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Endless generations of cases with their merits, the best first. There must be `starts`."""
+
+        def fresh() -> np.ndarray:
+            return np.concatenate([self.sample(size), self.starts])[:size]
+
+        return generations(fresh, partial(self.offspring, donors=self.starts), merit, size, self.rng)
+
+    def _completed(self, rows: np.ndarray) -> np.ndarray:
+        """The cases that can be made with these first inputs."""
+        return rows[self.fits(rows)]
+
+    def _repaired(self, cases: np.ndarray) -> np.ndarray:
+        return self.region.repaired(cases)
 
 
 class Pairs(Cases):
-    """Two inputs of a region that differ, and only in the named features."""
+    """Two distinct inputs of a region that differ only in the named features, some of them within a distance."""
 
-    def __init__(self, region: Region, names: Sequence[str]) -> None:
+    size = 2
+
+    def __init__(
+        self,
+        region: Region,
+        names: Sequence[str],
+        distances: Mapping[str, Distance] | None = None,
+        second_region: Region | None = None,
+    ) -> None:
         super().__init__(region)
-        self.columns = np.array([region.model.column(name) for name in names])
+        self._second_region = second_region or region
+        self._varied = [self.model.column(name) for name in names]
+        self.twins = [(column, self.width + place) for place, column in enumerate(self._varied)]
+        self.axes |= {twin: self._second_region.axes[column] for column, twin in self.twins}
+        self.relevant = sorted({*self.relevant, *np.ravel(self.twins).tolist()})
+        self._distances = {self.twins[names.index(name)]: distance for name, distance in (distances or {}).items()}
 
-    def fresh(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        faces = self.region.landmarks.across_faces(self.wishes.fresh(count // 3, rng), rng, self.columns)
-        joined = self._joined(self.region.admit(faces[:, 0], rng), faces[:, 1, self.columns], rng)
-        return rng.permutation(np.concatenate([joined, super().fresh(count - len(faces), rng)]))
-
-    def varied(self, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        count, columns = len(parents), self.columns
-        parents = np.where(rng.random((count, 1, 1)) < 0.5, parents, parents[:, ::-1])
-        firsts = self.region.admit(self.wishes.varied(parents[:, 0], rng), rng)
-        how, others = rng.random((count, 1)), parents[:, 1, columns]
-        return self._joined(firsts, np.where(how < 0.75, others, self._other_values(firsts, rng)), rng)
-
-    def completed(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self._joined(rows, self._other_values(rows, rng), rng)
+    def inputs(self, cases: np.ndarray) -> np.ndarray:
+        inputs = cases[:, None, : self.width].repeat(2, axis=1)
+        inputs[:, 1, self._varied] = cases[:, self.width :]
+        return inputs
 
     def fits(self, cases: np.ndarray) -> np.ndarray:
-        apart = differing(cases)
-        return super().fits(cases) & apart.any(axis=1) & ~np.delete(apart, self.columns, axis=1).any(axis=1)
+        first, second = self.inputs(cases).swapaxes(0, 1)
+        fits = self.region.contains(first) & self._second_region.contains(second) & self._related(first, second)
+        for (column, twin), distance in self._distances.items():
+            low, high = _reach(cases[:, column], distance)
+            fits &= ~differ(cases[:, twin], cases[:, column]) | ((low <= cases[:, twin]) & (cases[:, twin] <= high))
+        return fits
 
-    def arranged(self, cases: np.ndarray) -> np.ndarray:
+    def _related(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.asarray(differ(first, second).any(axis=1))
+
+    def _completed(self, rows: np.ndarray) -> np.ndarray:
+        """A twin lies anywhere, or near its feature, or next to it, which at the face of a box is across that face."""
+        count, twins = len(rows), []
+        for column, twin in self.twins:
+            axis, own, way = self.axes[twin], rows[:, column], self.rng.random(count)
+            near = own + axis.scale * self.rng.normal(size=count) * 10 ** (-6 * self.rng.random(count) ** 2)
+            beside = axis.adjacent(own, self.rng.choice([-1, 1], count))
+            same = way > (0.75 if len(self.twins) > 1 else 1)
+            twins.append(np.select([way < 0.2, way < 0.4, same], [beside, near, own], axis.draw(count, self.rng)))
+        return super()._completed(self._with_twins_repaired(np.column_stack([rows, *twins])))
+
+    def _repaired(self, cases: np.ndarray) -> np.ndarray:
+        if 0 in self.axes:
+            cases[:, : self.width] = self.region.repaired(cases[:, : self.width])
+        return self._with_twins_repaired(cases)
+
+    def _with_twins_repaired(self, cases: np.ndarray) -> np.ndarray:
+        for (column, twin), distance in self._distances.items():
+            present = np.where(np.isnan(cases[:, twin]), cases[:, column], cases[:, twin])
+            cases[:, twin] = present.clip(*self.axes[twin].drawn_in(*_reach(cases[:, column], distance)))
+        seconds = self._second_region.repaired(self.inputs(cases)[:, 1], free=self._varied)
+        cases[:, self.width :] = seconds[:, self._varied]
         return cases
-
-    def _other_values(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        old, columns = rows[:, self.columns].ravel(), np.tile(self.columns, len(rows))
-        nudged = self.wishes.nudged(old, columns, 10 ** (-6 * rng.random(len(old)) ** 2), rng)
-        new = np.where(rng.random(len(old)) < 0.4, nudged, self.wishes.values(columns, rng))
-        kept = rng.random(len(old)) < (0.3 if len(self.columns) > 1 else 0.0)
-        return np.where(kept, old, new).reshape(len(rows), len(self.columns))
-
-    def _joined(self, firsts: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        seconds = firsts.copy()
-        seconds[:, self.columns] = values
-        seconds = self.region.admit(seconds, rng, free=self.columns.tolist())
-        return self.fitting(self.arranged(np.stack([firsts, seconds], axis=1)))
 
 
 class RisingPairs(Pairs):
     """Pairs that differ in one feature, which both have, the smaller value first."""
 
-    def __init__(self, landmarks: Landmarks, formula: Predicate, name: str) -> None:
-        order, categories = landmarks.bound.orders.get(name), landmarks.model.feature(name).categories
-        super().__init__(Region(landmarks, all_of([formula, Holds(name, Condition(one_of=order))])), [name])
-        self._ranks = None if order is None else np.array([(*order, c).index(c) for c in categories or ()])
+    def __init__(self, region: Region, name: str) -> None:
+        order = region.sampler.bound.orders.get(name)
+        super().__init__(region.within(Holds(name, Condition(one_of=order))), [name])
+        ranks = {category: rank for rank, category in enumerate(order or ())}
+        self._ranks = np.array([ranks.get(category, -1) for category in self.model.feature(name).categories or ()])
 
-    def fits(self, cases: np.ndarray) -> np.ndarray:
-        return super().fits(cases) & self._rising(cases)
+    def _related(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return self._rank(first[:, self._varied[0]]) < self._rank(second[:, self._varied[0]])
 
-    def arranged(self, cases: np.ndarray) -> np.ndarray:
-        return np.where(self._rising(cases)[:, None, None], cases, cases[:, ::-1])
+    def _with_twins_repaired(self, cases: np.ndarray) -> np.ndarray:
+        cases, (column, twin) = super()._with_twins_repaired(cases), self.twins[0]
+        falling = self._rank(cases[:, column]) > self._rank(cases[:, twin])
+        cases[falling, column], cases[falling, twin] = cases[falling, twin], cases[falling, column]
+        return cases
 
-    def _rising(self, cases: np.ndarray) -> np.ndarray:
-        values = cases[:, :, self.columns[0]]
-        ranks = values if self._ranks is None else self._ranks[np.nan_to_num(values).astype(int)]
-        return ranks[:, 0] < ranks[:, 1]
-
-
-class Neighbours(Cases):
-    """One of the given rows, then an input within a radius of it."""
-
-    def __init__(self, landmarks: Landmarks, rows: np.ndarray, radius: Mapping[str, float]) -> None:
-        super().__init__(Region(landmarks, TRUE))
-        self.rows, self.columns = rows, np.array([landmarks.model.column(name) for name in radius])
-        self._radii = np.array(list(radius.values()), float)
-
-    @cached_property
-    def reserve(self) -> np.ndarray:
-        return np.stack([self.rows[:RESERVE]] * 2, axis=1)
-
-    def fresh(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        rows = self.rows[rng.integers(len(self.rows), size=count)]
-        return self.varied(np.stack([rows, rows], axis=1), rng)
-
-    def varied(self, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """One case for each parent, with the same row."""
-        (low, high), whole = self._reach(parents[:, 0]), self.region.whole[self.columns]
-        how, old = rng.random((len(parents), 1)), parents[:, 1, self.columns]
-        corners = np.where(rng.random(low.shape) < 0.5, low, high)
-        wished = self.wishes.varied(parents[:, 1], rng)[:, self.columns]
-        turned = np.where(rng.random(low.shape) < 2 / len(self.columns), corners, old)
-        anywhere = between(low, high, rng.random(low.shape))
-        values = np.select([how < 0.25, how < 0.45, how < 0.6], [corners, turned, anywhere], wished)
-        values = np.where(np.isnan(values), old, np.where(whole, np.round(values), values))
-        cases = parents.copy()
-        cases[:, 1, self.columns] = np.clip(values, low, high)
-        cases[:, 1] = self.region.admit(cases[:, 1], rng, free=self.columns.tolist())
-        return np.where(self.fits(cases)[:, None, None], cases, parents)
-
-    def fits(self, cases: np.ndarray) -> np.ndarray:
-        (low, high), values, apart = self._reach(cases[:, 0]), cases[:, 1, self.columns], differing(cases)
-        apart[:, self.columns] &= ~((values >= low) & (values <= high))
-        return super().fits(cases) & ~apart.any(axis=1)
-
-    def settled(self, case: np.ndarray) -> np.ndarray:
-        settled = np.ones(case.shape, bool)
-        settled[1, self.columns] = False
-        return settled
-
-    def plain(self, case: np.ndarray, usual: np.ndarray) -> np.ndarray:
-        return case[0]
-
-    def _reach(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, whole = rows[:, self.columns], self.region.whole[self.columns]
-        low = np.maximum(-_sum_rounded_down(-values, self._radii), self.region.low[self.columns])
-        high = np.minimum(_sum_rounded_down(values, self._radii), self.region.high[self.columns])
-        return np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high)
+    def _rank(self, values: np.ndarray) -> np.ndarray:
+        return self._ranks[values.astype(int)] if len(self._ranks) else values
 
 
-def points_of(cases: np.ndarray) -> np.ndarray:
-    return cases.reshape(-1, cases.shape[-1])
+class Readings(Pairs):
+    """An input of a region, and any input within a radius of it, which may be the same."""
+
+    def __init__(self, region: Region, radius: Mapping[str, Distance]) -> None:
+        super().__init__(region, list(radius), radius, Region(region.sampler, TRUE, region.rng))
+
+    def _related(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.ones(len(first), bool)
 
 
-def differing(cases: np.ndarray) -> np.ndarray:
-    """In which features the first and last point of each case differ."""
-    first, last = cases[..., 0, :], cases[..., -1, :]
-    return (first != last) & ~(np.isnan(first) & np.isnan(last))
+class Neighbours(Readings):
+    """One of the given rows, which never changes, and an input within a radius of it."""
+
+    def __init__(
+        self, sampler: Sampler, rows: np.ndarray, rng: np.random.Generator, radius: Mapping[str, Distance]
+    ) -> None:
+        super().__init__(Region(sampler, TRUE, rng), radius)
+        self.unmoved = np.column_stack([rows, rows[:, self._varied]])  # each row, with itself
+        self.relevant = [twin for _, twin in self.twins]
+        self.axes = {twin: self.axes[twin] for twin in self.relevant}
+
+    def simplest(self, case: np.ndarray, variable: int) -> float:
+        return float(case[self._varied[variable - self.width]])
+
+    def sample(self, count: int) -> np.ndarray:
+        if not len(self.unmoved):
+            return self.unmoved
+        parents = self.rng.choice(self.unmoved, count)
+        found = self._completed(parents[:, : self.width])
+        return found if len(found) else parents
+
+
+def differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Where two arrays differ. Two missing values are the same."""
+    return (first != second) & ~(np.isnan(first) & np.isnan(second))
+
+
+def _reach(values: np.ndarray, distance: Distance) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest double within the distance of each value."""
+    radius = np.full(len(values), float(distance.size))
+    if distance.is_share:
+        radius = np.abs(values) * float(distance.size.numerator) / float(distance.size.denominator)
+        exact = (values == values.astype(np.float32)) & (radius == radius.astype(np.float32))  # short, so not rounded
+        radius = np.where(exact, radius, radius * (1 - 2.0**-50))
+    return -_sum_rounded_down(-values, radius), _sum_rounded_down(values, radius)
 
 
 def _sum_rounded_down(a: np.ndarray, b: np.ndarray) -> np.ndarray:

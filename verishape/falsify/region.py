@@ -1,228 +1,160 @@
-"""The inputs that meet the domain, `assume` and a formula, and how to move any row in among them."""
+"""The inputs that meet the domain, `assume` and a predicate, and how to move rows in among them.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+What the predicate says of single features narrows their axes. The rest are its *constraints*, and a row that breaks one
+is repaired: of an `or`, a random alternative is met; a condition gets a new value; comparisons get Newton's method.
+One repair may undo another, so some rows stay outside.
+"""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
 
 import numpy as np
 
-from verishape.data_coverage.regions import box_formula
-from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate, all_of, any_of, features_in
-from verishape.falsify.arithmetic import OPPOSITE, coarsened, solve, solve_together
-from verishape.falsify.landmarks import Landmarks
-from verishape.falsify.values import hull, nearest, sample
-from verishape.geometry import ValueSet, Where
+from verishape.expressions.formulas import Operation
+from verishape.expressions.predicates import (
+    RELATIONS,
+    All,
+    AnyOf,
+    Compare,
+    Holds,
+    Not,
+    Predicate,
+    all_of,
+    conjuncts,
+    features_in,
+    normal_form,
+    walk,
+)
+from verishape.falsify.newton import newton_step
+from verishape.falsify.sampling import Sampler, nearest_rows
+from verishape.geometry import ValueSet
+from verishape.geometry.value_sets import EVERY_VALUE
+from verishape.model import Expert, Model
 from verishape.prove.questions import Questions
 
-ROUNDS = 6
-THOROUGH_ROUNDS = 30
+ROUNDS = 3
+NEWTON_STEPS = 6
 SOLVER_SECONDS = 5.0
 
 
-@dataclass
-class _Relation:
-    compare: Compare
-    wanted: bool
+class Region:
+    def __init__(self, sampler: Sampler, predicate: Predicate, rng: np.random.Generator) -> None:
+        self.sampler, self.model, self.rng, self.predicate = sampler, sampler.model, rng, predicate
+        whole = normal_form(all_of([sampler.bound.assume, predicate]))
+        self.named = features_in(whole)
+        self.axes = list(sampler.axes)
+        for part in conjuncts(whole):
+            for name in features_in(part):
+                column = self.model.column(name)
+                self.axes[column] = self.axes[column].within(self._values_of(name, part))
+        self._constraints = all_of(part for part in conjuncts(whole) if not _is_set_of_values(part))
 
     @property
-    def goal(self) -> Compare:
-        return self.compare if self.wanted else replace(self.compare, op=OPPOSITE[self.compare.op])
+    def plainly_empty(self) -> bool:
+        return not all(axis.values for axis in self.axes)
 
-
-@dataclass
-class _Demands:
-    """A formula with its negations pushed inwards. All three kinds of part must hold."""
-
-    values: dict[int, ValueSet] = field(default_factory=dict)
-    relations: list[_Relation] = field(default_factory=list)
-    choices: list[list["_Demands"]] = field(default_factory=list)  # one of each list
-
-    def __bool__(self) -> bool:
-        """False if it is plain that nothing meets it."""
-        return all(self.values.values()) and all(self.choices)
-
-
-class Region:
-    def __init__(self, landmarks: Landmarks, formula: Predicate) -> None:
-        self.landmarks, self.bound, self.formula = landmarks, landmarks.bound, formula
-        self.model, whole = self.bound.model, all_of([self.bound.assume, formula])
-        self.named = [self.model.column(name) for name in features_in(whole)]
-        # The second reading fits each alternative to what the first found that all inputs share.
-        first = _read(self, whole, True, dict(enumerate(landmarks.domain)))
-        self.allowed = [first.values.get(column, values) for column, values in enumerate(landmarks.domain)]
-        self._demands = _read(self, whole, True, dict(enumerate(self.allowed)))
-        self.allowed = [self._demands.values.get(column, values) for column, values in enumerate(self.allowed)]
-        self.plainly_empty = not (self._demands and all(self.allowed))
-        self.low, self.high = np.array([hull(values) for values in self.allowed]).T
-        self.whole = np.array([values.integer for values in self.allowed])
-        self.may_be_missing = np.array([values.missing for values in self.allowed])
-        self.windows = np.array([landmarks.window(column, values) for column, values in enumerate(self.allowed)])
-        self.scales = np.minimum(self.windows[:, 1] / 2 - self.windows[:, 0] / 2, 1e150) * 2
-        self._split = [column for column, values in enumerate(self.allowed) if len(values.ranges) > 1]
-        self._demands.values = {}
-
-    def allows(self, rows: np.ndarray) -> np.ndarray:
-        """Which single values an input could have."""
-        fits = (rows >= self.low) & (rows <= self.high) & ~(self.whole & (rows != np.floor(rows)))
-        fits |= np.isnan(rows) & self.may_be_missing
-        for column in self._split:
-            fits[..., column] = self.allowed[column].mask(rows[..., column])
-        return fits
+    def within(self, predicate: Predicate) -> "Region":
+        return Region(self.sampler, all_of([self.predicate, predicate]), self.rng)
 
     def contains(self, rows: np.ndarray) -> np.ndarray:
-        inside = np.asarray(self.allows(rows).all(axis=1))
-        inside[inside] = self._met(self._demands, rows[inside])
-        return inside
+        """Which rows lie in the region, given that each value lies on its axis."""
+        return self._meeting(self._constraints, rows)
 
-    def admit(
-        self, wishes: np.ndarray, rng: np.random.Generator, *, free: Iterable[int] | None = None, rounds: int = ROUNDS
-    ) -> np.ndarray:
-        """The rows moved into the region, changing only the `free` columns. A row that is in it stays as it is.
+    def sample(self, count: int) -> np.ndarray:
+        """Up to this many inputs of the region."""
+        rows = self.repaired(self.sampler.sample(self.axes, count, self.rng))
+        return rows[self.contains(rows)]
 
-        Each round mends whatever part of the formula a row breaks, which may break another. Some rows stay outside.
-        """
-        rows, movable = wishes.copy(), np.full(len(self.allowed), free is None)
-        movable[list(free or ())] = True
-        self._fit(rows, movable, rng)
-        outside = np.arange(len(rows))
-        for _ in range(rounds):
-            if not len(outside := outside[~self._met(self._demands, rows[outside])]):
-                break
-            rows[outside] = self._mend(self._demands, rows[outside], movable, rng)
-        return rows
-
+    @cached_property
     def solved(self) -> np.ndarray:
-        """One input from the solver, or none, for a region that mending cannot reach."""
-        point = Questions(self.bound).find_input(self.formula, timeout=SOLVER_SECONDS).point
-        return np.empty((0, len(self.allowed))) if point is None else self.model.encode(point)
+        """One input from the prover, or none, for a region that repairs do not reach."""
+        without_terms = Model(features=self.model.features, classes=(0, 1), experts=(Expert(0.0),))  # quick to prepare
+        questions = Questions(replace(self.sampler.bound, model=without_terms))
+        point = questions.find_input(self.predicate, timeout=SOLVER_SECONDS).point
+        return np.empty((0, len(self.axes))) if point is None else nearest_rows(self.axes, self.model.encode(point))
 
-    def _fit(self, rows: np.ndarray, movable: np.ndarray, rng: np.random.Generator) -> None:
-        for column in np.flatnonzero(~self.allows(rows).all(axis=0) & movable).tolist():
-            self._place(rows, column, self.allowed[column], rng)
-
-    def _place(self, rows: np.ndarray, column: int, values: ValueSet, rng: np.random.Generator) -> None:
-        stray = np.flatnonzero(~values.mask(rows[:, column]))
-        old = rows[stray, column]
-        anywhere = sample(values, len(stray), tuple(self.windows[column]), rng)
-        between_whole_numbers = (old > self.low[column]) & (old < self.high[column]) & (old != np.floor(old))
-        near = np.isfinite(old) & ((rng.random(len(stray)) < 0.5) | (between_whole_numbers & values.integer))
-        rows[stray, column] = np.where(near, nearest(values, np.nan_to_num(old)), anywhere)
-
-    def _met(self, demands: _Demands, rows: np.ndarray) -> np.ndarray:
-        met = np.ones(len(rows), bool)
-        for column, values in demands.values.items():
-            met &= values.mask(rows[:, column])
-        for options in demands.choices:
-            met[met] = self._any_met(options, rows[met])
-        for relation in demands.relations:
-            met[met] = ~self._breaking(relation, rows[met])
-        return met
-
-    def _any_met(self, options: list[_Demands], rows: np.ndarray) -> np.ndarray:
-        met = np.zeros(len(rows), bool)
-        for option in options:
-            if not met.all():
-                met[~met] = self._met(option, rows[~met])
-        return met
-
-    def _mend(self, demands: _Demands, rows: np.ndarray, movable: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        for column, values in demands.values.items():
-            if movable[column]:
-                self._place(rows, column, values, rng)
-        for options in demands.choices:
-            broken = np.flatnonzero(~self._any_met(options, rows))
-            picks = rng.integers(len(options), size=len(broken))
-            for pick in np.unique(picks):
-                rows[broken[picks == pick]] = self._mend(options[pick], rows[broken[picks == pick]], movable, rng)
-        if demands.relations:
-            self._mend_relations(demands.relations, rows, movable, rng)
-        if sum(relation.compare.op == "==" for relation in demands.relations) > 1:
-            # Equations that were solved in turn hold only nearly; on a grid they may hold exactly.
-            among = (rng.random((len(rows), 1)) < 0.2) & movable & np.isin(np.arange(len(movable)), self.named)
-            rows = coarsened(rows, self.scales, rng, among=among & ~self._met(demands, rows)[:, None])
-            self._fit(rows, movable, rng)
+    def repaired(self, rows: np.ndarray, free: Sequence[int] | None = None) -> np.ndarray:
+        """The rows moved onto the axes and, if that succeeds, into the region. Repairs change only `free` columns."""
+        rows, movable = nearest_rows(self.axes, rows), range(len(self.axes)) if free is None else free
+        for _ in range(ROUNDS):
+            self._repair(self._constraints, rows, np.arange(len(rows)), movable)
         return rows
 
-    def _mend_relations(
-        self, relations: list[_Relation], rows: np.ndarray, movable: np.ndarray, rng: np.random.Generator
-    ) -> None:
-        scales = np.where(movable & (self.low < self.high), self.scales, 0.0)
-        mended = np.zeros((len(rows), len(relations)), bool)
-        for index, relation in enumerate(relations):
-            mended[:, index] = self._breaking(relation, rows)
-            at, names = np.flatnonzero(mended[:, index]), features_in(relation.compare)
-            columns = [self.model.column(name) for name in names]
-            if len(at) and scales[columns].any():
-                solved = solve(relation.goal, names, rows[at][:, columns], scales[columns], rng)
-                self._take(rows, at, columns, solved, scales, rng)
-        if len(relations) > 1:
-            broken = np.column_stack([self._breaking(relation, rows) for relation in relations])
-            goals = [relation.goal for relation in relations]
-            at, names = np.flatnonzero(broken.any(axis=1)), features_in(all_of(goals))
-            columns = [self.model.column(name) for name in names]
-            if len(at) and scales[columns].any():
-                solved = solve_together(goals, (mended | broken)[at], names, rows[at][:, columns], scales[columns], rng)
-                self._take(rows, at, columns, solved, scales, rng)
+    def _repair(self, predicate: Predicate, rows: np.ndarray, among: np.ndarray, free: Sequence[int]) -> None:
+        """Change, in place, those `among` the rows that break the predicate."""
+        broken = among[~self._meeting(predicate, rows[among])]
+        if not len(broken):
+            return
+        if _is_set_of_values(predicate):
+            (name,) = features_in(predicate)
+            column = self.model.column(name)
+            axis = self.axes[column].within(self._values_of(name, predicate))
+            if column in free and axis.values:
+                rows[broken, column] = axis.draw(len(broken), self.rng)
+        elif isinstance(predicate, AnyOf):
+            choices = self.rng.integers(max(1, len(predicate.parts)), size=len(broken))
+            for choice, part in enumerate(predicate.parts):
+                self._repair(part, rows, broken[choices == choice], free)
+        else:
+            comparisons = [part for part in conjuncts(predicate) if isinstance(_atom(part), Compare)]
+            for part in conjuncts(predicate):
+                if part not in comparisons:
+                    self._repair(part, rows, broken, free)
+            if comparisons:
+                rows[broken] = self._comparisons_met(comparisons, rows[broken], free)
 
-    def _breaking(self, relation: _Relation, rows: np.ndarray) -> np.ndarray:
-        return self.bound.meeting(relation.compare, rows) != relation.wanted
+    def _comparisons_met(self, comparisons: list[Predicate], rows: np.ndarray, free: Sequence[int]) -> np.ndarray:
+        """The rows moved across the edges of all comparisons that they break, or come to break on the way."""
+        atoms = [atom for atom in map(_atom, comparisons) if isinstance(atom, Compare)]
 
-    def _take(
-        self,
-        rows: np.ndarray,
-        at: np.ndarray,
-        columns: list[int],
-        solved: np.ndarray,
-        scales: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        """Put the nearest allowed values in these rows. Where Newton's method had no slope to follow, start afresh."""
-        for column, wanted in zip(columns, solved.T, strict=True):
-            if scales[column]:
-                values = replace(self.allowed[column], missing=False)
-                fresh = sample(values, len(at), tuple(self.windows[column]), rng)
-                rows[at, column] = np.where(np.isfinite(wanted), nearest(values, np.nan_to_num(wanted)), fresh)
+        def differences(rows: np.ndarray) -> np.ndarray:
+            columns = self.model.columns(rows)
+            return np.column_stack([columns.estimate(Operation("-", atom.left, atom.right)) for atom in atoms])
 
+        scales = np.zeros(rows.shape)
+        for column in {self.model.column(name) for name in features_in(all_of(atoms))}.intersection(free):
+            scales[:, column] = self.axes[column].scale * (self.rng.random(len(rows)) < 0.7)  # some values stay
+        # A row aims beyond an edge by anything from nothing to as far as it was short of it.
+        beyond = 10 ** (-16 * self.rng.random((len(rows), 1)) ** 2) * (self.rng.random((len(rows), 1)) < 0.8)
+        beyond = beyond * [atom.op != "==" for atom in atoms]
+        goals = np.full(beyond.shape, np.nan)
+        for _ in range(NEWTON_STEPS):
+            values = differences(rows)
+            true = np.column_stack([RELATIONS[atom.op](own, 0) for atom, own in zip(atoms, values.T, strict=True)])
+            broken = true == [isinstance(part, Not) for part in comparisons]
+            if not len(moving := np.flatnonzero(broken.any(axis=1))):
+                break
+            goals = np.where(broken & np.isnan(goals), -beyond * values, goals)
+            rows[moving] = nearest_rows(
+                self.axes, newton_step(differences, rows[moving], goals[moving], scales[moving])
+            )
+        return rows
 
-def in_any(boxes: Iterable[Where]) -> Predicate:
-    return any_of(map(box_formula, boxes))
+    def _meeting(self, predicate: Predicate, rows: np.ndarray) -> np.ndarray:
+        return self.model.columns(rows).mask(predicate)
 
-
-def _read(region: Region, formula: Predicate, wanted: bool, allowed: dict[int, ValueSet]) -> _Demands:
-    model = region.model
-    match formula:
-        case Not(part):
-            return _read(region, part, not wanted, allowed)
-        case Holds(name, condition):
-            column, values = model.column(name), ValueSet.meeting(condition, model.feature(name).categories)
-            return _Demands({column: allowed[column] & values if wanted else allowed[column] - values})
-        case Compare():
-            columns = [model.column(name) for name in features_in(formula)]
-            related = _Demands({c: replace(allowed[c], missing=False) for c in columns}, [_Relation(formula, wanted)])
-            return _either([related, *(_Demands({c: replace(allowed[c], ranges=())}) for c in columns if not wanted)])
-        case All(parts) | AnyOf(parts):
-            read = [_read(region, part, wanted, allowed) for part in parts]
-            return _both(read) if isinstance(formula, All) == wanted else _either(read)
-
-
-def _both(parts: list[_Demands]) -> _Demands:
-    whole = _Demands()
-    for part in parts:
-        for column, values in part.values.items():
-            whole.values[column] = whole.values.get(column, values) & values
-        whole.relations += part.relations
-        whole.choices += part.choices
-    return whole
+    def _values_of(self, name: str, predicate: Predicate) -> ValueSet:
+        """A set that holds the feature's value wherever a predicate in normal form is true."""
+        every = self.sampler.axes[self.model.column(name)].values
+        match predicate:
+            case All(parts):
+                return reduce(operator.and_, (self._values_of(name, part) for part in parts), every)
+            case AnyOf(parts):
+                return reduce(operator.or_, (self._values_of(name, part) for part in parts), every - every)
+            case Holds(feature, condition) | Not(Holds(feature, condition)) if feature == name:
+                meeting = ValueSet.meeting(condition, self.model.feature(name).categories)
+                return every - meeting if isinstance(predicate, Not) else every & meeting
+            case Compare() if name in features_in(predicate):
+                return every & ValueSet(EVERY_VALUE.ranges, missing=False)
+        return every
 
 
-def _either(parts: list[_Demands]) -> _Demands:
-    options = [part for part in parts if part]
-    if len(options) <= 1:
-        return options[0] if options else _Demands(choices=[[]])
-    shared = {}
-    for column, values in options[0].values.items():
-        if all(column in option.values for option in options):
-            spans = [span for option in options for span in option.values[column].ranges]
-            missing = any(option.values[column].missing for option in options)
-            shared[column] = ValueSet.of(spans, missing=missing, integer=values.integer)
-    said_in_full = shared and all(len(o.values) == 1 and not o.relations and not o.choices for o in options)
-    return _Demands(shared, choices=[] if said_in_full else [options])
+def _atom(predicate: Predicate) -> Predicate:
+    return predicate.part if isinstance(predicate, Not) else predicate
+
+
+def _is_set_of_values(predicate: Predicate) -> bool:
+    """Whether it is made of conditions on one feature."""
+    return len(features_in(predicate)) == 1 and not any(isinstance(part, Compare) for part in walk(predicate))

@@ -1,6 +1,5 @@
 """Every property of a spec as a seeded test."""
 
-import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
@@ -10,19 +9,16 @@ import numpy as np
 
 from verishape.data_coverage.gaps import find_gaps
 from verishape.errors import InputError, InternalError
-from verishape.falsify.judge import Judge
-from verishape.falsify.landmarks import Landmarks
-from verishape.falsify.region import in_any
-from verishape.falsify.search import Finding, Search
-from verishape.falsify.subject import Function, Subject, name_of
+from verishape.falsify.predictor import Copy, Function
+from verishape.falsify.properties import PropertyTest
+from verishape.falsify.sampling import Sampler
+from verishape.falsify.violations import points_of
 from verishape.falsify.without_data import DataExtent
 from verishape.files import PathLike
-from verishape.geometry import Where
+from verishape.geometry import Point, Where
 from verishape.model import Model, Rows
 from verishape.prove import verify
-from verishape.prove.counterexamples import replayed
-from verishape.result import Counterexample, Inputs, Result, Run, Verdict
-from verishape.result.gate import gate_of, waiver_status
+from verishape.result import Inputs, Result, Run, Verdict
 from verishape.result.tests import TestResult
 from verishape.spec import BoundSpec, Spec, bind
 from verishape.spec.warnings import spec_warnings
@@ -45,27 +41,32 @@ def run_tests(
     max_inputs: int = MAX_INPUTS,
     only: Iterable[str] | None = None,
     progress: Callable[[str], None] | None = None,
+    on_failures: Callable[[str, Sequence[Sequence[Point]]], None] | None = None,
 ) -> Result:
-    """Try to falsify each property. `gaps` and `verified` spare the work of finding them again."""
+    """Try to falsify each property. `gaps` and `verified` spare the work of finding them again.
+
+    `on_failures` is given a property's id and all its failing cases: one, or for `robust` one for each row that fails.
+    """
     started, bound = time.perf_counter(), bind(spec, model)
-    claims, predict = bound.select(only), getattr(predict, "predict", predict)
+    claims, predict, data = bound.select(only), getattr(predict, "predict", predict), bound.widened(data)
     _check_arguments(predict, score, seed, max_inputs)
+    copy = None if predict is None else Copy(predict, score)
     if gaps is None:
         gaps = [] if data is None else [hole.where for hole in find_gaps(bound, data)]
-    extent = None if data is None else DataExtent(model, data.values, gaps)
+    extent = None if data is None else DataExtent(bound.model, data.values, gaps)
     tests, seconds = [], {}
     with np.errstate(all="ignore"):
-        landmarks, tried_gaps = Landmarks(bound, data), in_any(gaps[:GAPS_TRIED]) if gaps else None
+        sampler = Sampler(bound, data, gaps[:GAPS_TRIED], seed)
         for number, claim in enumerate(claims, 1):
             if progress:
                 progress(f"{claim.id} ({number} of {len(claims)})")
-            begun, judge = time.perf_counter(), Judge(bound, claim, Subject(model, predict, score))
-            search = Search(landmarks, judge, seed=seed, max_inputs=max_inputs)
-            obstacle = _obstacle(judge, data)
-            finding = Finding("not_run", reason=obstacle) if obstacle else search.run(tried_gaps)
-            tests.append(_recorded(judge, search, finding, extent, seed, predict))
+            begun = time.perf_counter()
+            test, failures = PropertyTest(sampler, claim, copy, seed, max_inputs).run(data, extent)
+            tests.append(test)
             seconds[claim.id] = time.perf_counter() - begun
-    if predict is None:
+            if on_failures and len(failures):
+                on_failures(claim.id, [points_of(bound.model, inputs) for inputs in failures])
+    if copy is None:
         _hold_against_proofs(bound, data, tests, verified)
     setup = time.perf_counter() - started - sum(seconds.values())
     return Result(
@@ -88,61 +89,13 @@ def _check_arguments(predict: Any, score: Any, seed: Any, max_inputs: Any) -> No
             raise InputError(f"'{name}' must be a whole number, {least} or more, not {number!r}.")
 
 
-def _obstacle(judge: Judge, data: Rows | None) -> str | None:
-    kind = judge.claim.prop.kind
-    if kind in ("covered", "rate"):
-        return "it is a count of data rows, which verify makes, and has no inputs to draw"
-    if kind == "robust" and data is None:
-        return "it speaks of data rows, and none were given"
-    if judge.on_scores and not judge.subject.has_scores:
-        return "it speaks of scores, and the copy was given without a function for them"
-    return None
-
-
-def _recorded(
-    judge: Judge, search: Search, finding: Finding, extent: DataExtent | None, seed: int, predict: Function | None
-) -> TestResult:
-    prop, was_run = judge.claim.prop, finding.outcome != "not_run"
-    disagreement = search.disagreement() if was_run and predict is not None else None
-    counterexample = None if finding.case is None else _counterexample(judge, finding.case)
-    inputs, sides = judge.subject.record()
-    gate = gate_of(prop, Verdict.REFUTED) if finding.outcome == "falsified" else "passed"
-    return TestResult(
-        id=prop.id,
-        outcome=finding.outcome,
-        gate="failed" if disagreement else gate,
-        kind=prop.kind,
-        claim=judge.claim.statement,
-        reason=finding.reason,
-        inputs=len(inputs),
-        seed=int(seed),
-        tested=None if predict is None else name_of(predict),
-        counterexample=counterexample,
-        without_data=extent.summary(inputs, sides, finding.case) if extent and len(inputs) else None,
-        disagreement=disagreement,
-        waiver=waiver_status(prop),
-    )
-
-
-def _counterexample(judge: Judge, case: np.ndarray) -> Counterexample:
-    subject, points = judge.subject, judge.points(case)
-    if not subject.is_copy:
-        return replayed(judge.bound, judge.claim, points, None)
-    scores = subject.scores(case).tolist() if subject.has_scores else []
-    return Counterexample(
-        points=points,
-        predictions=tuple(judge.model.classes[side] for side in subject.sides(case)),
-        scores=tuple(score if math.isfinite(score) else None for score in scores),
-    )
-
-
 def _hold_against_proofs(bound: BoundSpec, data: Rows | None, tests: list[TestResult], verified: Result | None) -> None:
     """What the model's own `predict` falsifies, the prover must not prove."""
     falsified = {test.id: test for test in tests if test.outcome == "falsified"}
     if not falsified:
         return
     if verified is None:
-        verified = verify(bound.model, bound.spec, data=data, only=list(falsified), timeout=PROVER_SECONDS)
+        verified = verify(bound.given_model, bound.spec, data=data, only=list(falsified), timeout=PROVER_SECONDS)
     for entry in verified.properties or ():
         if entry.id in falsified and entry.verdict in (Verdict.PROVED, Verdict.VACUOUS):
             found = falsified[entry.id].counterexample

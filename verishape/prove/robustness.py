@@ -18,6 +18,7 @@ from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open
 from verishape.prove.solving import Effort, solve
 from verishape.result.verdicts import Evidence, RowStanding, RowVerdict, Verdict
 from verishape.spec import BoundSpec, Claim
+from verishape.spec.replay import refutes
 
 STEPS = (50, 1000, 20_000, math.inf)  # for a row in each pass, so that a hard row does not starve the others
 RowOutcome = list[Closed] | Point | str  # its proofs, a neighbour of the other class, or why it is undecided
@@ -70,13 +71,16 @@ def conclude(bound: BoundSpec, claim: Claim, data: Rows, outcomes: dict[int, Row
     return finding
 
 
-def with_neighbour(bound: BoundSpec, claim: Claim, data: Rows, finding: Finding, pair: Sequence[Point]) -> Finding:
-    """The finding, once a row that was left undecided is known to have this neighbour of the other class."""
-    row, neighbour = pair
+def with_neighbours(
+    bound: BoundSpec, claim: Claim, data: Rows, finding: Finding, pairs: Sequence[Sequence[Point]]
+) -> Finding:
+    """The finding, once rows that were left undecided are known to have these neighbours of another class."""
+    neighbours = {tuple(pair[0].values()): pair[1] for pair in pairs if refutes(bound, claim, pair)}
     outcomes = dict(finding.row_outcomes)
     for index, outcome in outcomes.items():
-        if isinstance(outcome, str) and decode_point(bound.model.features, data.values[index]) == row:
-            outcomes[index] = neighbour
+        if isinstance(outcome, str):
+            row = decode_point(bound.model.features, data.values[index])
+            outcomes[index] = neighbours.get(tuple(row.values()), outcome)
     return conclude(bound, claim, data, outcomes)
 
 

@@ -6,6 +6,8 @@ This proves nothing, and each point that it offers is still checked exactly.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -15,13 +17,13 @@ from verishape.claims.queries import Query
 from verishape.expressions.predicates import all_of
 from verishape.geometry import Cell, Span
 from verishape.model import Expert, Feature, Model
+from verishape.prove.evolution import generations, mutated
 from verishape.prove.picks import Picker
 
 POINTS, FEWEST_POINTS, KERNEL_VALUES = 1024, 128, 500_000  # in a generation; the last limits its cost
-GENERATIONS, SURVIVORS, OFFERED = 10, 32, 2
+GENERATIONS, CELLS, OFFERED = 10, 32, 2
 AT_AN_END = 0.1  # the chance of starting at each end of a cell: a score that still rises there peaks there
-SMALLEST_STEP = 1e-3  # as a share of a variable's range
-CLOSEST_PAIR = 1e-8  # likewise; between closer inputs, rounding errors would pass for a slope
+CLOSEST_PAIR = 1e-8  # as a share of a variable's range; between closer inputs, rounding errors would pass for a slope
 
 
 class Swarm:
@@ -44,14 +46,11 @@ class Swarm:
 
     def candidates(self, cells: Sequence[Cell]) -> Iterator[Cell]:
         """Points that seem to meet every goal, bred from ones in these cells."""
-        points = self._scattered(cells)
-        for generation in range(GENERATIONS):
-            with np.errstate(all="ignore"):
-                merits = self._merits(points)
-                best = np.argsort(-merits, kind="stable")[:SURVIVORS]
-                bred = np.vstack([points[best], self._offspring(points[best], 0.7**generation)])
-            yield from map(self._cell, points[best[merits[best] >= 0][:OFFERED]])
-            points = bred
+        scattered = partial(self._scattered, cells)
+        offspring = partial(self._offspring, donors=scattered())
+        evolving = generations(scattered, offspring, self._merits, self._count, self._random)
+        for points, merits in islice(evolving, GENERATIONS):
+            yield from map(self._cell, points[merits >= 0][:OFFERED])
 
     def _range(self, name: str, span: Span) -> float:
         if not span.has_values or span.codes is not None:
@@ -60,7 +59,7 @@ class Swarm:
         return high / 2 - low / 2
 
     def _scattered(self, cells: Sequence[Cell]) -> np.ndarray:
-        chosen = [cells[index] for index in self._random.permutation(len(cells))[:SURVIVORS]]
+        chosen = [cells[index] for index in self._random.permutation(len(cells))[:CELLS]]
         each = math.ceil(self._count / len(chosen))
         return np.vstack([np.column_stack([self._drawn(n, cell[n], each) for n in self._columns]) for cell in chosen])
 
@@ -76,19 +75,14 @@ class Swarm:
         values = np.round(values) if span.integer else values
         return np.where(self._random.random(count) < AT_AN_END, np.nan, values) if span.missing else values
 
-    def _offspring(self, parents: np.ndarray, longest: float) -> np.ndarray:
-        points = parents[self._random.integers(len(parents), size=self._count)]
-        lengths = longest * SMALLEST_STEP ** self._random.random((self._count, 1)) ** 2
-        steps = self._random.normal(size=points.shape) * lengths * self._reach
-        if self._query.order:  # half of the pairs move as one, and half of those also draw together
-            first, second = (self._columns[name] for name in self._query.order)
-            steps[::2, second] = steps[::2, first]
-            inwards = (points[::4, second] / 2 - points[::4, first] / 2) * self._random.random(len(points[::4]))
-            steps[::4, first] += inwards
-            steps[::4, second] -= inwards
-        points = np.clip(points + steps, self._lowest, self._highest)
+    @np.errstate(all="ignore")
+    def _offspring(self, parents: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        order = self._query.order
+        twins = [(self._columns[order[0]], self._columns[order[1]])] if order else []
+        points = np.clip(mutated(parents, donors, self._reach, twins, self._random), self._lowest, self._highest)
         return np.where(self._whole, np.round(points), points)
 
+    @np.errstate(all="ignore")
     def _merits(self, points: np.ndarray) -> np.ndarray:
         """The least of the goals' left-hand sides, in the region."""
         query, values = self._query, self._values(points)

@@ -92,14 +92,14 @@ class Verification:
         self._claims = {claim.id: claim for claim in claims}
         self._findings = dict(zip(self._claims, _decide_all(job, claims, jobs, progress), strict=True))
 
-    def add_counterexample(self, id: str, points: Sequence[Point]) -> None:
-        """Settle an undecided property with a test's counterexample, which is replayed like the prover's own."""
+    def add_counterexamples(self, id: str, cases: Sequence[Sequence[Point]]) -> None:
+        """Settle an undecided property with a test's counterexamples, which are replayed like the prover's own."""
         claim, before = self._claims[id], self._findings[id]
         if before.verdict != Verdict.UNKNOWN:
             return
-        example = counterexamples.replayed(self._bound, claim, points, self._data)
+        example = counterexamples.replayed(self._bound, claim, cases[0], self._data)
         if before.row_outcomes and self._data is not None:
-            after = robustness.with_neighbour(self._bound, claim, self._data, before, points)
+            after = robustness.with_neighbours(self._bound, claim, self._data, before, cases)
         else:
             reason = f"a test found the counterexample, after the prover gave up: {before.details['reason']}"
             after = Finding(Verdict.REFUTED, "counterexample", {"counterexample": example, "reason": reason})
