@@ -7,6 +7,7 @@ import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import xgboost as xgb
+from catboost import CatBoostClassifier
 from interpret.glassbox import ExplainableBoostingClassifier
 from sklearn import ensemble, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
@@ -45,6 +46,11 @@ def small_lightgbm(**settings):
 
 def small_forest(kind=ensemble.RandomForestClassifier, **settings):
     return kind(**{"n_estimators": 6, "random_state": 0} | settings)
+
+
+def small_catboost(kind=CatBoostClassifier, **settings):
+    usual = {"iterations": 6, "depth": 3, "learning_rate": 0.5}
+    return kind(**usual | settings, verbose=0, thread_count=1, allow_writing_files=False)
 
 
 def small_ebm():

@@ -20,6 +20,7 @@ import verishape as vs
 from verishape.adapters.readers import catalogue
 from verishape.adapters.rounding import SINGLE, sum_error
 from verishape.adapters.thresholds import float32_cuts, up_to
+from verishape.adapters.trees import Branch, Split, Tree
 from verishape.tables import load_rows
 
 STUMPS = {
@@ -32,6 +33,10 @@ STUMPS = {
         feature_types=["continuous"], outer_bags=1, max_rounds=5, smoothing_rounds=0, validation_size=0, n_jobs=1
     ),
 }
+
+
+def stump(*leaves):
+    return Tree.of([Branch(Split(0, up_to(0.0, missing=True)), 1, 2), *leaves])
 
 
 def agrees(native, model, inputs):
@@ -115,14 +120,14 @@ def test_the_bound_covers_float32_sums_in_either_order():
         leaves = (random.normal(size=(30, 2)) * 10.0 ** random.integers(-6, 3, (30, 1))).astype(np.float32)
         base, chosen = np.float32(random.normal() * 20), leaves[np.arange(30), random.integers(0, 2, 30)]
         exact = sum(Fraction(float(term)) for term in (base, *chosen))
-        bound = sum_error(float(base), leaves.astype(float), SINGLE)
+        bound = sum_error(float(base), [stump(*pair) for pair in leaves.tolist()], SINGLE)
         for total in (sum(chosen, base), sum(chosen, np.float32(0)) + base):
             assert abs(Fraction(float(total)) - exact) <= bound
 
 
 @pytest.mark.parametrize(("leaves", "exact"), [([0.5, -0.25], True), ([2.0**24, 1.0], False), ([0.1, 0.2], False)])
 def test_the_bound_is_zero_only_for_exact_sums(leaves, exact):
-    assert (sum_error(0.0, np.array([leaves] * 3), SINGLE) == 0) == exact
+    assert (sum_error(0.0, [stump(*leaves)] * 3, SINGLE) == 0) == exact
 
 
 def test_an_svc_far_from_the_origin_stays_within_its_bound():

@@ -2,51 +2,91 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 
 from verishape.adapters.columns import Column
 from verishape.adapters.features import RawFeature, raw_features
 from verishape.adapters.hints import Hints
+from verishape.adapters.kernels import raw_kernels
 from verishape.adapters.library import Library
-from verishape.adapters.native import Native, Score
+from verishape.adapters.linear import raw_sum
+from verishape.adapters.native import Native, RawScore, Score
+from verishape.adapters.readers.catalogue import origin_of
 from verishape.adapters.self_test import SelfTest
 from verishape.adapters.thresholds import FLOAT32_MAX, between
-from verishape.adapters.trees import Split, Tree, boxes_of, check_tree, distinct_splits
+from verishape.adapters.trees import Split, Tree, boxes_of, check_leaf_count, check_tree, distinct_splits
 from verishape.errors import InputError
 from verishape.geometry import ValueSet
-from verishape.model import Expert, Feature, Model
+from verishape.model import Expert, Feature, Label, Model
 from verishape.model.imported import NOTE
 
 ORDINARY = between(-FLOAT32_MAX / 2, FLOAT32_MAX / 2)
 
 
-def tested_model(native: Native, origin: dict[str, Any], hints: Hints) -> Model:
-    """The model of a native one. `origin` names the library, its version and the class, for the model's notes."""
+def tested_model(native: Native, hints: Hints) -> Model:
     raw, assumed_of_features = raw_features(native, hints)
     classes = hints.class_labels(native.classes)
-    trees = [tree for score in native.scores for tree in score.trees]
-    for tree in trees:
-        check_tree(tree, len(native.columns))
-    _refuse_too_few_names(trees, native.columns, raw, origin["library"])
-    raw_splits = _raw_splits(trees, native.columns, raw)
-    scores = [_on_raw_features(score, raw_splits) for score in native.scores]
+    scores = _raw_scores(native, raw)
     library = Library(native, raw)
-    features = [Feature(f.name, f.categories, index in library.required) for index, f in enumerate(raw)]
-    model = Model(
-        features=tuple(feature for feature, source in zip(features, raw, strict=True) if not source.left_out),
-        target=hints.target,
-        classes=classes,
-        strict=native.strict,
-        rounding=native.rounding,
-        experts=tuple(Expert(s.intercept, boxes_of(s.trees, features), s.kernels) for s in scores),
-        calibration=native.calibration,
-    )
+    model = _model(native, scores, library, classes, hints.target)
     test = SelfTest(model, scores, library)
     tested = {"tested_inputs": test.on_probes()} | ({} if hints.rows is None else {"tested_rows": test.on_rows(hints)})
-    assumptions = [*native.assumptions, *hints.assumptions(native.header, native.classes), *assumed_of_features]
-    return msgspec.structs.replace(model, notes={NOTE: origin | tested | {"assumptions": assumptions}})
+    assumptions = [
+        *native.assumptions,
+        *hints.assumptions(native.header, native.classes),
+        *assumed_of_features,
+        *library.refusals(),
+    ]
+    return msgspec.structs.replace(model, notes={NOTE: origin_of(native) | tested | {"assumptions": assumptions}})
+
+
+def _model(
+    native: Native, scores: Sequence[RawScore], library: Library, classes: tuple[Label, ...], target: str | None
+) -> Model:
+    raw = library.features
+    features = [Feature(own.name, own.categories, index in library.required) for index, own in enumerate(raw)]
+    experts = [
+        Expert(
+            score.intercept,
+            boxes_of(score.trees, features),
+            score.kernels,
+            {raw[source].name: slope for source, slope in score.slopes.items()},
+            classes[index] if len(classes) > 2 else None,
+        )
+        for index, score in enumerate(scores)
+    ]
+    return Model(
+        features=tuple(feature for feature, own in zip(features, raw, strict=True) if not own.left_out),
+        target=target,
+        classes=classes,
+        cutoff=native.cutoff,
+        strict=native.strict and bool(classes),
+        rounding=native.rounding + max(score.rounding for score in scores),
+        relative_rounding=max(score.relative_rounding for score in scores),
+        experts=tuple(experts),
+        calibration=native.calibration,
+    )
+
+
+def _raw_scores(native: Native, raw: Sequence[RawFeature]) -> list[RawScore]:
+    """The native scores, restated on the raw features."""
+    trees = [tree for score in native.scores for tree in score.trees]
+    check_leaf_count(sum(len(tree.leaf_weights) for tree in trees))
+    for tree in trees:
+        check_tree(tree, len(native.columns))
+    _refuse_too_few_names(trees, native, raw)
+    raw_splits = _raw_splits(trees, native.columns, raw)
+
+    def restated(score: Score) -> RawScore:
+        if score.linear:
+            return raw_sum(score.intercept, score.linear, native.columns, raw)
+        if score.gaussians:
+            return raw_kernels(score.intercept, score.gaussians, native.columns, raw)
+        own = [replace(tree, splits=[split and raw_splits[split] for split in tree.splits]) for tree in score.trees]
+        return RawScore(score.intercept, own)
+
+    return [restated(score) for score in native.scores]
 
 
 def _raw_splits(trees: Sequence[Tree], columns: Sequence[Column], raw: Sequence[RawFeature]) -> dict[Split, Split]:
@@ -59,24 +99,21 @@ def _raw_splits(trees: Sequence[Tree], columns: Sequence[Column], raw: Sequence[
     return raw_splits
 
 
-def _on_raw_features(score: Score, raw_splits: dict[Split, Split]) -> Score:
-    trees = [replace(tree, splits=[split and raw_splits[split] for split in tree.splits]) for tree in score.trees]
-    return replace(score, trees=trees)
-
-
-def _refuse_too_few_names(
-    trees: Sequence[Tree], columns: Sequence[Column], raw: Sequence[RawFeature], library: str
-) -> None:
+def _refuse_too_few_names(trees: Sequence[Tree], native: Native, raw: Sequence[RawFeature]) -> None:
     """Where the user takes a numeric feature for codes, its splits must not tell of other numbers than those."""
-    named = [index for index, column in enumerate(columns) if raw[column.source].named_by_user and not column.encoding]
+    columns = native.columns
+    named = [index for index, column in enumerate(columns) if raw[column.source].named_by_user and column.line]
     splits = distinct_splits(trees) if named else {}
+    # To split off the missing value, XGBoost cuts just beyond the numbers that it saw, and the others at infinity.
+    is_xgboost = native.kinds[0][0] == "xgboost"
     for index in named:
         feature = raw[columns[index].source]
-        # To split off the missing value, XGBoost cuts just beyond the numbers that it saw, and the others at infinity.
-        codes = ValueSet.of([(0, len(feature.cells) - 1)], missing=library == "xgboost", integer=True)
+        codes = ValueSet.of([(0, len(feature.cells) - 1)], missing=is_xgboost, integer=True)
         for values in columns[index].preimages(splits.get(index, [])):
             is_threshold = any(low < high for low, high in values.ranges)
-            if is_threshold and any(branch & ORDINARY and not branch & codes for branch in (values, ~values)):
+            is_filled = bool(columns[index].fills)
+            branches = [branch for branch in (values, ~values) if not (is_filled and branch.missing)]
+            if is_threshold and any(branch & ORDINARY and not branch & codes for branch in branches):
                 raise InputError(
                     f"the model was trained on other values of {feature.name!r} than the codes 0 to "
                     f"{len(feature.cells) - 1}, so the categories given cannot be its own. Name every code from 0 on."

@@ -1,72 +1,15 @@
-"""A column of the matrix that an estimator sees, as steps from one raw feature.
+"""A column of the matrix that an estimator sees, as steps from one raw feature."""
 
-Each step maps one value to one number, and answers two questions. `apply` gives its results for some values, which
-settles a categorical feature. `preimages` gives the doubles that it maps into some sets, which settles a numeric one.
-"""
-
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 
+from verishape.adapters.steps import IDENTITY, Codes, Curve, Fill, Flag, Line, Lookup, Sparse, Step
 from verishape.geometry import ValueSet
 
 
-class Step(Protocol):
-    def apply(self, values: np.ndarray) -> np.ndarray: ...
-
-    def preimages(self, sets: Sequence[ValueSet]) -> list[ValueSet]: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """Gives each category a number, as an encoder does."""
-
-    table: dict[Any, float]  # by the cell that the library is passed, in the library's order
-    missing: float = math.nan
-    unknown: float = math.nan
-    expects_unknown: bool = False  # whether its owner has said what other categories get, so that proofs cover them
-    dtype: str | None = None  # "category" or "object", if the library needs a frame's column to have that
-
-    @staticmethod
-    def numbering(categories: Sequence[Any], dtype: str | None) -> "Lookup":
-        codes = {category: float(code) for code, category in enumerate(categories)}
-        return Lookup(codes, dtype=dtype)
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        return np.array([self.missing if is_nan(value) else self.table.get(value, self.unknown) for value in values])
-
-    def preimages(self, sets: Sequence[ValueSet]) -> list[ValueSet]:
-        known = np.array(list(self.table), float)
-        results = np.array([*self.table.values(), self.missing, self.unknown])
-        preimages = []
-        for values in sets:
-            *inside, missing, unknown = values.mask(results).tolist()
-            # With the unknown values inside, it is the other known ones that can be listed.
-            listed = known[np.array(inside, bool) != unknown].tolist()
-            points = ValueSet.of(zip(listed, listed, strict=True), missing=missing != unknown)
-            preimages.append(~points if unknown else points)
-        return preimages
-
-
-@dataclass(frozen=True, eq=False)
-class Codes:
-    """Marks a column that the library takes as the codes of categories, without knowing their names."""
-
-    count: int  # every code from here on is treated alike
-    marker: float = math.nan  # but for this one, which stands for a missing value
-    from_category_dtype: bool = False  # whether the library takes a frame's own codes for a column of categories
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        return values
-
-    def preimages(self, sets: Sequence[ValueSet]) -> list[ValueSet]:
-        return list(sets)
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Column:
     source: int  # the raw feature's position
     steps: tuple[Step, ...] = ()
@@ -74,27 +17,62 @@ class Column:
     def then(self, *steps: Step) -> "Column":
         return Column(self.source, (*self.steps, *steps))
 
-    @property
-    def encoding(self) -> Lookup | Codes | None:
-        """The step that takes the raw feature for categories, if one does."""
-        first = self.steps[0] if self.steps else None
-        return first if isinstance(first, Lookup | Codes) else None
-
     def apply(self, values: np.ndarray) -> np.ndarray:
+        """The column's numbers for some raw values."""
         for step in self.steps:
             values = step.apply(values)
         return values.astype(float)
 
     def preimages(self, sets: Sequence[ValueSet]) -> list[ValueSet]:
+        """For each set of the column's numbers, the raw numbers that lead into it."""
         for step in reversed(self.steps):
             sets = step.preimages(sets)
         return list(sets)
 
+    def prefixes(self) -> Iterator[tuple["Column", Step]]:
+        """Each step, after the column that it is applied to."""
+        return ((Column(self.source, self.steps[:place]), step) for place, step in enumerate(self.steps))
 
-def plain_columns(count: int, steps: dict[int, Any] | None = None) -> list[Column]:
+    @property
+    def fills(self) -> list[Fill]:
+        """The steps that fill in the raw feature before anything else is done to it."""
+        others = (place for place, step in enumerate(self.steps) if not isinstance(step, Fill))
+        return [step for step in self.steps[: next(others, None)] if isinstance(step, Fill)]
+
+    @property
+    def first_use(self) -> Step | None:
+        """The first step after the `fills`, which tells whether the raw feature holds numbers or categories."""
+        return next(iter(self.steps[len(self.fills) :]), None)
+
+    @property
+    def is_stepwise(self) -> bool:
+        """Whether the column takes only a few values."""
+        return any(isinstance(step, Lookup | Flag) or (isinstance(step, Curve) and step.bins) for step in self.steps)
+
+    @property
+    def line(self) -> Line | None:
+        """The column as a straight line in the raw number, where nothing is filled in, if it is one."""
+        line = IDENTITY
+        for place, step in enumerate(self.steps):
+            if isinstance(step, Curve) and step.line:
+                line = line.then(step.line)
+            elif not (isinstance(step, Sparse) or place < len(self.fills) or _fills_only_nan(step)):
+                return None
+        return line
+
+    @property
+    def bend(self) -> str:
+        """In words, the step that keeps the column from being a straight line."""
+        bent = next((step.name for step in self.steps if isinstance(step, Curve) and not step.line), None)
+        return bent or (
+            "an imputer" if all(not isinstance(s, Lookup | Flag | Codes) for s in self.steps) else "an encoder"
+        )
+
+
+def plain_columns(count: int, steps: Mapping[int, Step] | None = None) -> list[Column]:
     """The columns of an estimator that takes its features as they are, but for one step on some of them."""
     return [Column(index, (steps[index],) if steps and index in steps else ()) for index in range(count)]
 
 
-def is_nan(value: Any) -> bool:
-    return isinstance(value, float | np.floating) and math.isnan(value)
+def _fills_only_nan(step: Step) -> bool:
+    return isinstance(step, Fill) and step.marker != step.marker

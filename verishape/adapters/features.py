@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from verishape.adapters.columns import Codes, Column, Lookup
+from verishape.adapters.columns import Column
 from verishape.adapters.hints import Hints
 from verishape.adapters.native import Native, warned
 from verishape.adapters.rows import cell_key, distinct_cells
+from verishape.adapters.steps import Codes, Flag, Lookup, is_nan
 from verishape.errors import InputError, listed
 from verishape.geometry import ValueSet
 from verishape.model import OTHER, Feature, category_text
@@ -118,10 +119,10 @@ def raw_features(native: Native, hints: Hints) -> tuple[list[RawFeature], list[s
     features, assumptions = [], list[str]()
     for index, (name, columns) in enumerate(zip(names, columns_of, strict=True)):
         seen, named = None if rows is None else rows.iloc[:, index], given.get(index)
-        encodings = [column.encoding for column in columns]
+        encodings = [column.first_use for column in columns]
         codes = next((encoding for encoding in encodings if isinstance(encoding, Codes)), None)
         if any(isinstance(encoding, Lookup) for encoding in encodings):
-            features.append(_looked_up(name, columns, named))
+            features.append(_looked_up(name, columns, named, assumptions))
         elif codes and named is None:
             features.append(_coded(name, codes, seen, assumptions))
         elif named is not None:
@@ -138,20 +139,28 @@ def raw_features(native: Native, hints: Hints) -> tuple[list[RawFeature], list[s
     return features, assumptions
 
 
-def _looked_up(name: str, columns: list[Column], named: list[Any] | None) -> RawFeature:
+def _looked_up(name: str, columns: list[Column], named: list[Any] | None, assumptions: list[str]) -> RawFeature:
     """A feature whose categories the native model records."""
-    lookups = [column.encoding for column in columns if isinstance(column.encoding, Lookup)]
-    known = dict.fromkeys(cell for table in {id(each.table): each.table for each in lookups}.values() for cell in table)
-    if None in known:
+    uses = list(dict.fromkeys(column.first_use for column in columns))
+    lookups = [use for use in uses if isinstance(use, Lookup)]
+    markers = [fill.marker for column in columns for fill in column.fills]
+    markers += [use.marker for use in uses if isinstance(use, Flag)]
+    known = dict.fromkeys([*(cell for lookup in lookups for cell in lookup.table), *markers])
+    if None in known and (any(map(is_nan, markers)) or any(lookup.saw_missing for lookup in lookups)):
         raise InputError(
             f"the model takes None in {name!r} for a category, apart from the missing value NaN. "
             "Train it with NaN for both, as a column of dtype 'category' has."
         )
-    cells = list(known)
-    texts = _texts(cells)
+    if None in known:
+        assumptions.append(f"a missing {name!r} is taken to be passed as None, as in training, and not as NaN.")
+    cells = [cell for cell in known if cell is not None and not is_nan(cell)]
     if named is not None and list(map(cell_key, named)) != list(map(cell_key, cells)):
         raise InputError(f"the model names the categories of {name!r} itself: {listed(_texts(cells))}.")
-    return RawFeature(name, texts, cells, next((lookup.dtype for lookup in lookups if lookup.dtype), None))
+    texts, dtype = _texts(cells), next((lookup.dtype for lookup in lookups if lookup.dtype), None)
+    is_open = all(isinstance(use, Flag) or (isinstance(use, Lookup) and use.expects_unknown) for use in uses)
+    if is_open and OTHER not in texts and set(texts) != {"False", "True"}:
+        texts, cells = (*texts, OTHER), [*cells, OTHER if dtype else max(cells, default=0) + 1]
+    return RawFeature(name, texts, cells, dtype, None if None in known else math.nan)
 
 
 def _coded(name: str, codes: Codes, seen: Any, assumptions: list[str]) -> RawFeature:

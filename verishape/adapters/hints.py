@@ -69,11 +69,18 @@ class Hints:
     def class_labels(self, recorded: Sequence[Any]) -> tuple[Label, ...]:
         """The user's labels for the classes, or the model's."""
         classes = recorded if self.classes is None else self.classes
+        if len(classes) and not len(recorded):
+            raise InputError("the model is a regressor, so it has no classes to name.")
         labels = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
         if isinstance(classes, str) or not all(isinstance(label, Label) for label in labels):
-            raise InputError(f"the classes must be two texts, numbers or Booleans in a list, not {classes!r}.")
+            raise InputError(
+                f"the classes must be two texts, numbers or Booleans, or more, in a list, not {classes!r}."
+            )
         if len(labels) != len(recorded):
-            raise InputError(f"the model has {len(recorded)} classes, not {len(labels)}: name two different classes.")
+            count = "two" if len(recorded) == 2 else "that many"
+            raise InputError(
+                f"the model has {len(recorded)} classes, not {len(labels)}: name {count} different classes."
+            )
         if _contradict(labels, recorded):
             raise InputError(
                 f"the model records its classes as {list(recorded)}, which {list(labels)} contradicts. Leave the "

@@ -7,7 +7,8 @@ from typing import Any
 from verishape.adapters.assembly import tested_model
 from verishape.adapters.hints import Hints
 from verishape.adapters.native_files import identify, import_file
-from verishape.adapters.readers.catalogue import READERS, importable_kind, kind_of, origin_of
+from verishape.adapters.readers.catalogue import read
+from verishape.adapters.readers.kinds import kind_of, unwrapped
 from verishape.adapters.rows import rows_and_labels
 from verishape.errors import InputError, RowsNeeded
 from verishape.model import Label, Model, load_model
@@ -24,7 +25,7 @@ def as_model(anything: Any, data: Any = None) -> Model:
         except InputError:
             if not os.path.isfile(anything) or identify(anything)[0] is None:
                 raise
-    elif model := _own_model(_unwrapped(anything)):
+    elif model := _own_model(unwrapped(anything)):
         return model
     try:
         return import_model(anything)
@@ -45,7 +46,7 @@ def import_model(
     missing_value: float | None = None,
     rounds: int | None = None,
 ) -> Model:
-    """Convert a fitted binary classifier, or an XGBoost or LightGBM file, and test the result against it.
+    """The `Model` of a fitted estimator or pipeline, or of an XGBoost, LightGBM or CatBoost file, tested against it.
 
     `data` is rows as the native model takes them: a data frame, an array, an `(X, y)` pair or a table's path. They
     settle which columns hold categories where the model does not record that, and the import is tested on them too.
@@ -57,10 +58,8 @@ def import_model(
     hints = Hints(feature_names, categories, classes, target, missing_value, rounds, *rows_and_labels(data, target))
     if isinstance(native, str | os.PathLike):
         return import_file(native, hints)
-    native = _unwrapped(native)
-    kind = importable_kind(native)
-    hints.check_booster_arguments(is_xgboost_booster=kind == ("xgboost", "Booster"))
-    return tested_model(READERS[kind](native, hints), origin_of(kind), hints)
+    hints.check_booster_arguments(is_xgboost_booster=kind_of(native) == ("xgboost", "Booster"))
+    return tested_model(read(native, hints), hints)
 
 
 def _own_model(estimator: Any) -> Model | None:
@@ -93,14 +92,3 @@ def _may_change_predictions(attribute: str) -> bool:
     )
     is_plumbing = attribute.startswith(("__", "_sklearn_")) or attribute.endswith("_request")
     return attribute not in about_fitting and not is_plumbing
-
-
-def _unwrapped(estimator: Any) -> Any:
-    """The estimator that makes a search's predictions, or a pipeline without its empty steps."""
-    library, name = kind_of(estimator)
-    if library == "sklearn" and name.endswith("SearchCV") and hasattr(estimator, "best_estimator_"):
-        return _unwrapped(estimator.best_estimator_)
-    if (library, name) == ("sklearn", "Pipeline"):
-        steps = [(label, step) for label, step in estimator.steps if step not in (None, "passthrough")]
-        return _unwrapped(steps[0][1]) if len(steps) == 1 else type(estimator)(steps)
-    return estimator

@@ -1,4 +1,4 @@
-"""XGBoost's and LightGBM's own files. A damaged one can crash the library, so it is read in a process of its own."""
+"""The boosters' own files. A damaged one can crash its library, so it is read in a process of its own."""
 
 import os
 import re
@@ -14,7 +14,8 @@ import msgspec
 
 from verishape.adapters.assembly import tested_model
 from verishape.adapters.hints import Hints
-from verishape.adapters.readers.catalogue import origin_of
+from verishape.adapters.readers.catalogue import of_kind
+from verishape.adapters.readers.catboost import read_catboost_file
 from verishape.adapters.readers.lightgbm import read_lightgbm_file
 from verishape.adapters.readers.xgboost import read_xgboost_file
 from verishape.adapters.rows import frame_from_plain, frame_to_plain
@@ -24,8 +25,18 @@ from verishape.model import Model, category_text
 from verishape.model.model import MAX_FILE_SIZE
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-READERS = {"xgboost": read_xgboost_file, "lightgbm": read_lightgbm_file}
-STARTS = {"xgboost": rb'(?s)\s*\{.{0,200}?learner[{"]', "lightgbm": rb"tree\r?\n"}
+READERS = {"xgboost": read_xgboost_file, "lightgbm": read_lightgbm_file, "catboost": read_catboost_file}
+STARTS = {
+    "xgboost": rb'(?s)\s*\{.{0,200}?learner[{"]',
+    "lightgbm": rb"tree\r?\n",
+    "catboost": rb'CBM1|\s*\{\s*"(features_info|ctr_data|model_info|oblivious_trees)"',
+}
+FOREIGN_STARTS = {
+    rb"(?s)\x08[\x03-\x20][\x12\x1a\x28\x3a]": "an ONNX file",
+    rb"(?s)\s*<.{0,400}?PMML": "a PMML file",
+    rb"\x89HDF": "an HDF5 file, as of a neural network",
+    rb"PK\x03\x04": "a zip archive, as of a neural network or from skops",
+}
 PICKLE_START = rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|\x1f\x8b"  # plain, or compressed as joblib does
 
 
@@ -44,15 +55,28 @@ def identify(path: PathLike) -> tuple[str | None, bytes]:
             f"{path}: this is a pickle or a compressed file. verishape opens neither, as a pickle can run any code. "
             "If you trust it, load it in Python and call verishape.import_model(model).save('model.json')."
         )
+    for start, what in FOREIGN_STARTS.items():
+        if re.match(start, content):
+            raise InputError(
+                f"{path}: this is {what}, which cannot be imported. If it holds trees or a linear model, call "
+                "verishape.import_model(model).save('model.json') on the Python object that it was made from."
+            )
     return next((library for library, start in STARTS.items() if re.match(start, content)), None), content
+
+
+def is_verishape_file(path: PathLike) -> bool:
+    library, content = identify(path)
+    return library is None and b'"verishape-model"' in content
 
 
 def import_file(path: PathLike, hints: Hints) -> Model:
     library, content = identify(path)
     if library is None:
+        if is_verishape_file(path):
+            raise InputError(f"{path}: this is a verishape model already. Open it with load_model.")
         raise InputError(
-            f"{path}: this is not an XGBoost file (.json or .ubj) or a LightGBM text file, as save_model writes them. "
-            "What dump_model writes is not enough."
+            f"{path}: this is not an XGBoost file (.json, .ubj), a LightGBM text file or a CatBoost file (.cbm, "
+            ".json), as save_model writes them. What dump_model writes is not enough."
         )
     if not find_spec(library):
         raise missing_extra(library, f"Importing {path}")
@@ -95,8 +119,8 @@ def _serve(library: str) -> None:
 def _answer(library: str, hints: Hints, content: bytes) -> Answer:
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            native = READERS[library](content, hints)
-            model = tested_model(native, origin_of((library, "Booster")), hints)
+            kind = library, "CatBoost" if library == "catboost" else "Booster"
+            model = tested_model(of_kind(READERS[library](content, hints), kind), hints)
         except InputError as error:
             return Answer(error=str(error), rows_needed=isinstance(error, RowsNeeded))
         except Exception as error:  # a damaged file surfaces as almost any error

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from verishape.adapters.library import Library
-from verishape.adapters.native import Score
+from verishape.adapters.native import RawScore
 from verishape.adapters.thresholds import FLOAT32_MAX
 from verishape.adapters.trees import Region, Split, Tree, whole_range
 from verishape.geometry import ValueSet
@@ -16,36 +16,43 @@ MIXED_ROWS = 2_000
 CHUNK_CELLS = 2**22
 
 
-def probes(scores: Sequence[Score], library: Library) -> Iterator[np.ndarray]:
+def probes(scores: Sequence[RawScore], library: Library) -> Iterator[np.ndarray]:
     """The probes of a model, in batches."""
     random = np.random.default_rng(0)
     if kernels := scores[0].kernels:
-        yield _near_kernels(kernels, random)
+        yield _near_kernels(kernels, library, random)
     else:
-        yield from _TreeProbes([tree for score in scores for tree in score.trees], library, random).batches()
+        yield from _Probes(scores, library, random).batches()
 
 
-def _near_kernels(kernels: Kernels, random: np.random.Generator) -> np.ndarray:
+def _near_kernels(kernels: Kernels, library: Library, random: np.random.Generator) -> np.ndarray:
     centers = np.array(kernels.centers)[random.integers(len(kernels.centers), size=MIXED_ROWS)]
     reach = random.choice([0, 0.3, 1, 3, 30], (MIXED_ROWS, 1)) / np.sqrt(np.maximum(kernels.gamma, 1e-100))
-    return centers + reach * random.standard_normal(centers.shape)
+    rows, names = np.tile(library.ordinary_row, (MIXED_ROWS, 1)), [feature.name for feature in library.features]
+    rows[:, [names.index(name) for name in kernels.inputs]] = centers + reach * random.standard_normal(centers.shape)
+    return rows
 
 
-class _TreeProbes:
-    def __init__(self, trees: Sequence[Tree], library: Library, random: np.random.Generator) -> None:
+class _Probes:
+    def __init__(self, scores: Sequence[RawScore], library: Library, random: np.random.Generator) -> None:
         self._library, self._random = library, random
         self._ranges = [whole_range(feature.feature) for feature in library.features]
-        self._targets = list(self._beside_splits(trees))
-        pools: list[set[float]] = [set(range(len(f.categories))) if f.categories else {0.0} for f in library.features]
+        self._targets = list(self._beside_splits([tree for score in scores for tree in score.trees]))
+        pools: list[list[float]] = [
+            [0.0, start] if feature.categories is None else list(range(len(feature.categories)))
+            for feature, start in zip(library.features, library.ordinary_row.tolist(), strict=True)
+        ]
         for column, value, _ in self._targets:
-            if not math.isnan(value):
-                pools[column].add(value)
-        self._pools = [np.array(sorted(pool), float) for pool in pools]
+            pools[column].append(value)
+        for column in {column for score in scores for column in score.slopes}:
+            pools[column] += (random.standard_normal(100) * 10.0 ** random.integers(-3, 7, 100)).tolist()
+        distinct = [np.unique(np.array(pool, float)) for pool in pools]
+        self._pools = [pool[library.usable(column, pool) & ~np.isnan(pool)] for column, pool in enumerate(distinct)]
 
     def batches(self) -> Iterator[np.ndarray]:
         """Rows that mix thresholds, zeros and missing values; then rows that reach each split and stand beside it."""
         size = max(1, CHUNK_CELLS // len(self._ranges))
-        yield self._mixed(min(size, MIXED_ROWS))
+        yield self._made_usable(self._mixed(min(size, MIXED_ROWS)))
         for start in range(0, len(self._targets), size):
             targets = self._targets[start : start + size]
             rows = self._mixed(len(targets))
@@ -53,13 +60,22 @@ class _TreeProbes:
                 for other, values in region.items():
                     row[other] = next(self._ends(other, values), row[other])
                 row[column] = value
-            yield rows
+            yield self._made_usable(rows)
 
     def _mixed(self, count: int) -> np.ndarray:
         rows = np.column_stack([self._random.choice(pool, count) for pool in self._pools])
         luck = self._random.random(rows.shape)
         rows[luck < 0.05] = 0.0
-        rows[(luck > 0.9) & [column not in self._library.required for column in range(len(self._pools))]] = math.nan
+        rows[luck > 0.9] = math.nan
+        return rows
+
+    def _made_usable(self, rows: np.ndarray) -> np.ndarray:
+        """The rows, with other values in the place of those on which the library raises."""
+        for column, pool in enumerate(self._pools):
+            values = rows[:, column]
+            usable = self._library.ordinary[column].mask(values) | np.isin(values, pool)
+            usable |= np.isnan(values) & (column not in self._library.required)
+            values[~usable] = self._random.choice(pool, np.count_nonzero(~usable))
         return rows
 
     def _beside_splits(self, trees: Sequence[Tree]) -> Iterator[tuple[int, float, Region]]:

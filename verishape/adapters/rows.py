@@ -29,7 +29,8 @@ def rows_and_labels(data: Any, target: str | None) -> tuple[Any, list[Any] | Non
     elif hasattr(data, "to_pandas"):
         data = data.to_pandas()
     try:
-        frame = pd.DataFrame(data)
+        holds_objects = isinstance(data, np.ndarray) and data.dtype == object  # whose None must not become NaN
+        frame = pd.DataFrame(data, dtype=object if holds_objects else None)
     except (TypeError, ValueError):
         raise InputError("data is a path, a data frame, an array, a list of rows or the tuple (X, y).") from None
     if frame.empty:

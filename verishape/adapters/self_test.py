@@ -7,34 +7,38 @@ import's own reading of the features, which only the user's rows can show to be 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from verishape.adapters.cutoffs import rounding_of
 from verishape.adapters.hints import Hints
 from verishape.adapters.library import Library
-from verishape.adapters.native import Score
+from verishape.adapters.native import RawScore
 from verishape.adapters.probes import probes
 from verishape.adapters.rows import cell_key
-from verishape.adapters.thresholds import FLOAT32_MAX
 from verishape.errors import InputError
-from verishape.model import Model, decode_point
+from verishape.model import Model, decode_point, fast
 
 BOX_TESTS = 30_000_000  # rows times boxes
-REVERSAL_SIGMAS = 4  # how sure it must be that the user has named the classes in the wrong order
+REVERSAL_RISK = 1e-5  # that chance alone makes a model's classes seem named in the wrong order
 
 
 @dataclass(frozen=True, eq=False)
 class SelfTest:
     model: Model
-    scores: Sequence[Score]  # the model's, on the raw features
+    scores: Sequence[RawScore]
     library: Library
 
     def on_probes(self) -> int:
         """Raise unless the model matches the native one on every probe. Returns how many there were."""
         count = 0
         for rows in probes(self.scores, self.library):
-            self._compare(rows, *self.library.run(rows))
+            scores, predictions = self.library.run(rows)
+            self._compare(rows, scores, predictions)
+            if not count:
+                self._compare_probabilities(rows, scores)
             count += len(rows)
         return count
 
@@ -42,8 +46,7 @@ class SelfTest:
         """Raise unless the model matches the native one on the user's rows. Returns how many it can take."""
         frame = hints.cells(self.library.native.header)
         rows = np.column_stack([f.encoded(frame.iloc[:, index]) for index, f in enumerate(self.library.features)])
-        usable = ~(np.abs(rows) > FLOAT32_MAX).any(axis=1)
-        usable &= ~np.isnan(rows[:, sorted(self.library.required)]).any(axis=1)
+        usable = np.all([self.library.usable(column, values) for column, values in enumerate(rows.T)], axis=0)
         if not usable.any():
             raise InputError(
                 "the model can take none of the rows: each has a category that it does not know, or lacks a value."
@@ -67,53 +70,77 @@ class SelfTest:
 
     def _compare(self, rows: np.ndarray, theirs: np.ndarray, predictions: np.ndarray) -> None:
         # Box by box, a large model is too slow for all rows: they go down its trees, and a sample through its boxes.
-        boxes = sum(len(expert.boxes) for expert in self.model.experts)
-        sample = np.random.default_rng(0).permutation(len(rows))[: max(16, BOX_TESTS // (boxes + 1))]
-        ours, errors = self.model.expert_scores(rows[sample][:, self._kept])
-        self._require_agreement(rows[sample], ours, errors, theirs[sample], predictions[sample])
+        only_trees = not any(score.slopes or score.kernels for score in self.scores)
+        size = max(16, BOX_TESTS // (self.model.size + 1)) if only_trees else len(rows)
+        sample = np.random.default_rng(0).permutation(len(rows))[:size]
+        inputs = rows[sample][:, self._kept]
+        ours, errors = self.model.expert_scores(inputs)
+        margins = errors.max(axis=1) + fast.native_rounding(self.model, inputs)
+        self._require_agreement(rows[sample], ours, margins, theirs[sample], predictions[sample])
         if len(sample) < len(rows):
-            sums = [
-                sum((t.weights_reached(rows) for t in s.trees), np.full(len(rows), s.intercept)) for s in self.scores
-            ]
-            self._require_agreement(rows, np.column_stack(sums), errors[:1], theirs, predictions)
+            sums = np.column_stack([_sum_of_trees(score, rows) for score in self.scores])
+            self._require_agreement(rows, sums, np.full(len(rows), 2 * margins.max()), theirs, predictions)
 
     def _require_agreement(
-        self, rows: np.ndarray, ours: np.ndarray, errors: np.ndarray, theirs: np.ndarray, predictions: np.ndarray
+        self, rows: np.ndarray, ours: np.ndarray, margins: np.ndarray, theirs: np.ndarray, predictions: np.ndarray
     ) -> None:
-        model, margins = self.model, self.model.rounding + errors
-        lead, doubt = ours[:, 0], margins[:, 0]
-        chosen = (lead > 0 if model.strict else lead >= 0).astype(int)
-        settled = (np.abs(lead) > doubt) | (doubt == 0)
-        labels = np.array(self.library.native.classes, object)[chosen]
-        wrong = ~(np.abs(ours - theirs) <= margins).all(axis=1) | (settled & (labels != predictions))
+        model, labels = self.model, ours[:, 0]
+        if ours.shape != theirs.shape or len(predictions) != len(rows):
+            raise InputError("the import failed its test: the native model gives several predictions for each row.")
+        wrong = ~(np.abs(ours - theirs) <= margins[:, None]).all(axis=1)
+        if model.classes:
+            by_class = ours if ours.shape[1] > 1 else np.column_stack([np.full(len(ours), -np.inf), ours])
+            lead = model.rule.margins(by_class).max(axis=1)
+            settled = (lead > margins * min(ours.shape[1], 2)) | (margins == 0)
+            labels = np.array(self.library.native.classes, object)[model.rule.decide(by_class)]
+            wrong |= settled & (_keys(labels) != _keys(predictions))
         if wrong.any():
             row = int(wrong.argmax())
             raise InputError(
                 f"the import failed its test against the native model, so it is refused. At "
                 f"{decode_point(model.features, rows[row, self._kept])} the native model predicts "
                 f"{predictions.tolist()[row]!r} with the score {_numbers(theirs[row])}, and the imported one "
-                f"{labels[row]!r} with {_numbers(ours[row])}."
+                f"{labels.tolist()[row]!r} with {_numbers(ours[row])}."
             )
+
+    def _compare_probabilities(self, rows: np.ndarray, scores: np.ndarray) -> None:
+        calibration, theirs = self.model.calibration, self.library.probabilities(rows)
+        if calibration and theirs is not None:
+            ours = self.model.probabilities(scores if scores.shape[1] > 1 else scores[:, 0])
+            allowed = rounding_of(calibration, in_float32=self.library.native.in_float32) * scores.shape[1]
+            if not (difference := np.abs(ours - theirs).max()) <= allowed + 1e-14:
+                raise InputError(
+                    f"the import failed its test against the native model, so it is refused. Their probabilities "
+                    f"differ by up to {difference:.3g}."
+                )
 
     def _refuse_reversed_classes(self, scores: np.ndarray, labels: np.ndarray) -> None:
         """Only the rows' labels can show that the names given to a model's numbered classes are in the wrong order."""
-        from scipy.stats import mannwhitneyu, norm
+        from scipy.stats import mannwhitneyu
 
-        keys = np.array([cell_key(label) for label in labels], object)
-        first, second = (scores[keys == cell_key(label), 0] for label in self.model.classes)
-        if (
-            len(first)
-            and len(second)
-            and mannwhitneyu(second, first, alternative="less").pvalue < norm.sf(REVERSAL_SIGMAS)
-        ):
-            raise InputError(
-                f"by the rows' labels, the classes {list(self.model.classes)} are in the wrong order: rows of "
-                f"{self.model.classes[0]!r} get the higher scores, which stand for {self.model.classes[1]!r}."
-            )
+        classes, keys = self.model.classes, _keys(labels)
+        for first, second in combinations(range(len(classes)), 2):
+            lead = scores[:, second] - scores[:, first] if len(classes) > 2 else scores[:, 0]
+            lower, higher = (lead[keys == cell_key(classes[index])] for index in (first, second))
+            if len(lower) and len(higher) and mannwhitneyu(higher, lower, alternative="less").pvalue < REVERSAL_RISK:
+                raise InputError(
+                    f"by the rows' labels, the classes {list(classes)} are in the wrong order: the model takes rows of "
+                    f"{classes[first]!r} for {classes[second]!r} sooner than it does that class's own."
+                )
 
     @cached_property
     def _kept(self) -> list[int]:
         return [index for index, feature in enumerate(self.library.features) if not feature.left_out]
+
+
+def _sum_of_trees(score: RawScore, rows: np.ndarray) -> np.ndarray:
+    return sum((tree.weights_reached(rows) for tree in score.trees), np.full(len(rows), score.intercept))
+
+
+def _keys(labels: np.ndarray) -> np.ndarray:
+    """Labels as what they say, since a library may give back 1.0 or "True" for a class that it lists as 1 or True."""
+    keys = {label: cell_key(label) for label in set(labels.tolist())}
+    return np.array([keys[label] for label in labels.tolist()], object)
 
 
 def _numbers(scores: np.ndarray) -> Any:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -45,7 +45,7 @@ class Tree:
         splits, left, right = zip(*branches, strict=True)
         return Tree(splits, left, right, np.array([0.0 if isinstance(node, Branch) else node for node in nodes]))
 
-    @property
+    @cached_property
     def leaf_weights(self) -> np.ndarray:
         return self.weights[[split is None for split in self.splits]]
 
@@ -85,9 +85,9 @@ def check_tree(tree: Tree, columns: int) -> None:
         raise InputError("the model is damaged: a split names a feature that it does not have.")
 
 
-def check_leaf_count(count: int) -> None:
+def check_leaf_count(count: int, advice: str = "Fit fewer or smaller trees.") -> None:
     if count > MAX_TERMS:
-        raise InputError(f"a model may have at most {MAX_TERMS:,} boxes, and this one's leaves make more.")
+        raise InputError(f"a model may have at most {MAX_TERMS:,} boxes, and this one's leaves make more. {advice}")
 
 
 def distinct_splits(trees: Iterable[Tree]) -> dict[int, list[ValueSet]]:

@@ -122,7 +122,7 @@ class Translator:
         return replace(query, root=root)
 
     def scores(self, model: Model, names: dict[str, str]) -> list[Score]:
-        if model.version > 1:
+        if len(model.classes) != 2 or model.cutoff or model.formulas or any(e.linear for e in model.experts):
             raise Unprepared("the prover does not handle this form")
         varied = frozenset(name for name, variable in names.items() if name != variable)
 

@@ -22,15 +22,17 @@ class Calibration(Frozen, frozen=True):
     """The probability of `classes[1]` is the logistic function of `slope * score + offset`.
 
     With a `curve`, it is instead read off the straight lines between those points, and is flat beyond them.
+    With an `inner` calibration, the probability which that gives takes the place of the score.
     """
 
     slope: float
     offset: float
     curve: tuple[tuple[float, float], ...] = ()
     rounding: float = 0.0  # how far an imported model's native probability may lie from this one of its native score
+    inner: "Calibration | None" = None
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        argument = self.slope * scores + self.offset
+        argument = self.slope * (self.inner.probabilities(scores) if self.inner else scores) + self.offset
         if self.curve:
             return np.interp(argument, *np.array(self.curve).T)
         return (1 + np.tanh(argument / 2)) / 2
@@ -46,6 +48,9 @@ class Calibration(Frozen, frozen=True):
 
     def probability(self, score: Extended) -> Bracket:
         """Bounds on the probability at one score. The slope must be above 0, here and below."""
+        if self.inner:
+            low, high = self.inner.probability(score)
+            return self._outer.probability(low)[0], self._outer.probability(high)[1]
         argument = score if isinstance(score, float) else Fraction(self.slope) * score + Fraction(self.offset)
         if self.curve:
             value = _interpolated(*self._knots, argument, bisect_right)
@@ -65,6 +70,12 @@ class Calibration(Frozen, frozen=True):
         Minus infinity means that it always is, and infinity that it never is. The logistic function reaches 0 where
         the model abstains, so for "above 0" minus infinity leaves that case out.
         """
+        if self.inner:
+            least, most = (
+                end if isinstance(end, float) else self.inner.threshold(end, strict=strict)[side]
+                for side, end in enumerate(self._outer.threshold(probability, strict=strict))
+            )
+            return least, most
         ends = (self._knots[1][0], self._knots[1][-1]) if self.curve else (0, 1)
         if probability < ends[0] or (probability == ends[0] and not (strict and self.curve)):
             return -math.inf, -math.inf
@@ -79,6 +90,10 @@ class Calibration(Frozen, frozen=True):
 
     def greatest_rise(self, lowest: Extended, highest: Extended, step: Fraction) -> Fraction:
         """An upper bound on what the probability gains if a score in this range rises by `step`, which is above 0."""
+        if self.inner:
+            rise = self.inner.greatest_rise(lowest, highest, step)
+            least, most = self.inner.probability(lowest)[0], self.inner.probability(highest)[1]
+            return self._outer.greatest_rise(least, most, rise) if rise else rise
         slope, offset = Fraction(self.slope), Fraction(self.offset)
         if self.curve:  # the gain is linear between the places where either score passes a point of the curve
             corners = [(knot - offset) / slope for knot in self._knots[0]]
@@ -90,11 +105,17 @@ class Calibration(Frozen, frozen=True):
 
     def least_step(self, rise: Fraction) -> Fraction:
         """A lower bound on how far a score must move for the probability to move by `rise`, which is below 1."""
+        if self.inner:
+            return self.inner.least_step(min(self._outer.least_step(rise), Fraction(999, 1000)))
         if not self.curve:
             return 2 * _bracket(lambda odds: odds.log(), (1 + rise) / (1 - rise))[0] / Fraction(self.slope)
         places, heights = self._knots
         steepest = max((heights[i + 1] - heights[i]) / (places[i + 1] - places[i]) for i in range(len(places) - 1))
         return rise / steepest / Fraction(self.slope) if steepest else Fraction(0)
+
+    @cached_property
+    def _outer(self) -> "Calibration":
+        return Calibration(self.slope, self.offset, self.curve)
 
     @cached_property
     def _knots(self) -> tuple[list[Fraction], list[Fraction]]:

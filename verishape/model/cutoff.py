@@ -6,6 +6,7 @@ from numbers import Real
 from typing import TYPE_CHECKING
 
 from verishape.errors import InputError
+from verishape.model.imported import native_calibration
 from verishape.numeric.doubles import double_above, double_below
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def cutoff_for(model: "Model", probability: float | None, score: float | None) -
         raise InputError("give the cut-off as one finite number: either probability= or score=.")
     if probability is None:
         return float(given[0]), model.rounding
-    calibration = model.calibration
+    calibration = native_calibration(model)
     if calibration is None or calibration.slope <= 0:
         raise InputError("this model has no probability that rises with its score. Give the cut-off as a score.")
     if not 0 < probability < 1:

@@ -68,7 +68,7 @@ def version_needed(model: "Model") -> int:
     later = (
         len(model.classes) != 2,
         model.decision != "highest" or model.cutoff or model.relative_rounding or model.formulas,
-        calibration and (calibration.curve or calibration.rounding),
+        calibration and (calibration.curve or calibration.rounding or calibration.inner),
         any(expert.linear or expert.label is not None for expert in model.experts),
     )
     return 2 if any(later) else 1
@@ -109,11 +109,17 @@ def _decision(model: "Model") -> None:
     if model.calibration:
         if not classes or (len(classes) > 2 and model.decision == "priority"):
             raise InputError("neither a regressor nor the 'priority' rule of several classes has a 'calibration'.")
+        if model.calibration.inner and len(classes) > 2:
+            raise InputError("only a model of two classes has an 'inner' calibration.")
         _calibration(model.calibration)
 
 
 def _calibration(calibration: Calibration) -> None:
     curve = calibration.curve
+    if inner := calibration.inner:
+        if inner.inner or not inner.slope > 0:
+            raise InputError("an 'inner' calibration has a slope above 0, and no 'inner' of its own.")
+        _calibration(inner)
     _finite(
         [calibration.slope, calibration.offset, *(place for place, _ in curve)], "the calibration's slope or offset"
     )

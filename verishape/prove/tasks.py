@@ -126,4 +126,6 @@ def _is_beyond_the_prover(bound: BoundSpec, claim: Claim) -> bool:
     shares = any(isinstance(size, str) for size in prop.radius.values())
     keys: object = prop.order or prop.within or prop.on == "probability" or isinstance(prop.predict, tuple) or shares
     keys = keys or (prop.kind == "class" and prop.radius) or (prop.kind != "monotone" and prop.on == "score")
-    return bool(keys or bound.model.version > 1 or any(key is not None for key in later))
+    model = bound.model
+    form = len(model.classes) != 2 or model.cutoff or model.formulas or any(expert.linear for expert in model.experts)
+    return bool(keys or form or any(key is not None for key in later))

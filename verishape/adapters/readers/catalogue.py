@@ -1,77 +1,118 @@
-"""Which classes can be imported, and by which reader."""
+"""Which classes can be imported, by which reader, and what to tell users of the others."""
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from verishape.adapters.hints import Hints
-from verishape.adapters.native import Native
+from verishape.adapters.native import Native, Read, Score
+from verishape.adapters.readers.catboost import read_catboost
 from verishape.adapters.readers.ebm import read_ebm
+from verishape.adapters.readers.kinds import Kind, kind_of, require_fitted, unwrapped
 from verishape.adapters.readers.lightgbm import read_lightgbm
-from verishape.adapters.readers.sklearn_svm import SCALERS, read_svc
-from verishape.adapters.readers.sklearn_trees import read_forest, read_gradient_boosting, read_hist_gradient_boosting
+from verishape.adapters.readers.sklearn_boosters import read_gradient_boosting, read_hist_gradient_boosting
+from verishape.adapters.readers.sklearn_forests import read_forest
+from verishape.adapters.readers.sklearn_linear import LINEAR_MODELS, read_linear, read_svm
+from verishape.adapters.readers.sklearn_pipelines import read_pipeline
+from verishape.adapters.readers.sklearn_wrappers import read_calibrated, read_threshold
 from verishape.adapters.readers.xgboost import read_xgboost
 from verishape.errors import InputError
 
-Kind = tuple[str, str]  # a library, and one of its classes
-PREDICTING = ("predict", "predict_proba", "decision_function", "transform")
 
-# By exact class, as a subclass may predict in any way.
-READERS: dict[Kind, Callable[[Any, Hints], Native]] = {
-    ("sklearn", "DecisionTreeClassifier"): read_forest,
-    ("sklearn", "ExtraTreeClassifier"): read_forest,
-    ("sklearn", "RandomForestClassifier"): read_forest,
-    ("sklearn", "ExtraTreesClassifier"): read_forest,
-    ("sklearn", "GradientBoostingClassifier"): read_gradient_boosting,
-    ("sklearn", "HistGradientBoostingClassifier"): read_hist_gradient_boosting,
-    ("sklearn", "SVC"): read_svc,
-    ("sklearn", "NuSVC"): read_svc,
-    ("xgboost", "XGBClassifier"): read_xgboost,
-    ("xgboost", "XGBRFClassifier"): read_xgboost,
-    ("xgboost", "Booster"): read_xgboost,
-    ("lightgbm", "LGBMClassifier"): read_lightgbm,
-    ("lightgbm", "Booster"): read_lightgbm,
-    ("interpret", "ExplainableBoostingClassifier"): read_ebm,
+def _named(library: str, names: str, reader: Any) -> dict[Kind, Any]:
+    """An entry for each name. A `*` stands for both Classifier and Regressor."""
+    both = (name.replace("*", ending) for name in names.split() for ending in ("Classifier", "Regressor"))
+    return {(library, name): reader for name in both}
+
+
+READERS: dict[Kind, Read] = {
+    **_named("sklearn", "DecisionTree* ExtraTree* RandomForest* ExtraTrees*", read_forest),
+    **_named("sklearn", "GradientBoosting*", read_gradient_boosting),
+    **_named("sklearn", "HistGradientBoosting*", read_hist_gradient_boosting),
+    **_named("sklearn", LINEAR_MODELS, read_linear),
+    **_named("sklearn", "SVC NuSVC SVR NuSVR", read_svm),
+    **_named("xgboost", "XGB* XGBRF* Booster", read_xgboost),
+    **_named("lightgbm", "LGBM* Booster", read_lightgbm),
+    **_named("catboost", "CatBoost* CatBoost", read_catboost),
+    **_named("interpret", "ExplainableBoosting*", read_ebm),
 }
+WRAPPERS: dict[Kind, Callable[[Any, Hints, Read], Native]] = {
+    **_named("sklearn", "Pipeline", read_pipeline),
+    **_named("sklearn", "FixedThresholdClassifier TunedThresholdClassifierCV", read_threshold),
+    **_named("sklearn", "CalibratedClassifierCV", read_calibrated),
+}
+NEURAL_LIBRARIES = ("torch", "keras", "tensorflow", "tf_keras", "skorch", "scikeras", "flax", "pytorch_tabnet")
+WHAT_CAN = (
+    "Trees, forests, boosters, linear models and SVMs of scikit-learn, XGBoost, LightGBM, CatBoost and InterpretML can."
+)
+TEST_INSTEAD = (
+    "To hold this one against a spec, train one of those on the same columns and call "
+    "run_tests(that_model, spec, predict=this_model): that tests it, and proves nothing."
+)
 
 
-def kind_of(estimator: Any) -> Kind:
-    """The library and the class of an object, which must not have been given methods of its own."""
-    name = type(estimator).__name__
-    if patched := [method for method in PREDICTING if method in getattr(estimator, "__dict__", ())]:
-        raise InputError(f"this {name} has been given a {patched[0]} of its own, and no proof would speak of that.")
-    return type(estimator).__module__.partition(".")[0], name
+def read(estimator: Any, hints: Hints) -> Native:
+    """What a fitted estimator computes, through any wrappers around it."""
+    estimator = unwrapped(estimator)
+    kind = kind_of(estimator)
+    if kind not in READERS and kind not in WRAPPERS:
+        raise _refusal(estimator, kind)
+    if kind[1] not in ("Pipeline", "FixedThresholdClassifier"):  # these work with parts that were fitted elsewhere
+        require_fitted(estimator)
+    native = WRAPPERS[kind](estimator, hints, read) if kind in WRAPPERS else READERS[kind](estimator, hints)
+    return of_kind(native, kind)
 
 
-def origin_of(kind: Kind) -> dict[str, Any]:
-    library, name = kind
+def of_kind(native: Native, kind: Kind) -> Native:
+    """What a reader gave, with its kind noted, and with one score if it has two classes."""
+    return replace(_with_one_score(native) if len(native.scores) == 2 else native, kinds=[*native.kinds, kind])
+
+
+def origin_of(native: Native) -> dict[str, Any]:
+    """The library, its version and the class, for the model's notes."""
+    (library, name), *wrappers = native.kinds
+    name += "".join(f" in a {wrapper}" for _, wrapper in wrappers)
+    name += f" of sklearn {sys.modules['sklearn'].__version__}" if wrappers and library != "sklearn" else ""
     return {"library": library, "version": sys.modules[library].__version__, "class": name}
 
 
-def importable_kind(native: Any) -> Kind:
-    parts = [step for _, step in native.steps] if kind_of(native) == ("sklearn", "Pipeline") else [native]
-    *leading, kind = map(kind_of, parts)
-    if kind[0] == "verishape" or kind in READERS or kind[1].endswith("SearchCV"):
-        require_fitted(parts[-1])
-    if leading and (READERS.get(kind) is not read_svc or leading not in [[("sklearn", name)] for name in SCALERS]):
-        raise InputError(
-            f"a Pipeline of {', '.join(type(part).__name__ for part in parts)} cannot be imported: only a scaler "
-            "before an SVC can."
+def _with_one_score(native: Native) -> Native:
+    """A booster that was trained with a score for each of two classes has their difference for its score."""
+    first, second = native.scores
+    trees = [*second.trees, *(replace(tree, weights=-tree.weights) for tree in first.trees)]
+    intercept = second.intercept - first.intercept
+    size = abs(intercept) + sum(float(np.abs(tree.leaf_weights).max()) for tree in trees)
+    return replace(
+        native,
+        scores=[Score(intercept, trees)],
+        rounding=2 * native.rounding + size * 2.0**-51,
+        score=lambda rows: np.diff(np.asarray(native.score(rows), float))[:, 0],
+    )
+
+
+def _refusal(estimator: Any, kind: Kind) -> InputError:
+    library, name = kind
+    lineage = [(base.__module__.partition(".")[0], base.__name__) for base in type(estimator).__mro__]
+    if library == "verishape":
+        if name != "Model":
+            require_fitted(estimator)
+        return InputError(
+            f"a {name} is no other library's model, and needs no import. It takes raw columns as they are, and "
+            "model_.with_cutoff(probability=...) moves its threshold. If it is no model at all, are the arguments in "
+            "the right order?"
         )
-    if kind[0] == "verishape":
-        raise InputError(f"a {kind[1]} is no other library's model. Are the arguments in the right order?")
-    if kind not in READERS:
-        known = ", ".join(dict.fromkeys(name for _, name in READERS))
-        raise InputError(f"a {kind[1]} cannot be imported. These binary classifiers can, but no subclass: {known}.")
-    return kind
-
-
-def require_fitted(estimator: Any) -> None:
-    if hasattr(estimator, "fit"):
-        from sklearn.exceptions import NotFittedError
-        from sklearn.utils.validation import check_is_fitted
-
-        try:
-            check_is_fitted(estimator)
-        except NotFittedError:
-            raise InputError(f"this {type(estimator).__name__} is not fitted yet. Call its fit method first.") from None
+    if library.startswith("onnx"):
+        return InputError(f"a {name} is ONNX, which cannot be imported. Import the model that it was converted from.")
+    if name.startswith("MLP") or any(base in NEURAL_LIBRARIES for base, _ in lineage):
+        return InputError(f"a {name} is a neural network, which cannot be imported. {WHAT_CAN} {TEST_INSTEAD}")
+    if parent := next((base[1] for base in lineage if base in READERS or base in WRAPPERS), None):
+        return InputError(
+            f"a {name} cannot be imported, as a subclass may predict in any way. If it predicts as a {parent} does, "
+            f"import a copy whose __class__ is set to {parent}."
+        )
+    if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor"):
+        return InputError(f"a {name} cannot be imported, as it predicts a function of its sum. A Ridge regressor can.")
+    return InputError(f"a {name} cannot be imported. {WHAT_CAN} {TEST_INSTEAD}")

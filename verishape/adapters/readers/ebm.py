@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from verishape.adapters.columns import Column, Lookup
+from verishape.adapters.columns import Column
 from verishape.adapters.hints import Hints
-from verishape.adapters.native import LOGISTIC, Header, Native, Score, classes_of
+from verishape.adapters.native import LOGISTIC, Header, Native, Score, classes_of, not_its_score
 from verishape.adapters.rounding import DOUBLE, sum_error
+from verishape.adapters.steps import Lookup
 from verishape.adapters.thresholds import up_to
 from verishape.adapters.trees import Branch, Split, Tree, check_leaf_count
 from verishape.geometry import ValueSet
@@ -23,26 +24,32 @@ def read_ebm(ebm: Any, hints: Hints) -> Native:
     # It keeps no bins for a feature that is in no term. Unless that is numeric, nothing is known of its values.
     sources = [index for index, kind in enumerate(ebm.feature_types_in_) if ebm.bins_[index] or kind == "continuous"]
     columns = {source: _column(source, ebm.bins_[source]) for source in sources}
-    trees, leaves = [], 0
+    if not classes and ebm.link_ != "identity":
+        raise not_its_score(f"the link {ebm.link_!r}")
+    intercepts = np.ravel(ebm.intercept_).tolist()
+    trees: list[list[Tree]] = [[] for _ in intercepts]
+    leaves = 0
     for features, table in zip(ebm.term_features_, ebm.term_scores_, strict=True):
         bins = [ebm.bins_[source][: len(features)][-1] for source in features]
         axes = [(sources.index(s), _bins_up_to(b, columns[s])) for s, b in zip(features, bins, strict=True)]
         # The last bin is for cells that are no number or no known category. Cuts leave no number for it.
-        reached = tuple(slice(None if isinstance(each, dict) else -1) for each in bins)
-        trees.append(_tree(table[reached], axes))
-        leaves += len(trees[-1].leaf_weights)
-        check_leaf_count(leaves)
-    intercept = float(np.ravel(ebm.intercept_)[0])
+        reached = table[tuple(slice(None if isinstance(each, dict) else -1) for each in bins)]
+        for index, own in enumerate(trees):
+            own.append(_tree(reached[..., index] if len(trees) > 1 else reached, axes))
+            leaves += len(own[-1].leaf_weights)
+            check_leaf_count(leaves, "Fit fewer interactions, or fewer bins.")
+    scores = [Score(intercept, own) for intercept, own in zip(intercepts, trees, strict=True)]
+    calibration = LOGISTIC if ebm.link_ in ("logit", "mlogit") else None
     return Native(
         header=header,
         columns=list(columns.values()),
         classes=classes,
-        scores=[Score(intercept, trees)],
-        strict=True,
-        rounding=sum_error(intercept, [tree.leaf_weights for tree in trees], DOUBLE),
-        calibration=LOGISTIC if ebm.link_ == "logit" else None,
-        score=ebm.decision_function,
+        scores=scores,
+        rounding=max(sum_error(score.intercept, score.trees, DOUBLE) for score in scores),
+        calibration=calibration,
+        score=ebm.decision_function if classes else ebm.predict,
         predict=ebm.predict,
+        predict_proba=ebm.predict_proba if calibration else None,
     )
 
 

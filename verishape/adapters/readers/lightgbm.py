@@ -1,16 +1,18 @@
 """LightGBM's estimators, boosters and text files. All are read from the text that LightGBM saves."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from verishape.adapters.columns import Codes, Lookup, plain_columns
+from verishape.adapters.columns import plain_columns
 from verishape.adapters.hints import Hints
-from verishape.adapters.native import Header, Native, Score, classes_of, warned
+from verishape.adapters.native import Header, Native, Score, classes_of, not_its_score, warned
 from verishape.adapters.readers.lightgbm_categories import Candidate, place_categories
-from verishape.adapters.rounding import DOUBLE, sum_error
+from verishape.adapters.rounding import DOUBLE, any_order_error, scaled, sum_error
+from verishape.adapters.steps import Codes, Lookup
 from verishape.adapters.thresholds import between, set_bits, up_to
 from verishape.adapters.trees import Branch, Split, Tree, distinct_splits
 from verishape.errors import InputError
@@ -23,6 +25,9 @@ ZERO = between(-TINY, TINY)
 CATEGORICAL, DEFAULT_LEFT, ZERO_IS_MISSING, NAN_IS_MISSING = 1, 2, 4, 8  # the bits of a split's decision_type
 DEAD_ZONE = 2.0**-50  # below this, the logistic function may round to 0.5, which is class 0
 FLOAT32_INTEGERS = 2**24
+CLASSIFYING = ("binary", "cross_entropy", "xentropy", "multiclass", "multiclassova")
+REGRESSING = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
+EXPONENTIAL = ("poisson", "gamma", "tweedie")
 
 
 def read_lightgbm_file(content: bytes, hints: Hints) -> Native:
@@ -40,32 +45,75 @@ def read_lightgbm_file(content: bytes, hints: Hints) -> Native:
 
 def read_lightgbm(model: Any, hints: Hints, assumptions: Sequence[str] = ()) -> Native:
     is_booster = type(model).__name__ == "Booster"
-    booster, classes = (model, [0, 1]) if is_booster else (model.booster_, classes_of(model))
+    booster = model if is_booster else model.booster_
     if not is_booster and model.get_params().get("pred_early_stop"):
-        raise InputError("LightGBM's pred_early_stop cannot be imported: it leaves out trees for some inputs.")
+        raise InputError(
+            "LightGBM's pred_early_stop cannot be imported: it leaves out trees for some inputs. Turn it off."
+        )
     text = booster.model_to_string()
     settings, trees = _parse(text)
     labels, infos = settings["feature_names"].split(" "), settings["feature_infos"].split(" ")
     header = Header(len(labels), labels, stand_in="Column_{}")
     encodings = _encodings(text, infos, trees, booster.pandas_categorical or [], header, hints)
-    slope = float(settings["objective"].partition("sigmoid:")[2] or 1)
-    slope /= len(trees) if "average_output" in settings else 1
+    classes = _classes(model, settings)
+    scores, rounding, calibration = _scores(settings, trees, is_classifier=bool(classes))
+
+    def probabilities(rows: Any) -> np.ndarray:
+        given = model.predict(rows) if is_booster else model.predict_proba(rows)
+        return given if given.ndim == 2 else np.column_stack([1 - given, given])
+
     return Native(
         header=header,
         columns=plain_columns(header.count, encodings),
         classes=classes,
-        scores=[Score(0.0, trees)],
-        strict=True,
-        rounding=sum_error(0.0, [tree.leaf_weights for tree in trees], DOUBLE, dead_zone=DEAD_ZONE / slope),
-        calibration=Calibration(slope, 0.0),
+        scores=scores,
+        rounding=rounding,
+        calibration=calibration,
         assumptions=[*assumptions, *_large_integers(trees, infos, hints.names(header))],
-        score=lambda rows: model.predict(rows, raw_score=True),
-        predict=(lambda rows: (model.predict(rows) > 0.5).astype(int)) if is_booster else model.predict,
+        score=lambda rows: model.predict(rows, raw_score=bool(classes)),
+        predict=(lambda rows: probabilities(rows).argmax(axis=1)) if is_booster and classes else model.predict,
+        predict_proba=probabilities if calibration else None,
     )
 
 
+def _classes(model: Any, settings: Section) -> list[Any]:
+    """The model's classes, or none if it is a regressor, which must predict the sum of its trees."""
+    name, (objective, *options) = type(model).__name__, settings.get("objective", "custom").split(" ")
+    if objective in CLASSIFYING and name != "LGBMRegressor":
+        return list(range(max(2, int(settings["num_class"])))) if name == "Booster" else classes_of(model)
+    if name != "LGBMClassifier" and (objective in (*EXPONENTIAL, *CLASSIFYING) or "sqrt" in options):
+        raise not_its_score(f"LightGBM's objective {' '.join([objective, *options])!r}")
+    if (objective in REGRESSING and name != "LGBMClassifier") or (objective, name) == ("custom", "LGBMRegressor"):
+        return []
+    known = ", ".join(CLASSIFYING if name == "LGBMClassifier" else (*CLASSIFYING, *REGRESSING))
+    raise InputError(f"LightGBM's objective {objective!r} cannot be imported. Train with one of these: {known}.")
+
+
+def _scores(
+    settings: Section, trees: list[Tree], *, is_classifier: bool
+) -> tuple[list[Score], float, Calibration | None]:
+    """The scores, their rounding, and how they give probabilities. The classes' trees take turns."""
+    count, objective = int(settings["num_tree_per_iteration"]), settings.get("objective", "")
+    averaged = len(trees) // count if "average_output" in settings else 1
+    if not is_classifier:
+        trees, nudges = scaled(trees, 1 / averaged)
+        rounding = sum_error(0.0, trees, DOUBLE) if averaged == 1 else any_order_error(0.0, trees) + nudges
+        return [Score(0.0, trees)], rounding, None
+    scores = [Score(0.0, trees[index::count]) for index in range(count)]
+    slope = float(objective.partition("sigmoid:")[2] or 1) / averaged
+    dead_zone, calibration = DEAD_ZONE / slope, Calibration(slope, 0.0)
+    highest = max(sum(float(np.abs(tree.leaf_weights).max()) for tree in score.trees) for score in scores)
+    if objective.startswith("multiclassova"):  # each class has its own logistic function, and near 1 those tie
+        dead_zone *= 2 + math.exp(min(slope * highest, 100))
+        if dead_zone > 1e-3:
+            raise InputError("this LightGBM model's probabilities may tie at 1. Train it with objective='multiclass'.")
+    dead_zone += DEAD_ZONE * highest if count > 1 else 0.0  # the scores are divided before they are compared
+    rounding = max(sum_error(0.0, score.trees, DOUBLE, dead_zone=dead_zone) for score in scores)
+    return scores, rounding, None if objective.startswith("multiclassova") else calibration
+
+
 def _parse(text: str) -> tuple[Section, list[Tree]]:
-    # Files from before 2018's end have no line 'end of trees', and go on with the features' importances.
+    # Files from before late 2018 have no line 'end of trees', and go on with the features' importances.
     end = re.search(r"\n(end of trees|feature.importances:|parameters:|pandas_categorical:)", text)
     body = text[: end.start()] if end else text
     settings, *sections = (
@@ -77,14 +125,8 @@ def _parse(text: str) -> tuple[Section, list[Tree]]:
         raise InputError("this LightGBM model is cut short.")
     if expected not in (None, len(sections)):
         raise InputError(f"the model is damaged: it lists {expected} trees, and holds {len(sections)}.")
-    objective = settings.get("objective", "custom").split(" ")[0]
-    if objective not in ("binary", "cross_entropy", "xentropy") or settings["num_tree_per_iteration"] != "1":
-        raise InputError(
-            f"LightGBM's objective {objective!r} cannot be imported: only binary classifiers can, with 'binary' or "
-            "'cross_entropy'."
-        )
     if any(section.get("is_linear", "0") != "0" for section in sections):
-        raise InputError("LightGBM's linear_tree cannot be imported: its leaves are not constant.")
+        raise InputError("LightGBM's linear_tree cannot be imported: its leaves are not constant. Train without it.")
     return settings, [_tree(section, int(settings["max_feature_idx"])) for section in sections]
 
 

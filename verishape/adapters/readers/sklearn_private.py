@@ -25,6 +25,16 @@ def histogram_categories(booster: Any) -> list[np.ndarray]:
     return _private(booster, "_preprocessor.named_transformers_")["encoder"].categories_
 
 
+def power_scaler(transformer: Any) -> Any:
+    """The StandardScaler with which a PowerTransformer ends."""
+    return _private(transformer, "_scaler")
+
+
+def tuned_positive_label(tuned: Any) -> Any:
+    """The class that a TunedThresholdClassifierCV gives from its threshold on, as its scorer names it, or None."""
+    return _private(tuned, "_curve_scorer._get_pos_label")()
+
+
 def svm_gamma(svm: Any) -> float:
     """The kernel's gamma, which "scale" takes from the training rows."""
     return float(_private(svm, "_gamma"))

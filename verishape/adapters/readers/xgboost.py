@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from verishape.adapters.columns import Codes, Lookup, plain_columns
+from verishape.adapters.columns import plain_columns
 from verishape.adapters.hints import Hints
-from verishape.adapters.native import LOGISTIC, Header, Native, Score, warned
+from verishape.adapters.native import LOGISTIC, Header, Native, Score, not_its_score, several_outputs, warned
 from verishape.adapters.rounding import SINGLE, half_ulp, sum_error
+from verishape.adapters.steps import Codes, Lookup
 from verishape.adapters.thresholds import between, float32_cuts, up_to
 from verishape.adapters.trees import Split, Tree
 from verishape.errors import InputError, RowsNeeded
@@ -19,6 +20,15 @@ from verishape.geometry import ValueSet
 from verishape.numeric.doubles import next_double
 
 LOGISTIC_OBJECTIVES = ("binary:logistic", "reg:logistic")
+CLASSIFYING = (*LOGISTIC_OBJECTIVES, "binary:hinge", "multi:softprob", "multi:softmax")
+REGRESSING = (
+    "reg:squarederror",
+    "reg:squaredlogerror",
+    "reg:pseudohubererror",
+    "reg:absoluteerror",
+    "reg:quantileerror",
+)
+EXPONENTIAL = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft")
 LEAST_MARGIN = 3 * 2.0**-25  # up to here, the logistic function rounds to 0.5 in float32, which is class 0
 DEAD_ZONE = 2.0**-22  # the same with room for an exp that is off by a unit
 LEAST_BASE = np.float32(1e-6)  # XGBoost keeps a base probability this far from 0 and 1
@@ -52,55 +62,81 @@ def _read(booster: Any, estimator: Any, call: _Call, hints: Hints) -> Native:
     learner = json.loads(booster.save_raw("json").decode(errors="replace"))["learner"]
     settings, outer = learner["learner_model_param"], learner["gradient_booster"]
     objective = learner["objective"]["name"]
-    _refuse_unsupported(settings, outer["name"], objective)
     stored, header = outer.get("gbtree", outer)["model"], Header(booster.num_features(), booster.feature_names)
+    _refuse_unsupported(settings, outer["name"], stored)
+    classes = _classes(booster, estimator, objective, int(settings["num_class"]))
     used = stored["trees"][: stored["iteration_indptr"][call.rounds]]
     encodings = _coded_columns(booster.feature_types or [], used, call.marker)
     encodings |= _named_columns(stored.get("cats", {}).get("enc", []), header, hints)
     _refuse_marker_among_codes(call.marker, encodings, hints.names(header))
     scales = np.array(outer.get("weight_drop", [1.0] * len(used)), np.float32).tolist()
     trees = [_tree(tree, scale, call.marker) for tree, scale in zip(used, scales, strict=False)]
-    logistic = objective in LOGISTIC_OBJECTIVES
-    intercept, rounding = _intercept_and_rounding(settings, trees, scales if "weight_drop" in outer else [], logistic)
-    classes = [0, 1] if estimator else _recorded_classes(booster)
+    bases = np.array(settings["base_score"].strip("[]").split(","), np.float32)
+    scores, rounding = [], 0.0
+    for index, base in enumerate(np.broadcast_to(bases, max(1, int(settings["num_class"])))):
+        own = [number for number in range(len(trees)) if stored["tree_info"][number] == index]
+        dart_scales = [scales[number] for number in own] if "weight_drop" in outer else []
+        score, error = _score(base, [trees[number] for number in own], dart_scales, objective)
+        scores.append(score)
+        rounding = max(rounding, error)
 
-    def run(rows: Any, kind: str) -> np.ndarray:
-        return booster.inplace_predict(rows, iteration_range=(0, call.rounds), predict_type=kind, missing=call.marker)
+    def run(rows: Any, *, margin: bool = False) -> np.ndarray:
+        if estimator:
+            return estimator.predict(rows, output_margin=margin)
+        kind, rounds = "margin" if margin else "value", (0, call.rounds)
+        values = booster.inplace_predict(rows, iteration_range=rounds, predict_type=kind, missing=call.marker)
+        return values if margin or not classes else np.take(classes, _class_indices(values, objective))
 
+    has_probabilities = bool(classes) and objective != "binary:hinge"
     return Native(
         header=header,
         columns=plain_columns(header.count, encodings),
         classes=classes,
-        scores=[Score(intercept, trees)],
-        strict=True,
+        scores=scores,
         rounding=rounding,
-        calibration=LOGISTIC if logistic else None,
+        sparse_zeros_are_missing=True,
         assumptions=call.assumptions,
-        score=lambda rows: estimator.predict(rows, output_margin=True) if estimator else run(rows, "margin"),
-        predict=lambda rows: estimator.predict(rows) if estimator else np.take(classes, run(rows, "value") > 0.5),
+        calibration=LOGISTIC if has_probabilities else None,
+        in_float32=True,
+        score=lambda rows: run(rows, margin=bool(classes)),
+        predict=run,
+        predict_proba=estimator.predict_proba if estimator and has_probabilities else None,
     )
 
 
-def _refuse_unsupported(settings: dict[str, str], kind: str, objective: str) -> None:
+def _class_indices(values: np.ndarray, objective: str) -> np.ndarray:
+    """From a booster's predictions, as XGBClassifier does it."""
+    if values.ndim == 2:
+        return values.argmax(axis=1)
+    return (values if objective == "multi:softmax" else values > 0.5).astype(int)
+
+
+def _refuse_unsupported(settings: dict[str, str], kind: str, stored: dict[str, Any]) -> None:
     if kind not in ("gbtree", "dart"):
-        raise InputError(f"XGBoost's booster={kind!r} cannot be imported: it is not made of trees.")
-    if objective not in (*LOGISTIC_OBJECTIVES, "binary:hinge"):
-        raise InputError(
-            f"XGBoost's objective {objective!r} cannot be imported: only binary classifiers can, with "
-            "'binary:logistic', 'reg:logistic' or 'binary:hinge'."
-        )
+        raise InputError(f"XGBoost's booster={kind!r} cannot be imported. scikit-learn's linear models can.")
     if int(settings.get("num_target", 1)) != 1:
-        raise InputError("this XGBoost model has several outputs, and only a classifier with one can be imported.")
+        raise several_outputs("XGBoost model")
+    if any(int(tree["tree_param"].get("size_leaf_vector", 1)) > 1 for tree in stored["trees"]):
+        raise InputError("XGBoost's multi_output_tree cannot be imported. Train with the default multi_strategy.")
+
+
+def _classes(booster: Any, estimator: Any, objective: str, count: int) -> list[Any]:
+    """The model's classes, or none if it is a regressor, which must predict the sum of its trees."""
+    saved = {} if estimator else _saved_estimator(booster)
+    is_classifier = "Classifier" in type(estimator).__name__ or saved.get("_estimator_type") == "classifier"
+    if objective in CLASSIFYING and (is_classifier or not estimator):
+        return (saved.get("_le") or saved).get("classes_") or list(range(max(2, count)))
+    if objective in REGRESSING and not is_classifier:
+        return []
+    if objective in (*EXPONENTIAL, *CLASSIFYING) and not is_classifier:
+        raise not_its_score(f"XGBoost's objective {objective!r}")
+    known = ", ".join(CLASSIFYING if is_classifier else (*CLASSIFYING, *REGRESSING))
+    raise InputError(f"XGBoost's objective {objective!r} cannot be imported. Train with one of these: {known}.")
 
 
 def _saved_estimator(booster: Any) -> dict[str, Any]:
     """What an estimator left in its file. Before version 2, that was all its attributes, which loading restored."""
     return json.loads(booster.attr("scikit_learn") or "{}")
-
-
-def _recorded_classes(booster: Any) -> list[Any]:
-    saved = _saved_estimator(booster)
-    return (saved.get("_le") or saved).get("classes_") or [0, 1]
 
 
 def _number(marker: float | None) -> float:
@@ -208,15 +244,14 @@ def _tree(tree: dict[str, Any], scale: float, marker: float) -> Tree:
     return Tree(splits, tree["left_children"], tree["right_children"], scale * numbers)
 
 
-def _intercept_and_rounding(
-    settings: dict[str, str], trees: list[Tree], dart_scales: list[float], logistic: bool
-) -> tuple[float, float]:
-    base = np.float32(settings["base_score"].strip("[]"))
+def _score(base: np.float32, trees: list[Tree], dart_scales: list[float], objective: str) -> tuple[Score, float]:
+    """One class's score, and its rounding."""
+    logistic = objective in LOGISTIC_OBJECTIVES
     base = np.clip(base, LEAST_BASE, 1 - LEAST_BASE) if logistic else base
     margin = float(np.float32(-math.log(np.float32(1) / base - np.float32(1))) if logistic else base) + 0.0
-    leaves = [tree.leaf_weights for tree in trees]
     error = 8 * half_ulp(abs(margin), SINGLE) if logistic and margin else 0.0  # XGBoost's own logarithm
-    for weights, scale in zip(leaves, dart_scales, strict=False):  # DART computes (margin + leaf - margin) * scale
-        error += 5 * half_ulp(abs(margin * scale) + np.abs(weights).max(), SINGLE)
-    rounding = sum_error(margin, leaves, SINGLE, term_error=error, dead_zone=DEAD_ZONE if logistic else 0.0)
-    return margin - LEAST_MARGIN if logistic and rounding else margin, rounding
+    for tree, scale in zip(trees, dart_scales, strict=False):  # DART computes (margin + leaf - margin) * scale
+        error += 5 * half_ulp(abs(margin * scale) + np.abs(tree.leaf_weights).max(), SINGLE)
+    dead_zone = DEAD_ZONE if logistic or objective == "multi:softprob" else 0.0
+    rounding = sum_error(margin, trees, SINGLE, term_error=error, dead_zone=dead_zone)
+    return Score(margin - LEAST_MARGIN if logistic and rounding else margin, trees), rounding

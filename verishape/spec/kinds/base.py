@@ -11,6 +11,7 @@ from verishape.expressions.predicates import Predicate
 from verishape.geometry import Point
 from verishape.model import Label, Model
 from verishape.model.decision import DecisionRule
+from verishape.model.imported import native_calibration
 from verishape.numeric.short import number_text
 from verishape.spec.demands import Output
 from verishape.spec.distances import Distance
@@ -116,10 +117,11 @@ class Resolver:
         """The score, or the probability, of the class named under `key`. `numbers` will be compared with it."""
         model = self.model
         if self.prop.on == "probability":
-            if len(model.classes) != 2 or model.calibration is None or model.calibration.slope <= 0:
+            calibration = native_calibration(model)
+            if len(model.classes) != 2 or calibration is None or calibration.slope <= 0:
                 raise KeyProblem("on", "a claim on a probability needs two classes, and a model that gives one.")
-            doubts = (model.calibration.doubt_about(number) for number in numbers if number is not None)
-            return Output(1, model.calibration, max(doubts, default=Fraction(model.calibration.rounding)))
+            doubts = (calibration.doubt_about(number) for number in numbers if number is not None)
+            return Output(1, calibration, max(doubts, default=Fraction(calibration.rounding)))
         if len(model.classes) <= 2:
             return Output(len(model.experts_by_class) - 1)
         if label is None:
