@@ -7,7 +7,7 @@ import numpy as np
 
 from verishape.data_coverage.moving import class_counts
 from verishape.model import Box, Model, Rows
-from verishape.model.wording import expert_name, own_features, printable, rule_text, vetoes
+from verishape.model.wording import expert_name, off_switches, own_features, printable, rule_text
 from verishape.result.coverage import Part
 
 CHUNK_CELLS = 2**24
@@ -25,7 +25,7 @@ def shapes_of(model: Model) -> list[Shape]:
     """The boxes of every expert, less those that only keep a local model within its data."""
     shapes = []
     for number, expert in enumerate(model.experts):
-        off, owner = vetoes(expert, model), f" of {expert_name(model, number)}" if len(model.experts) > 1 else ""
+        off, owner = off_switches(model, expert), f" of {expert_name(model, number)}" if len(model.experts) > 1 else ""
         shapes += [Shape(f"S{i + 1}{owner}", number, i, box) for i, box in enumerate(expert.boxes) if i not in off]
     return shapes
 

@@ -20,11 +20,11 @@ from verishape.model.wording import (
     is_flag,
     label_text,
     listed,
+    off_switches,
     own_features,
     printable,
     rule_text,
-    vetoes,
-    without_vetoes,
+    without_off_switches,
 )
 from verishape.numeric.short import number_text
 
@@ -79,7 +79,7 @@ def description(model: Model, *, units: Units | None = None, full: bool = False)
 def size_text(model: Model) -> str:
     """What a model is made of, such as "3 local models of 70 kernels and 2 shapes"."""
     sizes: Counter[str] = Counter()
-    for term in (term for expert in model.experts for term in terms_of(without_vetoes(model, expert))):
+    for term in (term for expert in model.experts for term in terms_of(without_off_switches(model, expert))):
         sizes[term.noun] += term.size
     if shares_shapes(model):
         sizes["shape"] = len(shared_shapes(model))
@@ -168,16 +168,16 @@ def _decision_text(model: Model, labels: list[str]) -> str:
 
 
 def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescription:
-    expert, off = model.experts[index], vetoes(model.experts[index], model)
+    expert, off = model.experts[index], off_switches(model, model.experts[index])
     numbers = [number for number in range(len(expert.boxes)) if full or number not in off]
     if expert.kernels:
         lines = _sketch_lines(model, expert, units)
-    else:  # the other shapes keep their numbers only if the vetoes come last
+    else:  # the other shapes keep their numbers only if the off switches come last
         last = min(off, default=0) == len(expert.boxes) - len(off)
-        lines = _rule_lines(model, without_vetoes(model, expert) if last else expert)
+        lines = _rule_lines(model, without_off_switches(model, expert) if last else expert)
     if expert.kernels and (full or not lines):
         lines += _kernel_lines(model, expert.kernels, units)
-    lines += _veto_lines(model, [expert.boxes[i].where for i in sorted(off)], units)
+    lines += _off_lines(model, [expert.boxes[i].where for i in sorted(off)], units)
     shown = numbers
     if len(numbers) > SHAPE_LIMIT and not full:
         shown = sorted(numbers, key=lambda number: -abs(expert.boxes[number].weight))[:SUMMARY_LENGTH]
@@ -199,7 +199,7 @@ def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescrip
     )
 
 
-def _veto_lines(model: Model, regions: list[Where], units: Units) -> list[str]:
+def _off_lines(model: Model, regions: list[Where], units: Units) -> list[str]:
     ranges = {name: tails for name, tails in _tails(model).items() if all(tail in regions for tail in tails)}
     others = [rule_text(model, where, units) for where in regions if not any(where in t for t in ranges.values())]
     lines = [f"Off outside the training range of {', '.join(ranges)}."] if ranges else []
@@ -214,7 +214,7 @@ def _tails(model: Model) -> dict[str, list[Where]]:
 
 
 def _range_notes(model: Model, units: Units) -> list[str]:
-    regions = [expert.boxes[i].where for expert in model.experts for i in vetoes(expert, model)]
+    regions = [expert.boxes[i].where for expert in model.experts for i in off_switches(model, expert)]
     ranges = [
         rule_text(model, {name: Condition(ge=below[name].lt, le=above[name].gt)}, units)
         for name, (below, above) in _tails(model).items()
@@ -229,7 +229,7 @@ def _either(rules: list[str]) -> str:
 
 def _title(model: Model, index: int) -> str:
     expert = model.experts[index]
-    content = " and ".join(term.words() for term in terms_of(without_vetoes(model, expert)))
+    content = " and ".join(term.words() for term in terms_of(without_off_switches(model, expert)))
     content = content or f"the constant {expert.intercept:g}"
     if len(model.experts) == 1:
         return f"The score: {content}"

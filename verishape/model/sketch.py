@@ -8,7 +8,7 @@ import numpy as np
 from verishape.geometry import Condition, Where
 from verishape.model.model import Model
 from verishape.model.parts import Expert, Feature, Kernels, Seen
-from verishape.model.wording import own_features, without_vetoes
+from verishape.model.wording import own_features, without_off_switches
 
 MOST_BOXES, SEEDS = 4, 12
 LEAST_SHARE = 0.04  # of the grid points at which the expert fires, for a further box
@@ -24,7 +24,7 @@ class Sketch(NamedTuple):
 def sketch(model: Model, expert: Expert) -> Sketch | None:
     """None for an expert with shapes of its own or too many features, or where the data's range is not known."""
     kernels, seen = expert.kernels, model.training.features if model.training else {}
-    if not kernels or len(kernels.weights) > MOST_KERNELS or without_vetoes(model, expert).boxes or expert.linear:
+    if not kernels or len(kernels.weights) > MOST_KERNELS or without_off_switches(model, expert).boxes or expert.linear:
         return None
     features = [model.feature(name) for name in sorted(own_features(model, expert), key=model.column)]
     if not 0 < len(features) <= MOST_FEATURES or not model.classes or model.rule.name != "priority":

@@ -70,8 +70,8 @@ def is_flag(model: Model, name: str) -> bool:
     return seen.integer and (seen.min, seen.max) == (0, 1)
 
 
-def vetoes(expert: Expert, model: Model) -> frozenset[int]:
-    """The boxes that switch off a kernel expert, or one of a model's several, whatever else holds."""
+def off_switches(model: Model, expert: Expert) -> frozenset[int]:
+    """The positions of the boxes inside which a local model cannot fire, whatever its other terms add."""
     rivals = max(map(len, model.experts_by_class))
     if not model.classes or model.rule.name != "priority" or not (expert.kernels or rivals > 1):
         return frozenset()
@@ -79,11 +79,11 @@ def vetoes(expert: Expert, model: Model) -> frozenset[int]:
     return frozenset(i for i, box in enumerate(expert.boxes) if box.weight < min(0.0, -room * (1 + 1e-9)))
 
 
-def without_vetoes(model: Model, expert: Expert) -> Expert:
-    off = vetoes(expert, model)
+def without_off_switches(model: Model, expert: Expert) -> Expert:
+    off = off_switches(model, expert)
     return replace(expert, boxes=tuple(box for i, box in enumerate(expert.boxes) if i not in off)) if off else expert
 
 
 def own_features(model: Model, expert: Expert) -> frozenset[str]:
     """The features that an expert reads, but for those that only switch it off."""
-    return model.features_of(without_vetoes(model, expert))
+    return model.features_of(without_off_switches(model, expert))
