@@ -143,7 +143,7 @@ def test_preferred_rows_in_the_way_are_named():
     with pytest.raises(vs.InputError, match=f'P1 would give "yes" to .* preferred class "no": {first},'):
         enforcer_of(spec_of(gives("yes", "a > 9")), preferred=True)
     with pytest.raises(vs.InputError, match="P1 with P2 would give"):
-        enforcer_of(spec_of(gives("yes", "a < 0.001"), rises("a")), preferred=True).guards()
+        enforcer_of(spec_of(gives("yes", "a < 0.001"), rises("a")), preferred=True).boxes()
 
 
 @quietly
@@ -156,15 +156,15 @@ def test_a_learner_that_does_not_comply_gets_no_model():
 
 @quietly
 @pytest.mark.parametrize("name", ["union", "product", "curves apart", "unless", "carried"])
-def test_guards_cover_their_regions_and_never_clash(name):
+def test_boxes_cover_their_regions_and_never_clash(name):
     enforcer, rng = enforcer_of(spec_of(*SPECS[name])), np.random.default_rng(0)
     columns = rng.uniform(0, 10, 9999), rng.integers(0, 10, 9999), rng.uniform(-5, 15, 9999), rng.integers(0, 3, 9999)
     rows = np.column_stack(columns)
     rows[::7, 2] = np.nan
     forced = np.zeros((2, len(rows)), bool)
-    for guard in enforcer.guards(6):
-        forced[guard.side] |= enforcer.bound.model.inside(guard.where, rows)
-    assert all(forced[claim.side, enforcer.governed(claim, rows)].all() for claim in enforcer.class_claims)
+    for box in enforcer.boxes(6):
+        forced[min(box.allowed)] |= enforcer.bound.model.inside(box.where, rows)
+    assert all(forced[min(each.allowed), enforcer.governed(each, rows)].all() for each in enforcer.class_requirements)
     assert not forced.all(axis=0).any()
 
 

@@ -1,16 +1,16 @@
 """What both learners share as scikit-learn estimators."""
 
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
-from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from verishape.errors import InputError
+from verishape.learn.arguments import Choice, check_arguments
 from verishape.learn.columns import as_frame, encode_frame, encode_labels, features_of, row_numbers, warn_of_identifiers
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Model
@@ -25,6 +25,7 @@ SMALLEST_POSITIVE = float(np.finfo(float).tiny)
 class ModelClassifier(ClassifierMixin, BaseEstimator):
     """A classifier whose `fit` leaves a frozen `model_`, which then makes every decision."""
 
+    _ARGUMENTS: ClassVar[Mapping[str, Choice]]
     model_: Model
     verbose: Any
 
@@ -38,7 +39,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         scores = self.model_.scores(rows)
         scores[scores == 0] = -SMALLEST_POSITIVE if self.model_.strict else SMALLEST_POSITIVE
         if (abstained := np.isinf(scores)).any():
-            scores[abstained] = _below_every_score(self.model_)
+            scores[abstained] = self._below_every_score()
         return scores if self._same_order() else -scores
 
     def plot(self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None) -> "Figure":
@@ -52,10 +53,13 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         return explain(self.model_, row)
 
     def _check_parameters(self) -> None:
-        try:
-            self._validate_params()
-        except InvalidParameterError as error:
-            raise InputError(str(error)) from None
+        check_arguments(self, self._ARGUMENTS)
+
+    def _below_every_score(self) -> float:
+        """What stands for minus infinity where every expert abstains."""
+        experts = zip(self.model_.experts, self.model_.terms, strict=True)
+        lowest = [expert.intercept + sum(term.bounds({})[0] for term in terms) for expert, terms in experts]
+        return min([0.0, *lowest]) - 1
 
     def _same_order(self) -> bool:
         """Whether `model_.classes` are in the order of `classes_`."""
@@ -113,14 +117,3 @@ def _weights(sample_weight: Any, count: int) -> np.ndarray:
     if (weights < 0).any() or not weights.any():
         raise InputError("sample weights must not be negative, nor all zero.")
     return weights
-
-
-def _below_every_score(model: Model) -> float:
-    """What stands for minus infinity where every expert abstains."""
-    sizes = [
-        abs(e.intercept)
-        + sum(abs(box.weight) for box in e.boxes)
-        + sum(map(abs, e.kernels.weights if e.kernels else ()))
-        for e in model.experts
-    ]
-    return -1.0 - max(sizes, default=0.0)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from verishape.model import Expert, Feature, Label, Model, Rows, Seen, Training
+from verishape.model.wording import label_text
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     features: tuple[Feature, ...]
     values: np.ndarray  # encoded
-    labels: np.ndarray  # for each row, 0 or 1: an index into `classes`
+    labels: np.ndarray  # for each row, an index into `classes`
     weights: np.ndarray  # all positive
     numbers: np.ndarray  # what to call each row in front of users
     classes: tuple[Label, ...]
@@ -45,6 +46,10 @@ class TrainingSet:
         """For each row, a number that it shares with the rows that equal it."""
         keys = np.column_stack([np.where(np.isnan(self.values), np.inf, self.values), self.labels * by_label])
         return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+
+    def classes_text(self, indices: Iterable[int]) -> str:
+        """The labels of some classes, as alternatives."""
+        return " or ".join(label_text(self.classes[index]) for index in sorted(indices))
 
     def rows(self) -> Rows:
         return Rows(self.values, self.labels, self.numbers, name="training data")

@@ -44,7 +44,7 @@ class Enforcing:
         needed = [self._reached(builder.alone(e), forbidden) if sparing else forbidden for e in experts]
         experts = [switched_off(expert, boxes) for expert, boxes in zip(experts, needed, strict=True)]
         boxes = tuple(Box(2.0, where) for where in required)
-        if not sparing and any(claim.prop.on == "score" for claim in self._enforcer.claims):
+        if not sparing and not all(pair.on_decision for pair in self._enforcer.pair_requirements):
             # Overlapping boxes would add up to steps in the score. Taken singly and above a floor, they do not.
             experts += [*(Expert(-1.0, (box,)) for box in boxes), Expert(-1.0)]
         elif boxes:
@@ -52,25 +52,25 @@ class Enforcing:
         return self._data.model(experts or [Expert(-1.0)], derived=builder.derived(experts))
 
     def _train(self) -> tuple[Builder, list[Expert], list[list[Where]]]:
-        guards, remaining = self._enforcer.guards(), self._merged.labels == 1
+        guards, remaining = self._enforcer.boxes(), self._merged.labels == 1
         for guard in guards:
             remaining &= ~self._enforcer.bound.model.inside(guard.where, self._merged.values)
         builder = self._builder_on(self._axes())
-        return builder, builder.experts(remaining), [[g.where for g in guards if g.side == side] for side in (0, 1)]
+        return builder, builder.experts(remaining), [[g.where for g in guards if side in g.allowed] for side in (0, 1)]
 
     def _axes(self) -> list[Axis]:
-        bound, cover = self._enforcer.bound, self._enforcer.cover
+        bound = self._enforcer.bound
         axes = {axis.name: axis for axis in feature_axes(self._merged)}
-        for carrier in cover.carriers:
-            name = carrier.claim.prop.feature
+        for pair in self._enforcer.pair_requirements:
+            name = pair.feature
             if name is None:
-                axes = {kept: axis for kept, axis in axes.items() if kept not in carrier.claim.varied}
+                axes = {kept: axis for kept, axis in axes.items() if kept not in pair.claim.varied}
             elif name in axes:
-                axis, span = axes[name], _span(cover.outline(carrier).get(name, Condition()))
+                axis, span = axes[name], _span(self._enforcer.outline(pair).get(name, Condition()))
                 if axis.unordered:
                     column = self._merged.values[:, bound.model.column(name)]
                     axis = ordered_axis(bound.model.feature(name), column, bound.orders[name])
-                if carrier.claim.side:
+                if pair.direction > 0:
                     axes[name] = replace(axis, no_stop=(*axis.no_stop, span))
                 else:
                     axes[name] = replace(axis, no_start=(*axis.no_start, span))

@@ -2,16 +2,16 @@
 
 import warnings
 from functools import partial
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from joblib import Parallel
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from verishape.errors import InputError, InternalError, VerishapeWarning, suggestion
+from verishape.learn.arguments import BOOLEAN, NONE, SEED, Choice, number, one_of, whole_number
 from verishape.learn.base import ModelClassifier
 from verishape.learn.columns import encode_labels
 from verishape.learn.enforcement import Enforcer
@@ -28,9 +28,6 @@ from verishape.model import Expert
 from verishape.model.model import find_label
 from verishape.model.validation import MAX_EXPERTS
 from verishape.model.wording import label_text
-
-_POSITIVE = Interval(Real, 1e-30, 1e30, closed="both")
-_COUNT = Interval(Integral, 1, None, closed="left")
 
 
 class LocalEnsembleClassifier(ModelClassifier):
@@ -66,17 +63,17 @@ class LocalEnsembleClassifier(ModelClassifier):
     enforcement_ : what training under the spec proved and what it cost, or None.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "dim_limit": [Interval(Integral, 1, 3, closed="both")],
-        "local_model": [StrOptions({"svm", "shapes"})],
-        **{name: [_POSITIVE, None] for name in ("gamma", "C", "preferred_cost")},
-        **{name: ["boolean"] for name in ("scale", "confine")},
-        "pair_features": [Interval(Integral, 0, None, closed="left")],
-        "margin": [Interval(Real, 0, 1e6, closed="both")],
-        "min_gain": [Interval(Real, 0, 1, closed="both"), None],
-        **{name: [_COUNT, None] for name in ("max_models", "max_support_vectors", "max_projections")},
-        "n_jobs": [_COUNT, Interval(Integral, None, -1, closed="right"), None],
-        "random_state": ["random_state"],
+    _ARGUMENTS: ClassVar = {
+        "dim_limit": whole_number(1, 3),
+        "local_model": one_of("svm", "shapes"),
+        **dict.fromkeys(("gamma", "C", "preferred_cost"), number(1e-30, 1e30) | NONE),
+        **dict.fromkeys(("scale", "confine"), BOOLEAN),
+        "pair_features": whole_number(0),
+        "margin": number(0, 1e6),
+        "min_gain": number(0, 1) | NONE,
+        **dict.fromkeys(("max_models", "max_support_vectors", "max_projections"), whole_number(1) | NONE),
+        "n_jobs": Choice("a whole number but 0", lambda value: isinstance(value, Integral) and value != 0) | NONE,
+        "random_state": SEED,
     }
 
     def __init__(

@@ -3,15 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from verishape.errors import InputError, VerishapeWarning
+from verishape.learn.arguments import BOOLEAN, NONE, POSITIVE, SEED, instance_of, number, one_of, whole_number
 from verishape.learn.base import ModelClassifier
 from verishape.learn.enforcement import Enforcer
 from verishape.learn.shapes import DICTIONARIES
@@ -27,7 +27,6 @@ from verishape.model import Expert, Model
 from verishape.model.wording import label_text
 
 MAX_SHAPES = 1_000
-_POSITIVE = Interval(Real, 1e-6, 1e6, closed="both")
 
 
 class ShapeClassifier(ModelClassifier):
@@ -58,19 +57,18 @@ class ShapeClassifier(ModelClassifier):
     enforcement_ : what training under the spec proved and what it cost, or None.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "max_shapes": [Interval(Integral, 1, MAX_SHAPES, closed="both"), None],
-        "max_conditions": [Interval(Integral, 1, None, closed="left"), None],
-        "dictionary": [StrOptions(set(DICTIONARIES)), list, tuple],
-        "loss": [StrOptions({"logistic", "hinge"})],
-        "budget": [_POSITIVE, None],
-        "nonnegative": ["boolean"],
-        "solver": [StrOptions({"interior", "cvxpy"})],
-        "width": [_POSITIVE, None],
-        "class_weight": [StrOptions({"balanced"}), Mapping, None],
-        "min_recall": [Real, Mapping, None],
-        "time_limit": [Interval(Real, 0, None, closed="neither"), None],
-        "random_state": ["random_state"],
+    _ARGUMENTS: ClassVar = {
+        "max_shapes": whole_number(1, MAX_SHAPES) | NONE,
+        "max_conditions": whole_number(1) | NONE,
+        "dictionary": one_of(*DICTIONARIES) | instance_of(list | tuple, "a list of boxes"),
+        "loss": one_of("logistic", "hinge"),
+        **dict.fromkeys(("budget", "width"), number(1e-6, 1e6) | NONE),
+        "nonnegative": BOOLEAN,
+        "solver": one_of("interior", "cvxpy"),
+        "class_weight": one_of("balanced") | instance_of(Mapping, "{label: weight}") | NONE,
+        "min_recall": instance_of(Real | Mapping, "a share, or {label: share}") | NONE,
+        "time_limit": POSITIVE | NONE,
+        "random_state": SEED,
     }
 
     def __init__(
@@ -159,7 +157,7 @@ class ShapeClassifier(ModelClassifier):
             messages.append(
                 f"the search stopped at the time limit of {self.time_limit:g} s, with the best model so far."
             )
-        if len(given := np.unique(self.model_.fires(data.values))) == 1:
+        if len(given := np.unique(self.model_.decide(data.values))) == 1:
             messages.append(
                 f"every training row gets {label_text(data.classes[int(given[0])])}: the shapes tell too little. "
                 "If the other class is rare, set class_weight or min_recall."

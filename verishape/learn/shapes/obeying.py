@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from verishape.errors import InputError
-from verishape.learn.enforcement import Enforcer, Violation
-from verishape.learn.guards import Guard
+from verishape.learn.enforcement import Enforcer, RequirementBox, Violation
+from verishape.learn.enforcement.requirements import ClassRequirement
 from verishape.learn.shapes.atoms import atom_columns
 from verishape.learn.shapes.boxes import Restriction
 from verishape.learn.shapes.composition import Composition, Constraints, Infeasible
@@ -19,7 +19,6 @@ from verishape.learn.shapes.learner import Demands, Draft, Learner
 from verishape.learn.shapes.sample import Sample
 from verishape.model import Model
 from verishape.model.wording import counted
-from verishape.spec import Claim
 
 MARGIN = 0.25  # by which a counterexample must get its class, so that its neighbours are mended with it
 MAX_DESCENT = 20
@@ -30,14 +29,14 @@ class Obedience:
         self._enforcer, self._model = enforcer, plain
         self._learner = replace(learner, demands=self._demands())
         self._guarded: set[str] = set()
-        self._guards: list[Guard] = []
+        self._guards: list[RequirementBox] = []
         # Each asks that `factors @ scores(rows) >= bound`.
         self._lessons: list[tuple[np.ndarray, np.ndarray, float]] = []
         self._ids: dict[str, None] = {}
         self._draft: Draft | None = None
 
     def retrain(self, violations: list[Violation]) -> Model:
-        wanted = self._guarded | {claim.id for claim, _ in violations if claim.prop.kind == "class"}
+        wanted = self._guarded | {each.claim.id for each, _ in violations if isinstance(each, ClassRequirement)}
         if self._draft is None or wanted != self._guarded:
             self._guarded = wanted
             self._draft = self._with_guards()
@@ -64,61 +63,61 @@ class Obedience:
     def _demands(self) -> Demands:
         enforcer, bound = self._enforcer, self._enforcer.bound
         restrictions = [
-            Restriction(name, 2 * c.claim.side - 1 if c.claim.prop.kind == "monotone" else 0, enforcer.cover.outline(c))
-            for c in enforcer.cover.carriers
-            for name in c.claim.varied
+            Restriction(name, pair.direction, enforcer.outline(pair))
+            for pair in enforcer.pair_requirements
+            for name in pair.claim.varied
         ]
 
         def lost(sample: Sample) -> np.ndarray:
             wrong = np.zeros(len(sample.signs), bool)
-            for claim in enforcer.class_claims:
-                wrong |= enforcer.governed(claim, sample.values) & (sample.signs != 2 * claim.side - 1)
+            for each in enforcer.class_requirements:
+                wrong |= enforcer.governed(each, sample.values) & ~np.isin(sample.signs > 0, list(each.allowed))
             return wrong
 
-        ranked = {claim.prop.feature for claim in enforcer.claims}
+        ranked = {pair.feature for pair in enforcer.pair_requirements}
         orders = {name: order for name, order in bound.orders.items() if name in ranked}
         return Demands(restrictions, orders, {name for name, side in bound.domain.items() if side.holds(None)}, lost)
 
     def _with_guards(self) -> Draft:
         learner, limit = self._learner, self._learner.settings.limit
-        guards = self._enforcer.guards(max(1, limit - 1), only=self._guarded)
-        self._guards = guards = [guard for guard in guards if 2 * guard.side - 1 in learner.settings.signs]
+        guards = self._enforcer.boxes(max(1, limit - 1), only=self._guarded)
+        self._guards = guards = [guard for guard in guards if 2 * min(guard.allowed) - 1 in learner.settings.signs]
         if len(guards) > limit:
             ids = ", ".join(sorted(self._guarded))
             raise InputError(f"enforcing {ids} takes {counted(len(guards), 'shape')}. Raise max_shapes above that.")
         boxes = tuple(guard.where for guard in guards)
         draft = tidied(learner, learner.draft(boxes))
-        signs = np.array([2 * guard.side - 1 for guard in guards], int)
+        signs = np.array([2 * min(guard.allowed) - 1 for guard in guards], int)
         columns = atom_columns(learner.blank, boxes, learner.sample.values)
         own = Composition(boxes, signs, 0 * signs, columns, np.zeros(len(boxes) + 1))
         return replace(draft, composition=draft.composition.plus(own))
 
     def _learn(self, violation: Violation) -> None:
-        claim, rows = violation
-        self._ids[claim.id] = None
-        if claim.prop.kind == "class":
-            self._demand_class(np.vstack([rows, self._worst_near(claim, rows[0])]), claim.side)
+        requirement, rows = violation
+        self._ids[requirement.claim.id] = None
+        if isinstance(requirement, ClassRequirement):
+            self._demand_class(np.vstack([rows, self._worst_near(requirement, rows[0])]), min(requirement.allowed))
             return
         # Where one of the spec's boxes has yet to take effect, it settles the pair: their scores need not be tied.
-        fires, settled = self._model.fires(rows), False
-        for guard in self._guards if claim.prop.on == "decision" else ():
-            if (wrong := self._model.inside(guard.where, rows) & (fires != guard.side)).any():
-                self._demand_class(rows[wrong], guard.side)
+        fires, settled = self._model.decide(rows), False
+        for guard in self._guards if requirement.on_decision else ():
+            if (wrong := self._model.inside(guard.where, rows) & (fires != min(guard.allowed))).any():
+                self._demand_class(rows[wrong], min(guard.allowed))
                 settled = True
-        for sign in () if settled else (1, -1) if claim.prop.kind == "invariant" else (2 * claim.side - 1,):
+        for sign in () if settled else requirement.contrasts[:, 1]:
             self._lessons.append((rows, np.array([-sign, sign]), 0.0))
 
     def _demand_class(self, rows: np.ndarray, side: int) -> None:
         self._lessons += [(row[None], np.array([2 * side - 1]), MARGIN) for row in rows]
 
-    def _worst_near(self, claim: Claim, row: np.ndarray) -> np.ndarray:
+    def _worst_near(self, requirement: ClassRequirement, row: np.ndarray) -> np.ndarray:
         """Move a counterexample, a feature at a time, to where the model is most wrong. That saves most rounds."""
         columns, values = _moves(self._model, self._enforcer.bound.integers)
         for _ in range(MAX_DESCENT):
             options = np.tile(row, (len(columns) + 1, 1))
             options[np.arange(1, len(options)), columns] = values
-            options = options[self._enforcer.governed(claim, options)]
-            if not (worst := int(np.argmin((2 * claim.side - 1) * self._model.scores(options)))):
+            options = options[self._enforcer.governed(requirement, options)]
+            if not (worst := int(np.argmin((2 * min(requirement.allowed) - 1) * self._model.scores(options)))):
                 break
             row = options[worst]
         return row

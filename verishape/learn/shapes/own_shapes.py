@@ -9,7 +9,7 @@ from verishape.claims.intervals import truth_over
 from verishape.claims.space import Space
 from verishape.errors import InputError
 from verishape.geometry import Where
-from verishape.learn.cells import cells_of, where_of
+from verishape.learn.enforcement.cells import cells_of, where_of
 from verishape.model import Model
 from verishape.model.validation import validate_condition
 from verishape.spec import Spec, bind

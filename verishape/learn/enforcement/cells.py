@@ -11,7 +11,6 @@ from verishape.claims.space import Space
 from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate
 from verishape.geometry import Cell, Condition, Span, Where
 from verishape.numeric.doubles import LARGEST
-from verishape.numeric.short import number_text
 
 MAX_CELLS = 64
 
@@ -57,9 +56,9 @@ def _span_hull(first: Span, second: Span) -> Span:
     )
 
 
-def cells_of(formula: Predicate, space: Space, within: Cell, *, negated: bool = False) -> list[Cell]:
-    """Cells that cover a formula: exactly, unless it has arithmetic or needs very many."""
-    match formula:
+def cells_of(predicate: Predicate, space: Space, within: Cell, *, negated: bool = False) -> list[Cell]:
+    """Cells that cover a predicate: exactly, unless it has arithmetic or needs very many."""
+    match predicate:
         case Compare():
             return [within]
         case Not(part):
@@ -69,7 +68,7 @@ def cells_of(formula: Predicate, space: Space, within: Cell, *, negated: bool = 
             parts = _complement(span, within[name]) if negated else [span.meet(within[name])]
             return [within | {name: part} for part in parts if not part.is_empty]
         case All(parts) | AnyOf(parts):
-            conjunction = isinstance(formula, All) != negated
+            conjunction = isinstance(predicate, All) != negated
             cells = [within] if conjunction else []
             for part in parts:
                 others = cells_of(part, space, within, negated=negated)
@@ -88,29 +87,29 @@ def _complement(span: Span, whole: Span) -> list[Span]:
     return [below, whole.clipped(math.nextafter(span.high, math.inf), LARGEST, not span.missing)]
 
 
-def tightened(cell: Cell, formula: Predicate, space: Space, ladders: Mapping[str, Sequence[float]]) -> Cell | None:
-    """The cell without the ends where the formula cannot hold, cut at the rungs of each feature's ladder."""
+def tightened(cell: Cell, predicate: Predicate, space: Space, places: Mapping[str, Sequence[float]]) -> Cell | None:
+    """The cell without the ends where the predicate cannot hold, cut off at some of each feature's `places`."""
 
     def rules_out(name: str, span: Span) -> bool:
-        return span.is_empty or truth_over(formula, space, cell | {name: span}) is False
+        return span.is_empty or truth_over(predicate, space, cell | {name: span}) is False
 
-    def shaved(name: str, rungs: Sequence[float]) -> Span:
+    def shaved(name: str, cuts: Sequence[float]) -> Span:
         span = cell[name].present() if rules_out(name, cell[name].only(None)) else cell[name]
-        first = bisect_left(rungs, True, key=lambda rung: not rules_out(name, span.split(rung)[0]))
+        first = bisect_left(cuts, True, key=lambda cut: not rules_out(name, span.split(cut)[0]))
         if first:
-            span = span.split(rungs[first - 1])[1]
-        last = bisect_left(rungs, True, key=lambda rung: rules_out(name, span.split(rung)[1].present()))
-        return span.clipped(-LARGEST, rungs[last], True) if last < len(rungs) else span
+            span = span.split(cuts[first - 1])[1]
+        last = bisect_left(cuts, True, key=lambda cut: rules_out(name, span.split(cut)[1].present()))
+        return span.clipped(-LARGEST, cuts[last], True) if last < len(cuts) else span
 
-    for name, rungs in ladders.items():
-        if (span := shaved(name, rungs)).is_empty:
+    for name, cuts in places.items():
+        if (span := shaved(name, cuts)).is_empty:
             return None
         cell = cell | {name: span}
-    return None if truth_over(formula, space, cell) is False else cell
+    return None if truth_over(predicate, space, cell) is False else cell
 
 
 def where_of(cell: Cell, space: Space) -> Where:
-    """The cell as a box, without the sides that the domain implies."""
+    """The cell as a box, without the bounds that the domain implies."""
     return {name: _condition(name, span, space) for name, span in cell.items() if span != space.domain[name]}
 
 
@@ -120,12 +119,6 @@ def _condition(name: str, span: Span, space: Space) -> Condition:
     if span.codes is not None:
         names = tuple(category for code, category in enumerate(space.categories[name]) if span.codes >> code & 1)
         return Condition(one_of=names, or_missing=span.missing)
-    ge, gt = _end(span.low, -math.inf) if span.low > space.domain[name].low else (None, None)
-    le, lt = _end(span.high, math.inf) if span.high < space.domain[name].high else (None, None)
-    return Condition(gt=gt, ge=ge, lt=lt, le=le, or_missing=span.missing)
-
-
-def _end(last: float, outward: float) -> tuple[float | None, float | None]:
-    """A closed bound or a strict one, whichever is shorter to write."""
-    beyond = math.nextafter(last, outward)
-    return (None, beyond) if len(number_text(beyond)) < len(number_text(last)) else (last, None)
+    low = span.low if span.low > space.domain[name].low else -LARGEST
+    high = span.high if span.high < space.domain[name].high else LARGEST
+    return Condition.between(low, high, or_missing=span.missing)

@@ -1,0 +1,179 @@
+"""The loop of proving and retraining, with its errors, its warnings and its report."""
+
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from verishape.errors import InputError, VerishapeWarning, listed
+from verishape.expressions.predicates import all_of, features_in
+from verishape.learn.enforcement.cover import Cover, RequirementBox
+from verishape.learn.enforcement.requirements import ClassRequirement, PairRequirement, Requirement, requirement_of
+from verishape.learn.training_set import TrainingSet
+from verishape.model import Expert, Model
+from verishape.model.wording import counted
+from verishape.prove import verify
+from verishape.prove.questions import Questions
+from verishape.result import Verdict
+from verishape.spec import bind
+
+MAX_ROUNDS = 300
+SECONDS_FOR_A_QUESTION = 10.0
+
+
+class Violation(NamedTuple):
+    requirement: Requirement
+    rows: np.ndarray  # the counterexample's one or two inputs, encoded
+
+
+@dataclass(frozen=True)
+class Enforcement:
+    """What training under a spec proved, and what it cost on the training rows."""
+
+    proved: tuple[str, ...]
+    repaired: tuple[str, ...]  # those that were not proved without the spec
+    not_enforced: tuple[str, ...]  # properties of other kinds
+    rounds: int
+    accuracy_before: float
+    accuracy: float
+    rows_changed: int
+    unconstrained: Model  # as trained without the spec, for measuring the cost on other rows
+
+    def __str__(self) -> str:
+        lines = [f"Proved: {', '.join(self.proved)}."]
+        if self.repaired:
+            lines += [
+                f"Enforcing {', '.join(self.repaired)} took {counted(self.rounds, 'round')} "
+                f"and changed the class of {counted(self.rows_changed, 'training row')}.",
+                f"Training accuracy: {self.accuracy_before:.2%} without the spec, {self.accuracy:.2%} with it.",
+            ]
+        else:
+            lines.append("The model met them as first trained, at no cost.")
+        if self.not_enforced:
+            lines.append(f"Not enforced, being of other kinds: {', '.join(self.not_enforced)}.")
+        return "\n".join(lines)
+
+
+class Enforcer:
+    """A spec, read against the training rows. With `preferred`, no row of `classes[0]` may be misclassified."""
+
+    def __init__(
+        self,
+        spec: Any,
+        data: TrainingSet,
+        *,
+        preferred: bool = False,
+        progress: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self.bound = bind(spec, data.model([Expert(0.0)]))
+        found = {claim.id: requirement_of(claim, len(data.classes)) for claim in self.bound.claims}
+        self._requirements = {name: each for name, each in found.items() if each}
+        if not self._requirements:
+            raise InputError("the spec has no class, monotone or invariant property, so there is nothing to enforce.")
+        self.class_requirements = [each for each in found.values() if isinstance(each, ClassRequirement)]
+        self.pair_requirements = [each for each in found.values() if isinstance(each, PairRequirement)]
+        self._data, self._preferred, self._progress = data, preferred, progress
+        self._refuse_contradictions()
+        for requirement in self.class_requirements:
+            self._compare_with_rows(requirement)
+        self._cover = Cover(self.bound, list(self._requirements.values()), data, preferred=preferred)
+        self.outline = self._cover.outline
+
+    def governed(self, requirement: Requirement, rows: np.ndarray) -> np.ndarray:
+        """Which encoded rows the requirement speaks of."""
+        return self.bound.admitted(rows) & self.bound.meeting(requirement.claim.region, rows)
+
+    def boxes(self, most: int | None = None, *, only: Collection[str] | None = None) -> list[RequirementBox]:
+        """The boxes of the class properties with these ids. There are more than `most` only if there have to be."""
+        boxes = self._cover.boxes(most, only)
+        for box in boxes:
+            self._protect_preferred(box.ids, box.allowed, self.bound.model.inside(box.where, self._data.values))
+        return boxes
+
+    def run(self, plain: Model, retrain: Callable[[list[Violation]], Model]) -> tuple[Model, Enforcement]:
+        """Hand counterexamples to `retrain` until one model has every property proved."""
+        model, rounds = plain, 0
+        unproved, violations = self._unproved(model)
+        repaired = unproved
+        while unproved:
+            rounds += 1
+            ids = ", ".join(unproved)
+            self._progress(f"enforcing {ids}: round {rounds}")
+            previous, model = model, retrain(violations)
+            if rounds > MAX_ROUNDS or (model == previous and rounds > 1):
+                state = "is still refuted" if violations else "could not be decided in its time"
+                raise InputError(f"{ids} {state} after {counted(rounds, 'round')}, so no model is returned.")
+            unproved, violations = self._unproved(model)
+        return model, self._report(plain, model, repaired, rounds)
+
+    def _unproved(self, model: Model) -> tuple[list[str], list[Violation]]:
+        """The ids of the requirements that are not proved of a model, and the counterexamples of those refuted."""
+        result = verify(model, self.bound.spec, only=list(self._requirements))
+        unproved, violations = [], []
+        for name, requirement in self._requirements.items():
+            if result[name].verdict is Verdict.VACUOUS:
+                raise self._error(requirement, f"{name} speaks of no input, so it cannot be proved. Check its region.")
+            if result[name].verdict is not Verdict.PROVED:
+                unproved.append(name)
+            if example := result[name].counterexample:
+                violations.append(Violation(requirement, self.bound.model.encode(list(example.points))))
+        return unproved, violations
+
+    def _report(self, plain: Model, model: Model, repaired: Sequence[str], rounds: int) -> Enforcement:
+        data = self._data
+        before, after = plain.decide(data.values), model.decide(data.values)
+        return Enforcement(
+            proved=tuple(self._requirements),
+            repaired=tuple(repaired),
+            not_enforced=tuple(claim.id for claim in self.bound.claims if claim.id not in self._requirements),
+            rounds=rounds,
+            accuracy_before=float(np.average(before == data.labels, weights=data.weights)),
+            accuracy=float(np.average(after == data.labels, weights=data.weights)),
+            rows_changed=int((before != after).sum()),
+            unconstrained=plain,
+        )
+
+    def _refuse_contradictions(self) -> None:
+        questions = Questions(self.bound)
+        for first, second in combinations(self.class_requirements, 2):
+            if not first.allowed.isdisjoint(second.allowed):
+                continue
+            both = all_of([first.claim.region, second.claim.region])
+            if point := questions.find_input(both, timeout=SECONDS_FOR_A_QUESTION).point:
+                place = ", ".join(f"{name} = {point[name]!r}" for name in features_in(both)) or "every input"
+                asked = " and ".join(self._data.classes_text(each.allowed) for each in (first, second))
+                raise self._error(
+                    second,
+                    f"{first.claim.id} and {second.claim.id} contradict each other: they ask for {asked} at {place}. "
+                    "Narrow one, or give it 'unless'.",
+                )
+
+    def _compare_with_rows(self, requirement: ClassRequirement) -> None:
+        data, inside = self._data, self.governed(requirement, self._data.values)
+        self._protect_preferred([requirement.claim.id], requirement.allowed, inside)
+        against = inside & ~np.isin(data.labels, list(requirement.allowed))
+        if 2 * data.weights[against].sum() > data.weights[inside].sum():
+            warnings.warn(
+                f"{requirement.claim.id} asks for {data.classes_text(requirement.allowed)}, but {against.sum():,} of "
+                f"the {counted(inside.sum(), 'training row')} in its region are "
+                f"{data.classes_text(set(data.labels[against]))}. "
+                "It is enforced all the same: check the property, or the data.",
+                VerishapeWarning,
+                stacklevel=4,
+            )
+
+    def _protect_preferred(self, ids: Sequence[str], allowed: frozenset[int], inside: np.ndarray) -> None:
+        data = self._data
+        rows = data.numbers[inside & (data.labels == 0)].tolist()
+        if self._preferred and 0 not in allowed and rows:
+            raise InputError(
+                f"enforcing {' with '.join(ids)} would give {data.classes_text(allowed)} to "
+                f"{counted(len(rows), 'training row')} of the preferred class {data.classes_text([0])}: "
+                f"{listed(rows, most=10)}. Narrow the region, or correct or drop these rows."
+            )
+
+    def _error(self, requirement: Requirement, message: str) -> InputError:
+        return self.bound.spec.error(("property", requirement.claim.index), message)
