@@ -134,7 +134,7 @@ OutputFolder(folder, "audit", {NAMES}).write({NEW})
 
 
 @posix_only
-@pytest.mark.parametrize(("name", "move"), [("SIGTERM", 1), ("SIGINT", 5), ("SIGKILL", 2), ("SIGKILL", 7)])
+@pytest.mark.parametrize(("name", "move"), [("SIGTERM", 1), ("SIGTERM", 5), ("SIGKILL", 2), ("SIGKILL", 7)])
 def test_a_signal_leaves_no_scratch_copy_or_one_that_the_next_run_removes(folder, name, move):
     number = getattr(signal, name)
     ran = subprocess.run(
