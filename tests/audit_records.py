@@ -86,7 +86,13 @@ def _property(name, case, text, label):
     more = CASES[case][2]
     if "waiver" in more:
         more = {"waiver": more["waiver"] | {"reason": f"Agreed with the operator{text}"}}
-    return {"id": name, "kind": "class", "predict": label, "text": f"It stops when heavy{text}"} | more
+    return {
+        "id": name,
+        "kind": "class",
+        "predict": label,
+        "text": f"It stops when heavy{text}",
+        "tags": {f"hazard{text}": f"H-3{text}"},
+    } | more
 
 
 def _entry(bound, claim, case, example, text):
@@ -99,6 +105,7 @@ def _entry(bound, claim, case, example, text):
         gate=gate_of(claim.prop, verdict),
         evidence=evidence,
         text=claim.prop.text,
+        tags=claim.prop.tags,
         claim=claim.statement,
         line=bound.line(claim),
         reason=f"time ran out{text}" if case == "unknown" else None,

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from verishape import __version__
-from verishape.checker.certificates import PROOF_FILES
+from verishape.checker.certificates import PROOF_FILES, evidence_files
 from verishape.checker.digests import changed_files, named_like, other_entries
 from verishape.checker.folder import Checked, ProofFolder, attempt
 from verishape.checker.record import lapsed_waivers
@@ -96,7 +96,7 @@ def check(folder: PathLike, *, data: Any = None, holdout: Any = None, target: st
     if data is not None or holdout is not None:
         from verishape.tables import load_rows
 
-        model = proofs.bound.model
+        model = proofs.bound.given_model
         tables = {role: load_rows(model, table, target=target) for role, table in given.items() if table is not None}
     return check_whole_folder(proofs, tables)
 
@@ -157,6 +157,9 @@ def _check_reports(folder: ProofFolder, answer: CheckResult) -> None:
     result, bound = folder.result, folder.bound
     if result.audit is None:
         return
+    due_files = evidence_files(bound, result, named_like(folder.path, PROOF_FILES))
+    if result.run.revision and answer.passed and result.audit.evidence_files != due_files:
+        answer.add(Checked(None, None, False, "the record names other files of evidence than the folder holds"))
     worded_alike = (result.run.versions.get("verishape"), result.run.revision) == (__version__, REVISION)
 
     def check_report(name: str, due: str) -> None:
@@ -169,6 +172,8 @@ def _check_reports(folder: ProofFolder, answer: CheckResult) -> None:
     except (LookupError, ArithmeticError, ValueError):  # its lists or counts do not fit each other
         answer.add(Checked(None, None, False, "no report can be made of this record, so no audit wrote it"))
         return
+    if not result.run.revision:
+        del texts["traceability.csv"]  # which that release did not write
     present = {name: due for name, due in texts.items() if (folder.path / name).exists()}
     checked = [attempt(partial(check_report, name, due), name) for name, due in present.items()]
     answer.entries += [entry for entry in checked if not entry.stands]

@@ -1,11 +1,14 @@
 """Reading within a size limit, and writing all or nothing."""
 
+import csv
+import io
 import os
+import re
 import shutil
 import signal
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +19,8 @@ from verishape.errors import InputError
 
 PathLike = str | os.PathLike[str]
 MEBIBYTE = 2**20
+# What a spreadsheet would run as a formula. A signed number, or a sign on its own, is harmless.
+_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*\Z))")
 T = TypeVar("T")
 
 
@@ -67,6 +72,17 @@ def decode_versioned(content: bytes, shape: type[T], *, source: PathLike, kind: 
             "Upgrade verishape."
         )
     return decode_json(content, shape, source=source, what=f"{kind} file")
+
+
+def csv_text(rows: Iterable[Iterable[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def inert_in_spreadsheets(text: str) -> str:
+    """A cell that no spreadsheet runs as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def refuse_overwriting(output: PathLike, *inputs: PathLike | None) -> None:

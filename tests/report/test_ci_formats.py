@@ -1,5 +1,7 @@
 """JUnit, SARIF, in-toto, the summary and the schema each say what the gate says."""
 
+import csv
+import io
 import json
 import re
 from urllib.parse import unquote
@@ -14,6 +16,7 @@ from verishape.report.attestation import statement_json
 from verishape.report.junit import junit_xml
 from verishape.report.sarif import sarif_json
 from verishape.report.summary import summary_markdown
+from verishape.report.traceability import traceability_csv
 
 # From Jenkins's junit-10.xsd: each element's required attributes, its optional ones and its children.
 OUTCOME = (set(), {"type", "message"}, set())
@@ -26,7 +29,8 @@ JUNIT = {
     ),
     "properties": (set(), set(), {"property"}),
     "property": ({"name", "value"}, set(), set()),
-    "testcase": ({"name"}, {"time", "classname"}, {"skipped", "error", "failure"}),
+    "testcase": ({"name"}, {"time", "classname"}, {"skipped", "error", "failure", "system-out"}),
+    "system-out": (set(), set(), set()),
 } | dict.fromkeys(["skipped", "error", "failure"], OUTCOME)
 
 
@@ -52,7 +56,7 @@ def test_every_format_follows_the_gate(case, status, tag, level, attested, headl
     result, bound = record([case])
     junit, sarif, predicate, summary = formats(result, bound)
     assert result.exit_status == sarif["invocations"][0]["exitCode"] == status
-    assert [outcome.tag for outcome in junit.find(".//testcase")] == [tag] * bool(tag)
+    assert [outcome.tag for outcome in junit.find(".//testcase")] == [tag] * bool(tag) + ["system-out"]
     assert [found["level"] for found in sarif["results"]] == [level] * bool(level)
     assert predicate["result"] == attested
     assert predicate[f"{attested.lower()}Tests"] == [case]
@@ -129,7 +133,7 @@ def test_the_statement_binds_the_model_as_saved_and_as_given():
     assert statement["_type"] == "https://in-toto.io/Statement/v1"
     assert statement["predicateType"] == "https://in-toto.io/attestation/test-result/v0.1"
     assert [subject["digest"]["sha256"] for subject in statement["subject"]] == [bound.given_model.digest, "cd" * 32]
-    assert statement["predicate"]["configuration"][0] == {"name": "spec.toml", "digest": {"sha256": bound.spec.digest}}
+    assert statement["predicate"]["configuration"][0]["digest"] == {"sha256": bound.spec.digest}
 
 
 def test_the_summary_says_how_well_the_model_does():
@@ -140,3 +144,26 @@ def test_the_summary_shows_waivers_and_fits_in_a_comment():
     assert "**waived**, waived until 2999-01-01: Agreed with the operator" in summary_markdown(record()[0])
     summary = summary_markdown(record(copies=30, text="\u00e9" * 300)[0])
     assert len(summary.encode()) < 65_536 and "Gate failed" in summary and " more\n" in summary
+
+
+def test_every_format_carries_the_tags():
+    result, bound = record(["proved"])
+    junit, sarif, predicate, summary = formats(result, bound)
+    assert junit.find(".//system-out").text == "Tags: hazard: H-3"
+    assert sarif["tool"]["driver"]["rules"][0]["properties"]["tags"] == ["hazard: H-3"]
+    assert predicate["configuration"][0]["annotations"]["tags"] == {"proved": {"hazard": "H-3"}}
+    assert all("hazard: H-3" in text for text in (summary, str(result), result._repr_html_()))
+
+
+def test_the_traceability_table_has_every_requirement_and_no_formula():
+    result, bound = record(["proved", "waived", "met"], text='",\n=1')
+    proved, waived, met = result.properties
+    audit = replace(result.audit, evidence_files={proved.id: ("proofs/1.json",)})
+    result = replace(result, properties=(replace(proved, text="=cmd()"), waived), skipped=(met.id,), audit=audit)
+    lines = list(csv.DictReader(io.StringIO(traceability_csv(result, bound.spec))))
+    assert [(line["verdict"], line["gate"], line["evidence_file"]) for line in lines] == [
+        ("proved", "passed", "proofs/1.json"),
+        ("refuted", "waived", ""),
+        ("not checked", "", ""),
+    ]
+    assert (lines[0]["requirement"], lines[0]['tag:hazard",\\n=1']) == ("'=cmd()", 'H-3",\\n=1')

@@ -44,7 +44,7 @@ def test_chromium_shows_the_verdict_first_and_needs_nothing_else(tmp_path):
     report = tmp_path / "report.html"
     report.write_text(html.page(audit_document(result, bound, maps=[picture(markup), picture()])), encoding="utf-8")
     seen = measured(report, MEASURE, tmp_path)
-    for words in ("Gate failed", "Needs attention", f"refuted{markup}", f"unknown{markup}"):
+    for words in ("Gate failed", f"refuted{markup}", f"unknown{markup}", "Every input with", "retrain", "timeout"):
         assert words in seen["firstScreen"]
     assert seen["pictures"] == [300, 300]
     assert (seen["tooWide"], seen["deadLinks"], seen["active"], seen["fetched"]) == (False, 0, 0, 0)

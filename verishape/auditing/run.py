@@ -10,7 +10,7 @@ from verishape.adapters import as_model
 from verishape.auditing.pictures import pictures
 from verishape.auditing.provenance import AuditSettings, given_files, repository_path, versions
 from verishape.auditing.withholding import without_rows
-from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files, values_digest
+from verishape.checker.certificates import PROOF_FILES, Certificate, evidence_files, proof_files, values_digest
 from verishape.claims.count_warnings import repeated_rows
 from verishape.claims.counts import tally
 from verishape.data_coverage.run import find_coverage
@@ -27,7 +27,8 @@ from verishape.report.files import REPORT_FILES, report_files
 from verishape.report.pdf import require_typst
 from verishape.result import Result
 from verishape.result.audit import Audit, AuditedTable, HeldOutRate, TableRole
-from verishape.result.performance import measure
+from verishape.result.drift import measure_drift
+from verishape.result.performance import measure, measure_residuals
 from verishape.spec import BoundSpec, Spec, bind
 from verishape.spec.kinds import RateClaim
 from verishape.tables import load_rows
@@ -58,7 +59,9 @@ def audit(
     `keep_rows=False` leaves the tables' rows out of every file and of the result.
     """
     bound = bind(spec, as_model(model, data))
-    rows, held = (None if each is None else load_rows(bound.model, each, target=target) for each in (data, holdout))
+    rows, held = (
+        None if each is None else load_rows(bound.given_model, each, target=target) for each in (data, holdout)
+    )
     ids = None if only is None else tuple(claim.id for claim in bound.select(only))
     settings = AuditSettings(
         target=target, pdf=pdf, keep_rows=keep_rows, seed=seed, only=ids, timeout=timeout, engine=engine
@@ -78,6 +81,7 @@ def write_audit(
     progress: Progress = lambda _: None,
 ) -> Result:
     model_file = Path(model_source) if isinstance(model_source, str | Path) else None
+    data, holdout = bound.widened(data), bound.widened(holdout)
     _check_request(bound, data, settings)
     folder = audit_folder(output, model_file, bound.spec.source)
     result, certificates = _investigate(bound, data, holdout, settings, jobs, progress)
@@ -88,14 +92,16 @@ def write_audit(
         spec_file=repository_path(bound.spec),
         given_files=given_files(bound, model_file),
     )
-    result = replace(result, audit=_audit_record(bound, data, holdout, settings), run=run)
     result = result if settings.keep_rows else without_rows(result)
+    tables = (data, holdout) if settings.keep_rows else (None, None)
+    proofs = proof_files(bound, result, certificates, *tables)
+    record = _audit_record(bound, data, holdout, settings)
+    result = replace(result, audit=replace(record, evidence_files=evidence_files(bound, result, proofs)), run=run)
     progress("drawing")
     of_model, maps = pictures(bound, data, holdout, result, show_rows=settings.keep_rows)
     document = audit_document(result, bound, model_pictures=of_model, maps=maps)
-    tables = (data, holdout) if settings.keep_rows else (None, None)
     reports = report_files(result, bound.spec, document, with_pdf=settings.pdf)
-    folder.write(proof_files(bound, result, certificates, *tables) | reports)
+    folder.write(proofs | reports | {"result.json": result.to_json().encode()})
     return result
 
 
@@ -124,7 +130,7 @@ def _investigate(
         progress(name)
         return lambda line: progress(f"{name}: {line}")
 
-    model, spec, timeout = bound.model, bound.spec, settings.timeout
+    model, spec, timeout = bound.given_model, bound.spec, settings.timeout
     proving = tasks.Settings(timeout, settings.engine, certificates=True)
     verification = Verification(bound, data, holdout, proving, only=settings.only, jobs=jobs, progress=stage("proving"))
     verified = verification.result()
@@ -159,7 +165,10 @@ def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, set
         repeated = 0 if data is None else repeated_rows(holdout, among=data)
         tallies = {c.id: tally(bound, c, holdout) for c in bound.select(settings.only) if isinstance(c, RateClaim)}
         rates = tuple(HeldOutRate(id=name, verdict=each.verdict, reason=each.reason) for name, each in tallies.items())
-        tables.append(replace(_table(bound.model, "holdout", holdout), repeated_rows=repeated, rates=rates))
+        drift = () if data is None else measure_drift(bound.model, data, holdout)
+        tables.append(
+            replace(_table(bound.model, "holdout", holdout), repeated_rows=repeated, rates=rates, drift=drift)
+        )
     return Audit(title=bound.spec.document.title, tables=tuple(tables), rows_withheld=not settings.keep_rows)
 
 
@@ -172,4 +181,5 @@ def _table(model: Model, role: TableRole, rows: Rows) -> AuditedTable:
         rows=len(rows),
         reading=rows.notes,
         performance=measure(model, rows),
+        residuals=measure_residuals(model, rows),
     )

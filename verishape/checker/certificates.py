@@ -1,7 +1,7 @@
 """The evidence in a folder of proofs: a certificate for each proof, and the tables that verdicts were counted on."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -15,11 +15,10 @@ from verishape.files import MEBIBYTE, decode_versioned, read_bytes
 from verishape.frozen import Frozen
 from verishape.geometry import Point, Value
 from verishape.model import NO_LABEL, Feature, Model, Rows, decode_point, encode
-from verishape.result import Inputs, Result
+from verishape.result import Inputs, PropertyResult, Result
 from verishape.result.audit import TableRole
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.kinds import CountClaim
-from verishape.spec.schema import DATA_KINDS
+from verishape.spec.kinds import KINDS, CountClaim
 
 TABLE_FILES = {"data": "rows.json", "holdout": "holdout-rows.json"}
 PROOF_FILES = ("model.json", "spec.toml", "result.json", *TABLE_FILES.values(), "proofs/[0-9]*.json")
@@ -47,6 +46,7 @@ class StoredRows(Frozen, frozen=True, kw_only=True):
     version: int
     values: list[list[Value]]  # in the order of the model's features
     labels: list[Annotated[int, msgspec.Meta(ge=NO_LABEL)]] | None = None
+    targets: list[float | None] | None = None  # of a regressor
     numbers: list[int]
     other_features: tuple[Feature, ...] = ()  # further columns that a claim names. Their values come last in each row
 
@@ -60,20 +60,29 @@ def proof_files(
     bound: BoundSpec, result: Result, certificates: Mapping[int, Certificate], data: Rows | None, holdout: Rows | None
 ) -> dict[str, bytes]:
     """The contents of a folder of proofs. A table is in it only if it is given and a verdict was counted on it."""
-    texts = {
-        "model.json": bound.given_model.to_json(),
-        "spec.toml": bound.spec.to_toml(),
-        "result.json": result.to_json(),
-    }
-    files = {name: text.encode() for name, text in texts.items()}
+    files = {"model.json": bound.given_model.to_json().encode(), "spec.toml": bound.spec.to_toml().encode()}
     for index, certificate in certificates.items():
         if data is not None or not (certificate.rows or certificate.neighbours):
             files[certificate_name(index)] = msgspec.json.encode(certificate)
-    if data is not None and any(entry.kind in DATA_KINDS and not entry.on_holdout for entry in result):
-        files[TABLE_FILES["data"]] = _rows_json(bound, data)
-    if holdout is not None and any(entry.on_holdout for entry in result):
-        files[TABLE_FILES["holdout"]] = _rows_json(bound, holdout)
-    return files
+    counted_on = {_table_file(entry) for entry in result}
+    for name, rows in zip(TABLE_FILES.values(), (data, holdout), strict=True):
+        if rows is not None and name in counted_on:
+            files[name] = msgspec.json.encode(stored_rows(bound, rows))
+    return files | {"result.json": result.to_json().encode()}
+
+
+def evidence_files(bound: BoundSpec, result: Result, present: Container[str]) -> dict[str, tuple[str, ...]]:
+    """For each property, those files of a folder that hold its evidence. A counterexample is in result.json."""
+    found = {}
+    for claim in (claim for claim in bound.claims if claim.id in result):
+        entry = result[claim.id]
+        names = [certificate_name(claim.index), _table_file(entry), "result.json" if entry.counterexample else None]
+        found[claim.id] = tuple(name for name in names if name and name in present)
+    return found
+
+
+def _table_file(entry: PropertyResult) -> str | None:
+    return TABLE_FILES["holdout" if entry.on_holdout else "data"] if KINDS[entry.kind].NEEDS_DATA else None
 
 
 class StoredEvidence:
@@ -118,13 +127,13 @@ def values_digest(rows: Rows) -> str:
     return hashlib.sha256(np.concatenate([comparable(rows).ravel(), labels]).astype("<f8").tobytes()).hexdigest()
 
 
-def _rows_json(bound: BoundSpec, rows: Rows) -> bytes:
+def stored_rows(bound: BoundSpec, rows: Rows) -> StoredRows:
     named = {name for claim in bound.claims if isinstance(claim, CountClaim) for name in claim.table_columns}
     others = [rows.other_columns[name] for name in sorted(named) if name in rows.other_columns]
     features = [*bound.model.features, *(feature for feature, _ in others)]
     width = len(bound.model.features)  # an ignored input may stand on both sides of it
     values = np.column_stack([(bound.widened(rows) or rows).values, *(column for _, column in others)])
-    stored = StoredRows(
+    return StoredRows(
         format="verishape-rows",
         version=2 if others else 1,
         values=[
@@ -136,20 +145,21 @@ def _rows_json(bound: BoundSpec, rows: Rows) -> bytes:
         ],
         other_features=tuple(feature for feature, _ in others),
         labels=None if rows.labels is None else rows.labels.astype(int).tolist(),
+        targets=None if rows.targets is None else [None if np.isnan(y) else y for y in rows.targets.tolist()],
         numbers=[rows.number(index) for index in range(len(rows))],
     )
-    return msgspec.json.encode(stored)
 
 
 def _load_rows(model: Model, path: Path) -> Rows:
     content = read_bytes(path, limit=MAX_FILE_SIZE, what="rows file")
     stored = decode_versioned(content, StoredRows, source=path, kind="rows", newest=2)
     features, width = (*model.features, *stored.other_features), len(model.features)
-    lengths = {len(stored.values), len(stored.numbers), len(stored.values if stored.labels is None else stored.labels)}
+    lengths = {len(part) for part in (stored.values, stored.numbers, stored.labels, stored.targets) if part is not None}
     unknown_label = max(stored.labels or [NO_LABEL]) >= len(model.classes)
     if len(lengths) > 1 or unknown_label or any(len(row) != len(features) for row in stored.values):
         raise InputError(f"{path}: its rows, labels and numbers do not fit each other or the model.")
     values = encode(features, np.array(stored.values, object).reshape(-1, len(features)))
     others = {feature.name: (feature, values[:, width + place]) for place, feature in enumerate(stored.other_features)}
     labels = None if stored.labels is None else np.array(stored.labels)
-    return Rows(values[:, :width], labels, np.array(stored.numbers), other_columns=others)
+    targets = None if stored.targets is None else np.array(stored.targets, float)
+    return Rows(values[:, :width], labels, np.array(stored.numbers), targets=targets, other_columns=others)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from verishape.checker.certificates import StoredEvidence
 from verishape.checker.proofs import NoEvidence, Rejected
-from verishape.checker.record import require_gate, require_terms_of_spec, require_whole_record
+from verishape.checker.record import require_gate, require_outputs, require_terms_of_spec, require_whole_record
 from verishape.checker.verdicts import VerdictChecker
 from verishape.claims.translator import Unprepared
 from verishape.errors import InputError
@@ -69,7 +69,9 @@ class ProofFolder:
 
         def check_entry(entry: PropertyResult) -> str:
             require_terms_of_spec(bound, claims[entry.id], entry, result)
-            return checker.check(claims[entry.id], entry)
+            how = checker.check(claims[entry.id], entry)
+            require_outputs(bound, entry)
+            return how
 
         checked = [attempt(partial(check_entry, entry), entry.id, entry.verdict) for entry in result]
         if all(entry.stands or entry.evidence_absent for entry in checked):

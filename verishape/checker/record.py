@@ -1,17 +1,24 @@
 """Whether a record says what its spec does: which properties there are, what excuses them, and so the gate."""
 
 import datetime
+import math
 from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from verishape.checker.verdicts import require
 from verishape.claims.count_warnings import count_warnings
 from verishape.result import PropertyResult, Result, Verdict
 from verishape.result.gate import gate_of, waiver_status
+from verishape.result.outputs import with_outputs
 from verishape.result.record import REVISION
 from verishape.spec import BoundSpec, Claim
 from verishape.spec.replay import refutes
 from verishape.spec.warnings import claim_warnings, spec_warnings
 
+TOLERANCE = 2e-6  # measures are recorded to six places, and the last may differ between machines
 TIME_ZONES = (datetime.timedelta(hours=-12), datetime.timedelta(hours=14))  # the first and the last
 
 
@@ -33,7 +40,8 @@ def require_whole_record(bound: BoundSpec, result: Result) -> None:
 def require_terms_of_spec(bound: BoundSpec, claim: Claim, entry: PropertyResult, result: Result) -> None:
     """Raises `Rejected` unless the entry has the property's own words, severity and waiver, and the gate they give."""
     prop = claim.prop
-    require((entry.text, entry.severity) == (prop.text, prop.severity), "its text or severity is not the spec's")
+    same_words = (entry.text, entry.tags, entry.severity) == (prop.text, prop.tags, prop.severity)
+    require(same_words, "its text, tags or severity are not the spec's")
     possible = [(waiver_status(prop, day), gate_of(prop, entry.verdict, day)) for day in _days_of_run(result)]
     require(entry.waiver in [waiver for waiver, _ in possible], "its waiver is not the spec's, on the day of the run")
     require((entry.waiver, entry.gate) in possible, "the gate does not follow from the verdict")
@@ -58,6 +66,26 @@ def lapsed_waivers(result: Result) -> Iterator[PropertyResult]:
     """The properties that a waiver let pass, which it would not do today."""
     today = datetime.date.today()
     return (entry for entry in result if entry.gate == "waived" and entry.waiver and entry.waiver.expires < today)
+
+
+def require_outputs(bound: BoundSpec, entry: PropertyResult) -> None:
+    """Raises `Rejected` unless a counterexample that replays has the model's probabilities and class scores."""
+    if (example := entry.counterexample) and (example.probabilities or example.class_scores):
+        bare = replace(example, probabilities=(), class_scores=())
+        require(agrees(example, with_outputs(bound.model, bare)), "the model gives the counterexample other outputs")
+
+
+def agrees(recorded: Any, derived: Any) -> bool:
+    """Whether all that is recorded was derived too, but for last digits. An earlier release may have recorded less."""
+    if isinstance(recorded, msgspec.Struct):
+        recorded, derived = msgspec.to_builtins(recorded), msgspec.to_builtins(derived)
+    if isinstance(recorded, dict) and isinstance(derived, dict):
+        return all(agrees(value, derived.get(key)) for key, value in recorded.items())
+    if isinstance(recorded, list | tuple) and isinstance(derived, list | tuple):
+        return len(recorded) == len(derived) and all(map(agrees, recorded, derived))
+    if isinstance(recorded, float) and isinstance(derived, float):
+        return math.isclose(recorded, derived, rel_tol=10 * TOLERANCE, abs_tol=TOLERANCE)
+    return recorded == derived
 
 
 def _require_tests(bound: BoundSpec, result: Result) -> None:

@@ -48,7 +48,9 @@ def command(
     Exit status: 0 the gate passes; 1 it fails; 3 something is unknown or vacuous.
     """
     settings, bound = AuditSettings(only=only or None, **flags), bind(spec, as_model(model_path, data))
-    rows, held = (options.read_rows(bound.model, path, settings.target, settings.reading) for path in (data, holdout))
+    rows, held = (
+        options.read_rows(bound.given_model, path, settings.target, settings.reading) for path in (data, holdout)
+    )
     with options.workers(jobs, dask) as count, progress("Auditing") as say:
         result = write_audit(bound, rows, held, output, settings, model_source=model_path, jobs=count, progress=say)
     options.echo_wrapped(result_text(result, options.paint))

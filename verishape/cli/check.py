@@ -25,7 +25,7 @@ def command(path: str, data: str | None, holdout: str | None, target: str | None
     """
     folder = ProofFolder(path)
     paths: dict[TableRole, str | None] = {"data": data, "holdout": holdout}
-    tables = {role: options.read_rows(folder.bound.model, file, target, reading) for role, file in paths.items()}
+    tables = {role: options.read_rows(folder.bound.given_model, file, target, reading) for role, file in paths.items()}
     answer = check_whole_folder(folder, {role: rows for role, rows in tables.items() if rows is not None})
     for entry in answer.entries:
         click.echo(options.paint(f"{entry.word:<10}", _TONES[entry.word]) + entry.text)

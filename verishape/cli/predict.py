@@ -1,6 +1,5 @@
 """`verishape predict`: a CSV of predictions."""
 
-import re
 from collections.abc import Callable
 
 import click
@@ -8,14 +7,10 @@ import click
 from verishape.adapters import as_model
 from verishape.cli.reading import reading_options, say_how_read
 from verishape.errors import InputError
-from verishape.files import refuse_overwriting, write_atomically
+from verishape.files import csv_text, inert_in_spreadsheets, refuse_overwriting, write_atomically
 from verishape.model import Model, Rows
 from verishape.model.explain import explain_rows
 from verishape.tables import ReadOptions, load_inputs
-from verishape.tables.formats import csv_text
-
-# What a spreadsheet would run as a formula. A signed number, or a sign on its own, is harmless.
-_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\s*\Z))")
 
 
 @click.command()
@@ -49,7 +44,7 @@ def command(
         raise InputError(f"{model_path}: this model has no calibration, so it gives scores but no probabilities.")
     rows, ids = load_inputs(model, data, target=target, options=reading)
     say_how_read(rows.name, rows.notes)
-    as_text = str if verbatim else _inert
+    as_text = str if verbatim else inert_in_spreadsheets
     own = _predictions(model, rows, as_text, probabilities=probabilities)
     if explain:
         own["explanation"] = [as_text(explanation.line()) for explanation in explain_rows(model, rows.values)]
@@ -76,7 +71,3 @@ def _predictions(
         for label, column in zip(model.classes, shares.T.tolist(), strict=True):
             columns[f"probability_{label}"] = [f"{share:.6g}" for share in column]
     return columns
-
-
-def _inert(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text

@@ -1,5 +1,7 @@
 """`verishape show`: a model as rules, and as a picture."""
 
+from functools import partial
+
 import click
 
 from verishape.adapters import as_model
@@ -8,12 +10,13 @@ from verishape.cli.reading import reading_options
 from verishape.files import refuse_overwriting
 from verishape.model.describe import describe
 from verishape.spec import bind
+from verishape.spec.readable import readable_box
 from verishape.tables import ReadOptions
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL")
-@click.option("--spec", metavar="SPEC", help="A spec whose domain gives the features their units.")
+@click.option("--spec", metavar="SPEC", help="A spec whose domain gives units, whole numbers and missing values.")
 @click.option("--full", is_flag=True, help="List every shape and kernel centre.")
 @click.option("--plot", metavar="FILE", help="Draw the model too, to a .png, .svg or .pdf file.")
 @click.option("--data", metavar="DATA", help="Rows to draw in the picture.")
@@ -34,7 +37,7 @@ def command(
     if plot is None and (data or features):
         raise click.UsageError("--data and --feature are for the picture. Add --plot FILE.")
     model = as_model(model_path)
-    units = None if spec is None else bind(spec, model).units
+    bound = None if spec is None else bind(spec, model)
     if plot is not None:
         from verishape.maps import plot_model, save_figure
         from verishape.maps.sheets import picture_format
@@ -43,5 +46,8 @@ def command(
         refuse_overwriting(plot, model_path, spec, data)
         rows = read_rows(model, data, target, reading)
         save_figure(plot_model(model, data=rows, spec=spec, features=features or None), plot)
-    click.echo(describe(model, units=units, full=full))
+    if bound is None:
+        click.echo(describe(model, full=full))
+    else:
+        click.echo(describe(model, units=bound.units, full=full, readable=partial(readable_box, bound)))
     return 0

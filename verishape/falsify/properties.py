@@ -80,6 +80,7 @@ class PropertyTest:
             outcome=outcome,
             gate="failed" if difference else gate,
             kind=prop.kind,
+            tags=prop.tags,
             claim=self._claim.statement,
             reason=reason,
             inputs=len(inputs),

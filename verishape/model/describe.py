@@ -14,6 +14,7 @@ from verishape.model.set_expressions import set_expression, shapes_needed
 from verishape.model.sketch import sketch
 from verishape.model.terms import terms_of
 from verishape.model.wording import (
+    Rewording,
     Units,
     counted,
     expert_name,
@@ -60,17 +61,20 @@ class Description:
     notes: tuple[str, ...]
 
 
-def describe(model: Model, *, units: Units | None = None, full: bool = False) -> str:
-    """The model as text. `full` lists every shape and kernel centre."""
-    parts = description(model, units=units, full=full)
-    tables = [_shared_block(model, units or {}, full)] if shares_shapes(model) else map(_expert_block, parts.experts)
+def describe(model: Model, *, units: Units | None = None, full: bool = False, readable: Rewording = dict) -> str:
+    """The model as text. `full` lists every shape and kernel centre. `readable` rewords each shape's box."""
+    parts = description(model, units=units, full=full, readable=readable)
+    shared = [_shared_block(model, shared_lines(model, units or {}, full, readable))] if shares_shapes(model) else []
+    tables = shared or map(_expert_block, parts.experts)
     blocks = [list(parts.summary), *tables, list(parts.notes)]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def description(model: Model, *, units: Units | None = None, full: bool = False) -> Description:
+def description(
+    model: Model, *, units: Units | None = None, full: bool = False, readable: Rewording = dict
+) -> Description:
     """The pieces that `describe` prints."""
-    experts = tuple(_expert(model, index, units or {}, full) for index in range(len(model.experts)))
+    experts = tuple(_expert(model, index, units or {}, full, readable) for index in range(len(model.experts)))
     return Description(
         _summary(model), experts, tuple(map(printable, _range_notes(model, units or {}) + _notes(model)))
     )
@@ -104,15 +108,19 @@ def shared_shapes(model: Model) -> list[tuple[Where, list[float]]]:
     return list(found.values())
 
 
-def _shared_block(model: Model, units: Units, full: bool) -> list[str]:
+def shared_lines(model: Model, units: Units, full: bool, readable: Rewording) -> list[tuple[str, list[float], str]]:
+    """Each term's name, its weight in each expert, and its words."""
     lines = [
-        (f"S{n}", weights, rule_text(model, where, units, brief=not full))
+        (f"S{n}", weights, rule_text(model, readable(where), units, brief=not full))
         for n, (where, weights) in enumerate(shared_shapes(model), 1)
     ]
     for number, name in enumerate(dict.fromkeys(name for expert in model.experts for name in expert.linear), 1):
         weights = [expert.linear.get(name, 0.0) for expert in model.experts]
         lines.append((f"L{number}", weights, printable(f"times {quoted_name(name)}")))
-    lines.append(("", [expert.intercept for expert in model.experts], "always (the intercept)"))
+    return [*lines, ("", [expert.intercept for expert in model.experts], "always (the intercept)")]
+
+
+def _shared_block(model: Model, lines: list[tuple[str, list[float], str]]) -> list[str]:
     table = [
         (name, *(f"{weight:+.6g}" if weight else "." for weight in weights), text) for name, weights, text in lines
     ]
@@ -167,7 +175,7 @@ def _decision_text(model: Model, labels: list[str]) -> str:
     return f"The class is {labels[0]} unless one of {local_models} scores {threshold}, which makes it {labels[1]}."
 
 
-def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescription:
+def _expert(model: Model, index: int, units: Units, full: bool, readable: Rewording) -> ExpertDescription:
     expert, off = model.experts[index], off_switches(model, model.experts[index])
     numbers = [number for number in range(len(expert.boxes)) if full or number not in off]
     if expert.kernels:
@@ -187,7 +195,9 @@ def _expert(model: Model, index: int, units: Units, full: bool) -> ExpertDescrip
         lines=tuple(map(printable, lines)),
         intercept=expert.intercept,
         shapes=tuple(
-            ShapeLine(i + 1, expert.boxes[i].weight, rule_text(model, expert.boxes[i].where, units, brief=False))
+            ShapeLine(
+                i + 1, expert.boxes[i].weight, rule_text(model, readable(expert.boxes[i].where), units, brief=False)
+            )
             for i in shown
         ),
         shapes_left_out=len(numbers) - len(shown),

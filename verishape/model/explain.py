@@ -11,7 +11,7 @@ from verishape.errors import InputError
 from verishape.geometry import Where
 from verishape.model.model import Model
 from verishape.model.parts import Label
-from verishape.model.wording import counted, expert_name, label_text, printable, rule_text
+from verishape.model.wording import Rewording, counted, expert_name, label_text, printable, rule_text
 
 SHAPES_SHOWN = 10
 ROWS_AT_ONCE = 512
@@ -73,14 +73,14 @@ def explain(model: Model, point: Any) -> Explanation:
     return next(explain_rows(model, rows))
 
 
-def explain_rows(model: Model, rows: np.ndarray) -> Iterator[Explanation]:
+def explain_rows(model: Model, rows: np.ndarray, readable: Rewording = dict) -> Iterator[Explanation]:
     """Explain each encoded row."""
     shapes: dict[tuple[int, int], HeldShape] = {}
 
     def shape(expert: int, index: int) -> HeldShape:
         if (expert, index) not in shapes:
             box = model.experts[expert].boxes[index]
-            shapes[expert, index] = HeldShape(index, box.weight, box.where, rule_text(model, box.where))
+            shapes[expert, index] = HeldShape(index, box.weight, box.where, rule_text(model, readable(box.where)))
         return shapes[expert, index]
 
     for start in range(0, len(rows), ROWS_AT_ONCE):

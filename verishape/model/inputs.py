@@ -41,6 +41,7 @@ class Rows:
     left_out: tuple[str, ...] = ()  # those notes that tell of lines or cells of the file which are not in `values`
     # The table's columns that the model does not read, each encoded for a feature made up from its values.
     other_columns: Mapping[str, EncodedColumn] = field(default_factory=dict)
+    targets: np.ndarray | None = None  # for a regressor, in place of labels; NaN for a row that has none
 
     def __len__(self) -> int:
         return len(self.values)
@@ -55,7 +56,15 @@ class Rows:
         numbers = np.arange(len(self)) if self.numbers is None else self.numbers
         labels = None if self.labels is None else self.labels[chosen]
         others = OtherColumns.taken(self.other_columns, chosen)
-        return replace(self, values=self.values[chosen], labels=labels, numbers=numbers[chosen], other_columns=others)
+        targets = None if self.targets is None else self.targets[chosen]
+        return replace(
+            self,
+            values=self.values[chosen],
+            labels=labels,
+            numbers=numbers[chosen],
+            other_columns=others,
+            targets=targets,
+        )
 
     def number(self, index: int) -> int:
         """What to call a row in front of users: its line in the file, or else its position from 0."""

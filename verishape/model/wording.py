@@ -1,7 +1,7 @@
 """The words that descriptions and explanations of a model share."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ from verishape.model.parts import Expert, Seen
 from verishape.model.terms import terms_of
 
 Units = Mapping[str, str]
+Rewording = Callable[[Where], Where]  # to a box that reads better, and means the same where it matters
 NAMES_SHOWN = 10
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from verishape.prove.outcomes import Found
 from verishape.prove.picks import Picker
 from verishape.prove.regions import grown, shortened, where_of
 from verishape.result import Counterexample
+from verishape.result.outputs import with_outputs
 from verishape.result.verdicts import NearRow
 from verishape.spec import BoundSpec, Claim
+from verishape.spec.readable import readable_box
 from verishape.spec.replay import refutes
 
 CAUSES_SHOWN, NEAREST_ROWS = 4, 3
@@ -64,8 +67,8 @@ def replayed(
         raise InternalError(f"a counterexample to {claim.id} does not replay: {list(points)}")
     model = bound.model
     rows = model.encode(list(points))
-    explanations = list(explain_rows(model, rows))
-    return Counterexample(
+    explanations = list(explain_rows(model, rows, partial(readable_box, bound)))
+    example = Counterexample(
         points=tuple(points),
         predictions=tuple(entry.prediction for entry in explanations),
         scores=tuple(entry.score if math.isfinite(entry.score) else None for entry in explanations),
@@ -73,6 +76,7 @@ def replayed(
         nearest_rows=_nearest_rows(model, rows[0], data) if data and claim.prop.kind != "robust" else (),
         **more,  # type: ignore[arg-type]
     )
+    return with_outputs(model, example)
 
 
 def _causes(model: Model, claim: Claim, explanations: list[Explanation]) -> list[str]:

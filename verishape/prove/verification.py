@@ -148,6 +148,7 @@ def _entry(job: Job, claim: Claim, finding: Finding) -> PropertyResult:
         gate=gate_of(prop, finding.verdict),
         evidence=finding.evidence,
         text=prop.text,
+        tags=prop.tags,
         claim=claim.statement,
         line=bound.line(claim),
         severity=prop.severity,

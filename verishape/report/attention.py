@@ -1,14 +1,16 @@
-"""What in a result needs a reader's attention, most pressing first."""
+"""What else in a result needs a reader's attention than the requirements that do not pass."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from verishape.model.wording import counted
+from verishape.model.wording import counted, listed
 from verishape.report.blocks import TONES, Tone, sentence
 from verishape.report.gate import NOTHING_CHECKED, is_or_are
-from verishape.report.requirements import GATE_TONES, Requirement, requirements
+from verishape.report.requirements import Requirement, requirements
 from verishape.report.sections.coverage import gap_sentence
+from verishape.report.sections.performance import drift_subject, notable_drift
 from verishape.result import Result
+from verishape.result.audit import Audit
 from verishape.result.coverage import Coverage
 
 SHOWN_GAPS = 3
@@ -21,43 +23,47 @@ class Alert:
     subject: str
     text: str
     anchor: str | None = None
+    advice: str = ""
 
     @property
     def is_about_data(self) -> bool:
-        return self.label in ("no data", "data disagrees", "held-out rows", "risky gap")
+        return self.label in ("no data", "data disagrees", "held-out rows", "drift", "risky gap")
 
 
 def alerts(result: Result) -> list[Alert]:
-    listed = requirements(result)
-    found = [_of_verdict(requirement) for requirement in listed if requirement.gate != "passed"]
+    """The most pressing first."""
+    found = []
     if result.properties == ():
         found.append(Alert("warn", "not checked", "Spec", NOTHING_CHECKED))
     if result.skipped:
         found.append(Alert("warn", "not checked", ", ".join(result.skipped), "Left out of this run.", "limits"))
-    found += [alert for requirement in listed for alert in _of_backing(requirement)]
+    found += [alert for requirement in requirements(result) for alert in _of_backing(requirement)]
+    found += _of_drift(result.audit) if result.audit else []
     found += _of_coverage(result.coverage) if result.coverage else []
     found += [Alert("warn", "warning", "Scope", sentence(text), "limits") for text in result.warnings]
+    found += [Alert("neutral", "left out", "Table", f"{text}.", "provenance") for text in result.inputs.left_out]
     return sorted(found, key=lambda alert: TONES.index(alert.tone))
 
 
-def _of_verdict(requirement: Requirement) -> Alert:
-    entry = requirement.entry
-    remarks = [sentence(part) for part in (*requirement.qualifiers, entry.reason) if part]
-    text = " ".join([requirement.words.removesuffix(".") + ".", *remarks])
-    return Alert(GATE_TONES[requirement.gate], str(entry.verdict), entry.id, text, requirement.anchor)
+def _of_drift(audit: Audit) -> Iterator[Alert]:
+    if (holdout := audit.table("holdout")) and (drifted := notable_drift(holdout.drift)):
+        text = f"The held-out rows differ from the data in {listed(list(map(drift_subject, drifted)))}."
+        yield Alert("warn", "drift", "Holdout", text, "performance", "Find out which of them is like future inputs.")
 
 
 def _of_backing(requirement: Requirement) -> Iterator[Alert]:
     entry, support, anchor = requirement.entry, requirement.support, requirement.anchor
     if support and support.flag == "proved, but no data":
-        yield Alert("warn", "no data", entry.id, "Proved of the model, but no data row lies in its region.", anchor)
+        text, advice = "Proved of the model, but no data row lies in its region.", "It rests on your premise alone."
+        yield Alert("warn", "no data", entry.id, text, anchor, advice)
     elif support and support.flag:
         rows = f"{support.contradicting:,} of the {counted(support.rows, 'row')} in its region contradict it"
         detail = rows if support.contradicting else support.note or "the labels disagree"
-        yield Alert("warn", "data disagrees", entry.id, sentence(f"Proved of the model, but {detail}"), anchor)
+        advice = "Find out whether the labels or the requirement are wrong."
+        yield Alert("warn", "data disagrees", entry.id, sentence(f"Proved of the model, but {detail}"), anchor, advice)
     if (rate := requirement.held_out) and entry.verdict.passes and not rate.verdict.passes:
         text = sentence(f"Met on the data, but {rate.verdict} on the held-out rows: {rate.reason}")
-        yield Alert("warn", "held-out rows", entry.id, text, anchor)
+        yield Alert("warn", "held-out rows", entry.id, text, anchor, "Give it a confidence, and they decide it.")
     for text in entry.warnings:
         yield Alert("warn", "warning", entry.id, sentence(text), anchor)
     if entry.verdict.passes and entry.evidence == "solver":

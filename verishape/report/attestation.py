@@ -13,6 +13,7 @@ def statement_json(result: Result) -> str:
     tables = [table for table in result.audit.tables if table.digest] if result.audit else []
     # Subjects are matched by digest, so the file that the user ships is one too, if it is not the saved form.
     given = [file for file in result.run.given_files if file.role == "model"]
+    tags = {entry.id: entry.tags for entry in result if entry.tags}
     statement = {
         "_type": "https://in-toto.io/Statement/v1",
         "subject": [
@@ -24,7 +25,7 @@ def statement_json(result: Result) -> str:
             # The predicate has no word for undecided, which must not pass.
             "result": "FAILED" if not result.passed else "WARNED" if warned or result.skipped else "PASSED",
             "configuration": [
-                _resource("spec.toml", result.inputs.spec),
+                _resource("spec.toml", result.inputs.spec) | ({"annotations": {"tags": tags}} if tags else {}),
                 *(_resource(table.name, table.digest) for table in tables),
             ],
             "passedTests": [name for name, gate in checks.items() if gate == "passed"],

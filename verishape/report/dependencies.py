@@ -13,7 +13,8 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from verishape.model import Model
-from verishape.model.wording import counted, expert_name, label_text, own_features, printable
+from verishape.model.terms import terms_of
+from verishape.model.wording import counted, expert_name, label_text, own_features, printable, without_off_switches
 
 TERMS_DRAWN, GROUPS_DRAWN, FEATURES_DRAWN = 30, 15, 45
 LONGEST_LABEL = 44
@@ -21,71 +22,72 @@ EITHER, INK = "#7b8794", "#1c2430"
 FEATURE, DERIVED, TERM = 0.0, 0.5, 1.0  # where each layer stands
 
 
-class Term(NamedTuple):
+class Dependent(NamedTuple):
+    """A node on the right: a shape, a group of shapes, another term, or a whole local model."""
+
     name: str
     inputs: tuple[str, ...]
-    weight: float  # how far it can move the score, beside the other terms
-    side: int | None  # the class toward which it moves the score, if only one
+    weight: float  # how far it can move the score, beside the others
+    raises: bool | None  # whether it raises the score or lowers it; None if it can do either
 
 
 def dependency_graph(model: Model) -> nx.DiGraph:
-    """An edge from each feature to the tanh features and terms that read it. A node is its layer and its name."""
+    """An edge from each feature to the formulas, tanh features and terms that read it. A node is a layer and a name."""
     graph = nx.DiGraph()
-    tanhs = {derived.name for derived in model.derived if derived.tanh}
-    for term in _terms(model):
-        graph.add_node((TERM, term.name), weight=term.weight, side=term.side)
+    drawn = {derived.name for derived in model.derived if not derived.indicator}
+    for term in _local_models(model) if len(model.experts) > 1 else _terms(model):
+        graph.add_node((TERM, term.name), weight=term.weight, raises=term.raises)
         for name in term.inputs:
             sources = [(FEATURE, source) for source in sorted(model.sources(name), key=model.column)]
-            reader = (DERIVED, name) if name in tanhs else (TERM, term.name)
+            reader = (DERIVED, name) if name in drawn and sources else (TERM, term.name)
             graph.add_edges_from((source, reader) for source in sources)
-            if name in tanhs:
+            if reader[0] == DERIVED:
                 graph.add_edge(reader, (TERM, term.name))
     return graph
 
 
 def _is_grouped(model: Model) -> bool:
-    return len(model.experts) == 1 and len(model.experts[0].boxes) > TERMS_DRAWN
+    return len(model.experts) == 1 and any(term.is_stepwise and term.size > TERMS_DRAWN for term in model.terms[0])
 
 
-def _terms(model: Model) -> Iterator[Term]:
-    if len(model.experts) > 1:
-        for index, expert in enumerate(model.experts):
-            kernel_inputs = expert.kernels.inputs if expert.kernels else ()
-            through = {source for name in kernel_inputs for source in model.sources(name)}
-            direct = sorted(own_features(model, expert) - through, key=model.column)
-            yield Term(expert_name(model, index), (*kernel_inputs, *direct), 1.0, 1)
-        return
-    for expert in model.experts:
-        if not _is_grouped(model):
-            for number, box in enumerate(expert.boxes, 1):
-                yield Term(f"S{number} ({box.weight:+.3g})", tuple(box.where), abs(box.weight), int(box.weight > 0))
+def _local_models(model: Model) -> Iterator[Dependent]:
+    for index, expert in enumerate(model.experts):
+        names = {name for term in terms_of(without_off_switches(model, expert)) for name in term.names}
+        yield Dependent(expert_name(model, index), tuple(sorted(names)), 1.0, True if len(model.classes) == 2 else None)
+
+
+def _terms(model: Model) -> Iterator[Dependent]:
+    for term in model.terms[0]:
+        if not term.is_stepwise:
+            weight = max((abs(weight) for weight, _ in term.regions()), default=1.0)
+            yield Dependent(counted(term.size, term.noun), tuple(sorted(term.names)), weight, None)
+        elif term.size <= TERMS_DRAWN:
+            for number, (weight, where) in enumerate(term.regions(), 1):
+                yield Dependent(f"S{number} ({weight:+.3g})", tuple(where), abs(weight), weight > 0)
         else:
             groups = defaultdict(list)
-            for box in expert.boxes:
-                groups[tuple(sorted(box.where, key=model.column))].append(abs(box.weight))
+            for weight, where in term.regions():
+                groups[tuple(sorted(where))].append(abs(weight))
             for number, (names, weights) in enumerate(sorted(groups.items(), key=lambda group: -sum(group[1])), 1):
-                yield Term(f"group {number}: {counted(len(weights), 'shape')}", names, sum(weights), None)
-        if kernels := expert.kernels:
-            weight = max(map(abs, kernels.weights), default=0.0)
-            yield Term(counted(len(kernels.weights), "kernel"), kernels.inputs, weight, None)
+                yield Dependent(f"group {number}: {counted(len(weights), term.noun)}", names, sum(weights), None)
 
 
 def dependency_figures(model: Model, colours: tuple[str, str]) -> Iterator[tuple[Figure, str]]:
-    """The picture with its caption, unless the model reads no feature. `colours` are those of the classes."""
+    """The picture with its caption, unless the model reads no feature. `colours` are for lowering and raising."""
     whole = dependency_graph(model)
     whole.remove_nodes_from(list(nx.isolates(whole)))
     graph = _heaviest(whole, GROUPS_DRAWN if _is_grouped(model) else TERMS_DRAWN)
     if not graph:
         return
     for _, term in graph.nodes(data=True):
-        if "side" in term:
-            term["colour"] = EITHER if term["side"] is None else colours[term["side"]]
+        if "raises" in term:
+            term["colour"] = EITHER if term["raises"] is None else colours[term["raises"]]
     layers = _ordered(graph)
     rows = max(map(len, layers.values()))
     figure = Figure(figsize=(9, 0.9 + 0.21 * max(rows, 4)), layout="constrained")
     _draw(figure.add_subplot(), graph, layers)
-    first, second = (_label(label_text(label)) for label in model.classes)
-    meanings = {colours[0]: f"toward {first}", colours[1]: f"toward {second}", EITHER: "either way"}
+    ways = [f"toward {_label(label_text(label))}" for label in model.classes] or ["lowers it", "raises it"]
+    meanings = {colours[0]: ways[0], colours[1]: ways[1], EITHER: "either way"}
     used = {colour for _, colour in graph.nodes(data="colour")}
     keys = [
         Line2D([], [], color=colour, linewidth=2, label=text) for colour, text in meanings.items() if colour in used

@@ -21,7 +21,7 @@ from verishape.report.gate import NOTHING_CHECKED
 from verishape.report.requirements import requirements
 from verishape.report.sections.coverage import GAPS_EXPLAINED, empty_region_blocks
 from verishape.report.sections.limits import limit_blocks
-from verishape.report.sections.opening import opening
+from verishape.report.sections.opening import banner, opening
 from verishape.report.sections.performance import performance_blocks
 from verishape.report.sections.provenance import provenance_blocks
 from verishape.report.sections.rules import rule_blocks
@@ -45,20 +45,21 @@ def audit_document(
     )
     sections = [
         _section("requirements", "Requirements", claims),
-        _section("model", "The model", [*rule_blocks(model, bound.units), *_titled("Pictures", model_pictures)]),
+        _section("model", "The model", [*rule_blocks(bound), *_titled("Pictures", model_pictures)]),
         _section("coverage", "Where there is no data", _coverage(result, maps)),
         _section("performance", "Performance", performance_blocks(audit)),
         _section("limits", "Assumptions and limits", limit_blocks(result, bound)),
         _section("provenance", "Provenance", provenance_blocks(result, model)),
     ]
     identity = f"model {result.inputs.model[:SHORT_DIGEST]} \u00b7 spec {result.inputs.spec[:SHORT_DIGEST]}"
+    noun = "Classifier" if model.classes else "Regressor"
     nouns = {"data": "data row", "holdout": "held-out row"}
     tables = [counted(table.rows, nouns[table.role]) for table in audit.tables]
     return Report(
-        title=tidy(audit.title or (f"Classifier for {model.target}" if model.target else "Classifier")),
+        title=tidy(audit.title or (f"{noun} for {model.target}" if model.target else noun)),
         subtitle=tidy(" \u00b7 ".join([result.run.date[:10], identity, *tables])),
         footer=f"Evidence for the stated requirements only \u00b7 {identity}",
-        opening=tuple(opening(result)),
+        opening=(banner(result), *opening(result)),
         sections=tuple(sections),
     )
 

@@ -8,6 +8,7 @@ from verishape.report.pdf import pdf
 from verishape.report.sarif import sarif_json
 from verishape.report.schema import schema_json
 from verishape.report.summary import summary_markdown
+from verishape.report.traceability import traceability_csv
 from verishape.result import Result
 from verishape.spec import Spec
 
@@ -16,6 +17,7 @@ REPORT_FILES = (
     "report.pdf",
     "summary.md",
     "result.schema.json",
+    "traceability.csv",
     "junit.xml",
     "result.sarif",
     "statement.intoto.json",
@@ -27,6 +29,7 @@ def report_texts(result: Result, spec: Spec, document: Report) -> dict[str, str]
     return {
         "report.html": page(document),
         "summary.md": summary_markdown(result),
+        "traceability.csv": traceability_csv(result, spec),
         "junit.xml": junit_xml(result),
         "result.sarif": sarif_json(result, spec),
         "statement.intoto.json": statement_json(result),

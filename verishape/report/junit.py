@@ -5,11 +5,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from verishape.model.wording import printable
 from verishape.report.gate import gate_checks
+from verishape.report.requirements import tags_text
 from verishape.result import Result
 from verishape.result.verdicts import Gate
 
 # Undecided is an error and never a skip, which a CI system would let pass.
-_TAGS: dict[Gate, str] = {"failed": "failure", "undecided": "error", "waived": "skipped", "advisory": "skipped"}
+_ELEMENTS: dict[Gate, str] = {"failed": "failure", "undecided": "error", "waived": "skipped", "advisory": "skipped"}
 
 
 def junit_xml(result: Result) -> str:
@@ -43,7 +44,10 @@ def _cases(result: Result) -> Iterator[Element]:
         return made
 
     for check in gate_checks(result):
-        yield case(check.name, _TAGS.get(check.gate), check.outcome, check.lines)
+        made = case(check.name, _ELEMENTS.get(check.gate), check.outcome, check.lines)
+        if check.entry and check.entry.tags:  # the schema gives a case no properties
+            SubElement(made, "system-out").text = printable(f"Tags: {tags_text(check.entry.tags)}")
+        yield made
     for name in result.skipped:
         yield case(name, "skipped", "not checked", ["Left out of this run."])
 

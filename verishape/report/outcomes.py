@@ -3,6 +3,8 @@
 An earlier release worded its reports differently, but marked the gate and each verdict in these same ways.
 """
 
+import csv
+import io
 import json
 import re
 from collections import Counter
@@ -33,13 +35,16 @@ def same_outcomes(name: str, stored: str, due: str) -> bool:
         return agree and all(each.findall(stored)[:1] == each.findall(due)[:1] for each in (_GATE, _COUNTS))
     try:
         return name not in _READERS or _READERS[name](stored) == _READERS[name](due)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ElementTree.ParseError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, csv.Error, ElementTree.ParseError):
         return False
 
 
 def _junit(text: str) -> Any:
     cases = ElementTree.fromstring(text).iter("testcase")
-    return Counter((case.get("name"), *((outcome.tag, outcome.get("type")) for outcome in case)) for case in cases)
+    return Counter(
+        (case.get("name"), *((outcome.tag, outcome.get("type")) for outcome in case if outcome.tag != "system-out"))
+        for case in cases
+    )
 
 
 def _sarif(text: str) -> Any:
@@ -48,7 +53,12 @@ def _sarif(text: str) -> Any:
     return run["invocations"][0]["exitCode"], results
 
 
+def _traceability(text: str) -> Any:
+    return [(line["id"], line["verdict"], line["gate"]) for line in csv.DictReader(io.StringIO(text))]
+
+
 _READERS: dict[str, Callable[[str], Any]] = {
+    "traceability.csv": _traceability,
     "junit.xml": _junit,
     "result.sarif": _sarif,
     "statement.intoto.json": json.loads,

@@ -1,5 +1,6 @@
 """A result by requirement: each property's verdict, joined with its test, its data support and its held-out rate."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from verishape.report.blocks import Phrase, Tone
@@ -34,6 +35,7 @@ class Requirement:
     test: TestResult | None
     support: Support | None
     held_out: HeldOutRate | None
+    evidence_files: tuple[str, ...]  # in an audit's folder
 
     @property
     def gate(self) -> Gate:
@@ -65,10 +67,16 @@ def requirements(result: Result) -> list[Requirement]:
     tests = {test.id: test for test in result.tests or () if test.id not in counted or test.gate != "passed"}
     support = {entry.id: entry for entry in result.coverage.support} if result.coverage else {}
     rates = {rate.id: rate for table in (result.audit.tables if result.audit else ()) for rate in table.rates}
-    return [
-        Requirement(f"requirement-{number}", entry, tests.get(entry.id), support.get(entry.id), rates.get(entry.id))
-        for number, entry in enumerate(result, 1)
-    ]
+    files = result.audit.evidence_files if result.audit else {}
+    joined = []
+    for number, entry in enumerate(result, 1):
+        parts = tests.get(entry.id), support.get(entry.id), rates.get(entry.id), files.get(entry.id, ())
+        joined.append(Requirement(f"requirement-{number}", entry, *parts))
+    return joined
+
+
+def tags_text(tags: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}: {text}" for name, text in tags.items())
 
 
 def badge(verdict: Verdict) -> Phrase:

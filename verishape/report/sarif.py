@@ -30,12 +30,14 @@ def sarif_json(result: Result, spec: Spec) -> str:
 
 def _rule(check: GateCheck) -> Json:
     claim = tidy(check.entry.claim if check.entry else check.demand)
+    tags = check.entry.tags if check.entry else {}
     return {
         "id": check.name,
         "shortDescription": _message([tidy(check.demand)[:LONGEST_DESCRIPTION]]),
         "fullDescription": _message([claim[:LONGEST_DESCRIPTION]]),
         "help": _message([claim, "The audit's report.html has the evidence."]),
         "defaultConfiguration": {"level": check.entry.severity if check.entry else "error"},
+        "properties": {"tags": [tidy(f"{name}: {text}") for name, text in tags.items()]},
     }
 
 

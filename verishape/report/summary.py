@@ -4,13 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from verishape.report.attention import alerts
 from verishape.report.blocks import Block, bullets, heading, item, paragraph, strong, tidy
 from verishape.report.markdown import comment
 from verishape.report.requirements import requirements, waiver_term
 from verishape.report.sections.counterexamples import inputs_in_words
-from verishape.report.sections.opening import banner
-from verishape.report.sections.performance import performance_at_a_glance
+from verishape.report.sections.opening import banner, opening
 from verishape.report.sections.verdicts import overview
 from verishape.result import Result
 
@@ -25,10 +23,7 @@ def _blocks(result: Result) -> Iterator[Block]:
     gate, listed = banner(result), requirements(result)
     subject = f": {tidy(result.audit.title)[:LONGEST_TITLE]}" if result.audit and result.audit.title else ""
     yield replace(gate, title=gate.title + subject)
-    yield from map(paragraph, performance_at_a_glance(result))
-    if found := alerts(result):
-        yield heading("Needs attention")
-        yield bullets([strong(alert.subject), f" ({alert.label}): ", alert.text] for alert in found)
+    yield from opening(result)
     if listed:
         yield heading("Requirements")
         yield overview(result)

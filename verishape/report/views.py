@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from verishape.report.attention import alerts
-from verishape.report.blocks import Block, Cards, Phrase, heading, left_out, paragraph
+from verishape.report.blocks import Block, Cards, Phrase, left_out, paragraph
 from verishape.report.gate import gate_checks
 from verishape.report.requirements import requirements
 from verishape.report.sections.coverage import coverage_blocks
 from verishape.report.sections.diff import diff_blocks
-from verishape.report.sections.opening import alert_table, banner
+from verishape.report.sections.opening import alert_blocks, banner
 from verishape.report.sections.tests import test_card, tests_banner
 from verishape.report.sections.verdicts import full_cards, overview, short_cards
 from verishape.report.text import Paint, plain, text_of
-from verishape.result import Result, Verdict
+from verishape.result import Result
 
 ALERTS_SHOWN = 8
 _BLOCKING = ("failed", "undecided")
@@ -49,8 +49,7 @@ def notebook_blocks(result: Result) -> Iterator[Block]:
         return
     yield from (banner(result), overview(result))
     yield full_cards(result, [each for each in requirements(result) if each.gate != "passed"], {})
-    if others := [alert for alert in alerts(result) if alert.label not in list(Verdict)]:
-        yield from (heading("Needs attention"), alert_table(others))
+    yield from alert_blocks(alerts(result))
 
 
 def failure_text(result: Result) -> str:

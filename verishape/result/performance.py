@@ -1,4 +1,4 @@
-"""Measures of a model on labelled rows, each with a confidence interval."""
+"""How well a model does on labelled rows: a classifier with confidence intervals, and a regressor by its errors."""
 
 import math
 from statistics import NormalDist
@@ -7,35 +7,84 @@ import numpy as np
 
 from verishape.model import Model, Rows
 from verishape.numeric.confidence import share_at_least, share_at_most
-from verishape.result.audit import ClassPerformance, Estimate, Performance
+from verishape.numeric.short import to_digits
+from verishape.result.audit import ClassPerformance, Estimate, Performance, ProbabilityBand, Reliability, Residuals
 
 CONFIDENCE = 0.95
+PLACES = 6  # that are recorded, so that the record does not depend on a library's last digits
+ROWS_FOR_TEN_BANDS = 1000
+LARGEST_ERROR = 1e150  # whose square is still a double
 
 
 def measure(model: Model, rows: Rows) -> Performance | None:
+    """A classifier's performance on those rows that have a label, if there are any."""
     rows = rows.take(rows.labelled)
     if rows.labels is None or not len(rows):
         return None
-    labels, given = rows.labels.astype(bool), model.fires(rows.values)
-    totals = [int(np.sum(labels == side)) for side in (False, True)]
-    correct = [int(np.sum((labels == side) & (given == side))) for side in (False, True)]
-    first, second = (
+    count, scores = len(model.classes), model.class_scores(rows.values)
+    given = model.rule.decide(scores)
+    confusion = np.bincount(rows.labels * count + given, minlength=count * count).reshape(count, count)
+    totals, correct, predicted = (part.tolist() for part in (confusion.sum(1), confusion.diagonal(), confusion.sum(0)))
+    classes = tuple(
         ClassPerformance(
-            label=model.classes[side],
-            rows=totals[side],
-            correct=correct[side],
-            recall=share(correct[side], totals[side]) if totals[side] else None,
-            precision=share(correct[side], int(np.sum(given == side))) if np.any(given == side) else None,
+            label=label,
+            rows=totals[index],
+            correct=correct[index],
+            given=tuple(confusion[index].tolist()) if count > 2 else (),
+            recall=share(correct[index], totals[index]) if totals[index] else None,
+            precision=share(correct[index], predicted[index]) if predicted[index] else None,
         )
-        for side in (0, 1)
+        for index, label in enumerate(model.classes)
     )
+    reliability = None
+    if model.calibration and count == 2:
+        reliability = _reliability(model.probabilities(scores[:, 1])[:, 1], rows.labels == 1)
+    elif model.calibration:
+        reliability = _reliability(model.probabilities(scores)[np.arange(len(rows)), given], rows.labels == given)
     return Performance(
         confidence=CONFIDENCE,
-        classes=(first, second),
+        classes=classes,
         accuracy=share(sum(correct), len(rows)),
         balanced_accuracy=_balanced_accuracy(correct, totals) if all(totals) else None,
-        auc=auc(model.scores(rows.values), labels) if all(totals) else None,
+        auc=auc(scores[:, 1], rows.labels == 1) if count == 2 and all(totals) else None,
+        reliability=reliability,
     )
+
+
+def measure_residuals(model: Model, rows: Rows) -> Residuals | None:
+    """A regressor's errors on those rows that have a target and get a prediction, if there are any."""
+    if rows.targets is None:
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors = model.scores(rows.values) - rows.targets
+        known = np.abs(errors) < LARGEST_ERROR
+        errors, variance = errors[known], float(rows.targets[known].var()) if known.any() else 0.0
+    if not len(errors):
+        return None
+    mean_square = float(np.mean(errors**2))
+    return Residuals(
+        rows=len(errors),
+        mean=to_digits(float(errors.mean()), PLACES),
+        mean_absolute=to_digits(float(np.abs(errors).mean()), PLACES),
+        root_mean_square=to_digits(math.sqrt(mean_square), PLACES),
+        largest=to_digits(float(np.abs(errors).max()), PLACES),
+        r2=round(1 - mean_square / variance, PLACES) if variance > mean_square / LARGEST_ERROR else None,
+    )
+
+
+def _reliability(probabilities: np.ndarray, outcomes: np.ndarray) -> Reliability | None:
+    if np.isnan(probabilities).any():
+        return None
+    count = 10 if len(outcomes) >= ROWS_FOR_TEN_BANDS else 5
+    places = np.minimum(np.round(probabilities * count, PLACES), count - 1).astype(int)
+    bands = []
+    for place in np.unique(places).tolist():
+        inside = places == place
+        rows, mean = int(inside.sum()), round(float(probabilities[inside].mean()), PLACES)
+        observed = share(int(outcomes[inside].sum()), rows)
+        start, end = place / count, (place + 1) / count
+        bands.append(ProbabilityBand(start=start, end=end, rows=rows, predicted=mean, observed=observed))
+    return Reliability(brier=round(float(np.mean((probabilities - outcomes) ** 2)), PLACES), bands=tuple(bands))
 
 
 def share(hits: int, total: int, *, confidence: float = CONFIDENCE) -> Estimate:
@@ -45,8 +94,9 @@ def share(hits: int, total: int, *, confidence: float = CONFIDENCE) -> Estimate:
 
 
 def _balanced_accuracy(correct: list[int], totals: list[int]) -> Estimate:
-    """The classes' rows are independent, so both recalls lie in their intervals with the product of the confidences."""
-    recalls = [share(*counts, confidence=math.sqrt(CONFIDENCE)) for counts in zip(correct, totals, strict=True)]
+    """The classes' rows are independent, so all recalls lie in their intervals with the product of the confidences."""
+    each = CONFIDENCE ** (1 / len(totals))
+    recalls = [share(*counts, confidence=each) for counts in zip(correct, totals, strict=True)]
     return _estimate(*np.array([(recall.value, recall.low, recall.high) for recall in recalls]).mean(axis=0))
 
 
@@ -71,5 +121,5 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def _estimate(value: float, low: float, high: float) -> Estimate:
-    """Rounded, the ends outwards, so that the record does not depend on a library's last digits."""
+    """Rounded, with the ends rounded outwards."""
     return Estimate(value=round(float(value), 6), low=math.floor(low * 1e6) / 1e6, high=math.ceil(high * 1e6) / 1e6)

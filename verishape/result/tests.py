@@ -44,6 +44,7 @@ class TestResult(Frozen, frozen=True, kw_only=True):
     gate: Gate  # "passed" for `not_run` too: only a falsification or a disagreement fails a test
     kind: Kind | None = None
     claim: str | None = None
+    tags: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     reason: str | None = None  # why it was not run, or a remark on the outcome
     inputs: int = 0  # distinct inputs given to `predict`
     seed: int | None = None

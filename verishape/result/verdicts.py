@@ -42,7 +42,7 @@ RowStanding = Literal["certified", "refuted", "unknown", "outside"]
 
 class NearRow(Frozen, frozen=True, kw_only=True):
     row: int
-    distance: float  # in units of each feature's spread; another category, or a gap against a value, counts 1
+    distance: float  # in units of each feature's spread; another category, or a missing value, counts 1
     point: Point
     prediction: Label
     label: Label | None = None
@@ -52,6 +52,10 @@ class Counterexample(Frozen, frozen=True, kw_only=True):
     points: tuple[Point, ...]
     predictions: tuple[Label, ...] = ()
     scores: tuple[float | None, ...] = ()  # None for minus infinity
+    # For each point, by the text of a class's label: the probability of the second of two classes or else of the class
+    # given and, of three or more classes, the score of each.
+    probabilities: tuple[dict[str, float], ...] = ()
+    class_scores: tuple[dict[str, float | None], ...] = ()
     causes: tuple[str, ...] = ()  # the shapes or local models that bring it about
     # A box around each point. Every input in it fails; for a pair, every two that differ only as the property allows.
     regions: tuple[Where, ...] = ()
@@ -99,11 +103,12 @@ class PropertyResult(Frozen, frozen=True, kw_only=True):
     gate: Gate
     evidence: Evidence
     text: str | None = None  # the requirement, in its author's words
+    tags: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     claim: str  # what was checked
     line: int  # in the spec
     reason: str | None = None  # why it is unknown or vacuous, or the counts in words
     counterexample: Counterexample | None = None
-    margin: float | None = None  # of a proved `class`: the score is at least this far from 0 throughout
+    margin: float | None = None  # of a proved `class`: the score stays at least this far from the decision boundary
     open_regions: tuple[Where, ...] = ()  # of an `unknown`: boxes that hold whatever is still undecided
     robustness: Robustness | None = None
     counts: tuple[Count, ...] = ()

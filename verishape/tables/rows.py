@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from verishape.errors import InputError, listed
-from verishape.model import NO_LABEL, Model, Rows
+from verishape.model import NO_LABEL, Feature, Model, Rows
 from verishape.model.inputs import encode_columns, match_columns
 from verishape.model.other_columns import EncodedColumn, OtherColumns
 from verishape.model.remembered import Remembered
@@ -32,6 +32,8 @@ def load_rows(model: Model, data: Any, *, target: str | None = None, options: Re
         None if label is None or not model.classes else class_indices(table, label, model.classes, model.naming_hint)
     )
     rows = _encoded(table, model, label)
+    if label is not None and not model.classes and len(table.columns[label]) == len(rows):
+        return replace(rows, targets=encode_columns(table, [Feature(table.names[label])], [label])[:, 0])
     if labels is not None and len(labels) != len(rows):
         raise InputError(f"the data has {len(rows):,} rows but {len(labels):,} labels.")
     return rows if labels is None or (labels == NO_LABEL).all() else replace(rows, labels=labels)

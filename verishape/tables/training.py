@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 
 from verishape.errors import InputError, VerishapeWarning, listed
-from verishape.files import PathLike
+from verishape.files import PathLike, csv_text
 from verishape.model import NO_LABEL, Feature, Label, Model
 from verishape.model.remembered import NOTE, Remembered
 from verishape.model.wording import counted
 from verishape.tables.column_types import typed_column
-from verishape.tables.formats import csv_text, load_table
+from verishape.tables.formats import load_table
 from verishape.tables.labels import class_indices, training_classes, unlabelled_advice
 from verishape.tables.layout import refuse_data_as_header
 from verishape.tables.loaded import LoadedTable

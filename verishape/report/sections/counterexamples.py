@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from verishape.geometry import Point, Value, Where, where_text
+from verishape.model import Label
 from verishape.model.wording import label_text
 from verishape.numeric.short import number_text
 from verishape.report.blocks import Block, Phrase, Words, bullets, code, paragraph, quiet, strong, table
@@ -11,7 +12,7 @@ from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow
 
 FEATURES_SHOWN, OTHER_VALUES = 12, 40
-NEAR_ROWS_SHOWN = 2
+NEAR_ROWS_SHOWN, CLASSES_SHOWN = 2, 12
 
 
 def counterexample_blocks(example: Counterexample) -> Iterator[Block]:
@@ -20,7 +21,7 @@ def counterexample_blocks(example: Counterexample) -> Iterator[Block]:
     for near in example.nearest_rows[:1]:
         label = "" if near.label is None else f"is labelled {label_text(near.label)} and "
         row = f"{near.row} (distance {near.distance:.2g})"
-        yield paragraph(f"The nearest data row is {row}, which {label}gets {label_text(near.prediction)}.")
+        yield paragraph(f"The nearest data row is {row}, which {label}gets {_prediction(example, near.prediction)}.")
 
 
 def inputs_in_words(example: Counterexample) -> list[list[str]]:
@@ -94,20 +95,45 @@ def _value(value: Value) -> str:
 def _outcome(example: Counterexample, index: int) -> str:
     if not example.predictions:
         return ""
-    score = example.scores[index] if example.scores else None
-    return f" -> {label_text(example.predictions[index])}" + ("" if score is None else f" (score {score:.6g})")
+    figures = ", ".join(f"{name} {values[index]}" for name, values in _figures(example).items() if values[index])
+    return f" -> {_prediction(example, example.predictions[index])}" + (f" ({figures})" if figures else "")
 
 
 def _outcomes(example: Counterexample, near: Sequence[NearRow]) -> Iterator[list[Words]]:
     if example.predictions:
-        given = [strong(label_text(label)) for label in example.predictions]
-        yield [strong("Decision"), *given, *(quiet(label_text(row.prediction)) for row in near)]
-    if example.scores:
-        scores = ["all abstain" if score is None else f"{score:.6g}" for score in example.scores]
-        yield [strong("Score"), *scores, *[""] * len(near)]
+        given = [strong(_prediction(example, label)) for label in example.predictions]
+        yield [strong("Prediction"), *given, *(quiet(_prediction(example, row.prediction)) for row in near)]
+    for name, values in _figures(example).items():
+        yield [strong(name[0].upper() + name[1:]), *values, *[""] * len(near)]
     if any(row.label is not None for row in near):
         labels = ["" if row.label is None else quiet(label_text(row.label)) for row in near]
         yield [strong("Label"), *[""] * len(example.points), *labels]
+
+
+def _figures(example: Counterexample) -> dict[str, list[str]]:
+    """The scores and the probabilities by name, each with a text for every input."""
+    figures = {}
+    if example.class_scores:
+        for label in list(example.class_scores[0])[:CLASSES_SHOWN]:
+            figures[f"score of {label}"] = [_score(scores.get(label)) for scores in example.class_scores]
+    elif example.scores and not _is_of_regressor(example):
+        figures["score"] = list(map(_score, example.scores))
+    for label in dict.fromkeys(label for shares in example.probabilities for label in shares):
+        shown = [f"{shares[label]:.4g}" if label in shares else "" for shares in example.probabilities]
+        figures[f"probability of {label}"] = shown
+    return figures
+
+
+def _score(score: float | None) -> str:
+    return "none, as all abstain" if score is None else f"{score:.6g}"
+
+
+def _prediction(example: Counterexample, label: Label) -> str:
+    return f"{label:.6g}" if _is_of_regressor(example) and isinstance(label, float) else label_text(label)
+
+
+def _is_of_regressor(example: Counterexample) -> bool:
+    return example.predictions == example.scores and any(isinstance(each, float) for each in example.predictions)
 
 
 def _telling_features(example: Counterexample, claim: str) -> list[str]:

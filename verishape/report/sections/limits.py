@@ -63,16 +63,13 @@ def _unchecked(result: Result, bound: BoundSpec) -> Iterator[str]:
         yield from map(sentence, result.coverage.notes)
     else:
         yield "Whether any data backs the model: no table was given."
-    if not any(each.role == "holdout" and each.performance for each in tables):
+    if not any(each.role == "holdout" and (each.performance or each.residuals) for each in tables):
         yield "How the model does on held-out data: no labelled table of it was given."
     yield "Inputs outside the domain or the assumptions below. Whoever deploys the model must keep them away from it."
     yield "Whether the spec says all that matters, and whether each formal claim means what its requirement says."
     yield "Whether the data is correct, and like what the model will meet."
-    if bound.model.rounding:
-        yield (
-            f"The original library's code. The proofs allow its score to be off by {bound.model.rounding:.3g}, "
-            "a bound worked out when the model was imported."
-        )
+    if bound.model.is_rounded:
+        yield "The original library's code. The proofs allow for its rounding, within the bound in the model's notes."
     yield "Whatever prepares the model's inputs or acts on its decisions, and any other implementation of the model."
 
 

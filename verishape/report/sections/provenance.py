@@ -7,7 +7,7 @@ from verishape.model.wording import counted, printable
 from verishape.report.blocks import Block, Command, Words, code, facts, heading, paragraph, sentence, table
 from verishape.report.requirements import badge
 from verishape.result import Result, Verdict
-from verishape.spec.schema import DATA_KINDS
+from verishape.spec.kinds import KINDS
 
 _MEANINGS = {
     Verdict.PROVED: "True of every input that the domain, the assumptions and the claim allow, and there is one.",
@@ -56,13 +56,13 @@ def provenance_blocks(result: Result, model: Model) -> Iterator[Block]:
 
 
 def _rows_note(result: Result, model: Model) -> str:
-    about_rows = any(entry.kind in DATA_KINDS for entry in result.properties or ())
+    about_rows = any(KINDS[entry.kind].NEEDS_DATA for entry in result)
     if not (result.audit and result.audit.rows_withheld):
-        table_note = ", and rows.json holds the whole table" * about_rows
+        table_note = ", and hold each table that a verdict was counted on" * about_rows
         return f"This report and the audit's files show values of data rows{table_note}. --no-rows leaves them out."
     note = "Left out of every file, with the inputs made from them. Counts, ranges and the edges of gaps remain."
     if about_rows:
-        note += " Without the rows, verishape check cannot confirm the verdicts that are about them."
-    if any(expert.kernels for expert in model.experts):
+        note += " To confirm the counts of rows, give verishape check the tables."
+    if any(term.noun == "kernel" for terms in model.terms for term in terms):
         note += " The centres of the kernels in model.json may be values of training rows."
     return note

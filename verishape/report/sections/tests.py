@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from verishape.model.wording import counted, label_text
 from verishape.report.blocks import Banner, Card, Parts, Phrase, facts, paragraph, sentence, tidy
-from verishape.report.requirements import GATE_TONES, waiver_term
+from verishape.report.requirements import GATE_TONES, tags_text, waiver_term
 from verishape.report.sections.counterexamples import counterexample_blocks, inputs_in_words
 from verishape.result import Counterexample
 from verishape.result.coverage import class_text
@@ -25,6 +25,7 @@ def test_card(test: TestResult) -> Card:
         excuse = [f"{sentence(waiver_term(test.waiver))} {test.waiver.reason}"]
     details = facts(
         [
+            ("Tags", [tags_text(test.tags)] if test.tags else []),
             ("Test", test_sentences(test)),
             ("Counterexample", counterexample_blocks(test.counterexample) if test.counterexample else []),
             ("For one", _disagreement(test)),

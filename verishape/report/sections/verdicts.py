@@ -20,7 +20,7 @@ from verishape.report.blocks import (
     table,
     tidy,
 )
-from verishape.report.requirements import GATE_TONES, Requirement, badge, requirements, waiver_term
+from verishape.report.requirements import GATE_TONES, Requirement, badge, requirements, tags_text, waiver_term
 from verishape.report.sections.counterexamples import counterexample_blocks, counterexample_table
 from verishape.report.sections.coverage import support_words
 from verishape.report.sections.tests import test_sentences
@@ -39,18 +39,19 @@ _OPINIONS = {"agrees": "cvc5 agrees.", "undecided": "cvc5 could not decide it."}
 
 
 def overview(result: Result) -> Table:
-    """A line for each requirement."""
+    """The traceability table: a line for each requirement."""
     rows: list[list[Words]] = [
         [
             strong(each.entry.id, link=each.anchor),
             [each.words, *(strong(f" {sentence(qualifier)}") for qualifier in each.qualifiers)],
+            tags_text(each.entry.tags),
             badge(each.entry.verdict),
-            EVIDENCE[each.entry.evidence][0],
+            [EVIDENCE[each.entry.evidence][0], *(code(f" {name}") for name in each.evidence_files)],
             f"{each.support.rows:,}" if each.support else "",
         ]
         for each in requirements(result)
     ]
-    return table(["ID", "Requirement", "Verdict", "Evidence", ">Data rows"], rows)
+    return table(["ID", "Requirement", "Tags", "Verdict", "Evidence", ">Data rows"], rows)
 
 
 def short_cards(chosen: Iterable[Requirement]) -> Cards:
@@ -73,6 +74,7 @@ def verdict_facts(requirement: Requirement) -> Facts:
     return facts(
         [
             ("Claim", [entry.claim] if entry.text and not entry.verdict.passes else []),
+            ("Tags", [tags_text(entry.tags)] if entry.tags else []),
             ("Verdict", _grounds(entry)),
             ("Evidence", [*evidence, *_second_opinion(entry)]),
             ("Counterexample", counterexample_blocks(example) if example else []),
@@ -94,8 +96,9 @@ def _all_facts(result: Result, requirement: Requirement, units: Mapping[str, str
     return facts(
         [
             ("Claim", [paragraph(entry.claim, quiet(f" ({entry.kind}; line {entry.line} of the spec)"))]),
+            ("Tags", [tags_text(entry.tags)] if entry.tags else []),
             ("Verdict", _grounds(entry)),
-            ("Evidence", _evidence(entry, withheld)),
+            ("Evidence", _evidence(requirement, withheld)),
             ("Counterexample", counterexample),
             *_reservations(requirement),
             ("Data support", [paragraph(*support_words(support, classes))] if support else []),
@@ -127,13 +130,14 @@ def _second_opinion(entry: PropertyResult) -> list[str]:
     return [_OPINIONS[entry.second_opinion]] if entry.second_opinion else []
 
 
-def _evidence(entry: PropertyResult, withheld: bool) -> Parts:
+def _evidence(requirement: Requirement, withheld: bool) -> Parts:
+    entry, files = requirement.entry, requirement.evidence_files
     said = [EVIDENCE[entry.evidence][1], *_second_opinion(entry)]
     if withheld and entry.robustness:
         said = ["A proof or a counterexample for each row. They are left out with the rows, and cannot be re-checked."]
     if any(count.hits is not None for count in entry.counts) and not entry.on_holdout:
         said.append("If the model was trained on these rows, they flatter it.")
-    yield " ".join(said)
+    yield paragraph(" ".join(said), " See ", code(", ".join(files)), ".") if files else " ".join(said)
     if len(entry.counts) > 1:
         yield table(["Group", ">Rows", ">Given the class", ">Share", ">Bounds"], map(_count_row, entry.counts))
 
