@@ -20,7 +20,7 @@ import verishape as vs
 from verishape.adapters.readers import catalogue
 from verishape.adapters.rounding import SINGLE, sum_error
 from verishape.adapters.thresholds import float32_cuts, up_to
-from verishape.adapters.trees import Branch, Split, Tree
+from verishape.adapters.trees import Branch, Split, Splits, Tree
 from verishape.tables import load_rows
 
 STUMPS = {
@@ -231,17 +231,18 @@ def test_the_self_test_catches_a_single_misreading(mistake, monkeypatch):
         native = read(forest, hints)
         tree = native.scores[0].trees[0]
         # A deep split, between two leaves, which few random inputs reach.
-        node = next(
-            node
-            for node, split in reversed(list(enumerate(tree.splits)))
-            if split and split.column == 0 and not split.goes_left.mask(np.array([9.0]))
-            if all(not tree.splits[side[node]] for side in (tree.left, tree.right))
-            if tree.weights[tree.left[node]] != tree.weights[tree.right[node]]
+        splits = list(tree.splits)
+        number = next(
+            tree.split[node]
+            for node in np.flatnonzero(tree.split >= 0)[::-1]
+            if splits[tree.split[node]].column == 0 and not splits[tree.split[node]].goes_left.mask(np.array([9.0]))
+            if tree.split[tree.left[node]] == tree.split[tree.right[node]] == -1
         )
-        node = 0 if mistake == "missing" else node
-        cut, missing = tree.splits[node].goes_left.ranges[0][1], tree.splits[node].goes_left.missing
+        number = tree.split[0] if mistake == "missing" else number
+        cut, missing = splits[number].goes_left.ranges[0][1], splits[number].goes_left.missing
         cut = np.nextafter(cut, 9).item() if mistake == "threshold" else cut
-        tree.splits[node] = tree.splits[node]._replace(goes_left=up_to(cut, missing=missing != (mistake == "missing")))
+        splits[number] = splits[number]._replace(goes_left=up_to(cut, missing=missing != (mistake == "missing")))
+        native.scores[0].trees[0] = dataclasses.replace(tree, splits=Splits(splits))
         score = dataclasses.replace(native.scores[0], intercept=2.0**-30 * (mistake == "intercept"))
         return dataclasses.replace(native, strict=mistake != "tie", scores=[score])
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import msgspec
-
+from verishape.adapters.boxes import boxes_of
 from verishape.adapters.columns import Column
 from verishape.adapters.features import RawFeature, raw_features
 from verishape.adapters.hints import Hints
@@ -15,7 +14,7 @@ from verishape.adapters.native import Native, RawScore, Score
 from verishape.adapters.readers.catalogue import origin_of
 from verishape.adapters.self_test import SelfTest
 from verishape.adapters.thresholds import FLOAT32_MAX, between
-from verishape.adapters.trees import Split, Tree, boxes_of, check_leaf_count, check_tree, distinct_splits
+from verishape.adapters.trees import Split, Splits, Tree, check_leaf_count, check_tree, distinct_splits
 from verishape.errors import InputError
 from verishape.geometry import ValueSet
 from verishape.model import Expert, Feature, Label, Model
@@ -38,7 +37,9 @@ def tested_model(native: Native, hints: Hints) -> Model:
         *assumed_of_features,
         *library.refusals(),
     ]
-    return msgspec.structs.replace(model, notes={NOTE: origin_of(native) | tested | {"assumptions": assumptions}})
+    # In place, as a copy would check every box again.
+    model.notes[NOTE] = origin_of(native) | tested | {"assumptions": assumptions}
+    return model
 
 
 def _model(
@@ -49,7 +50,7 @@ def _model(
     experts = [
         Expert(
             score.intercept,
-            boxes_of(score.trees, features),
+            boxes_of(score.trees, features, lone_boxes=native.scores[index].linear is not None),
             score.kernels,
             {raw[source].name: slope for source, slope in score.slopes.items()},
             classes[index] if len(classes) > 2 else None,
@@ -66,6 +67,7 @@ def _model(
         relative_rounding=max(score.relative_rounding for score in scores),
         experts=tuple(experts),
         calibration=native.calibration,
+        notes={},
     )
 
 
@@ -74,7 +76,7 @@ def _raw_scores(native: Native, raw: Sequence[RawFeature]) -> list[RawScore]:
     trees = [tree for score in native.scores for tree in score.trees]
     check_leaf_count(sum(len(tree.leaf_weights) for tree in trees))
     for tree in trees:
-        check_tree(tree, len(native.columns))
+        check_tree(tree)
     _refuse_too_few_names(trees, native, raw)
     raw_splits = _raw_splits(trees, native.columns, raw)
 
@@ -83,20 +85,23 @@ def _raw_scores(native: Native, raw: Sequence[RawFeature]) -> list[RawScore]:
             return raw_sum(score.intercept, score.linear, native.columns, raw)
         if score.gaussians:
             return raw_kernels(score.intercept, score.gaussians, native.columns, raw)
-        own = [replace(tree, splits=[split and raw_splits[split] for split in tree.splits]) for tree in score.trees]
+        own = [replace(tree, splits=raw_splits[id(tree.splits)]) for tree in score.trees]
         return RawScore(score.intercept, own)
 
     return [restated(score) for score in native.scores]
 
 
-def _raw_splits(trees: Sequence[Tree], columns: Sequence[Column], raw: Sequence[RawFeature]) -> dict[Split, Split]:
-    """Each split on a column of the estimator's matrix, as the split on a raw feature that does the same."""
-    raw_splits = {}
+def _raw_splits(trees: Sequence[Tree], columns: Sequence[Column], raw: Sequence[RawFeature]) -> dict[int, Splits]:
+    """By the id of a tree's splits on the estimator's matrix, the splits on raw features that do the same."""
+    restated = {}
     for index, sets in distinct_splits(trees).items():
+        if not 0 <= index < len(columns):
+            raise InputError("the model is damaged: a split names a feature that it does not have.")
         source = columns[index].source
         for values, preimage in zip(sets, raw[source].preimages(columns[index], sets), strict=True):
-            raw_splits[Split(index, values)] = Split(source, preimage)
-    return raw_splits
+            restated[index, values] = Split(source, preimage)
+    shared = {id(tree.splits): tree.splits for tree in trees}
+    return {key: Splits(restated[split] for split in splits) for key, splits in shared.items()}
 
 
 def _refuse_too_few_names(trees: Sequence[Tree], native: Native, raw: Sequence[RawFeature]) -> None:

@@ -13,6 +13,7 @@ from verishape.adapters.hints import Hints
 from verishape.adapters.native import Native, warned
 from verishape.adapters.rows import cell_key, distinct_cells
 from verishape.adapters.steps import Codes, Flag, Lookup, is_nan
+from verishape.adapters.thresholds import codes_where
 from verishape.errors import InputError, listed
 from verishape.geometry import ValueSet
 from verishape.model import OTHER, Feature, category_text
@@ -43,8 +44,7 @@ class RawFeature:
         if self.categories is None:
             return column.preimages(sets)
         results = self.results(column)
-        masks = (values.mask(results) for values in sets)
-        return [_codes_where(mask[:-1], missing=bool(mask[-1])) for mask in masks]
+        return [codes_where(values.mask(results)) for values in sets]
 
     def results(self, column: Column) -> np.ndarray:
         """A column's value for each category, and last for the missing value."""
@@ -208,11 +208,6 @@ def _unread(name: str, seen: Any, *, by_name: bool) -> RawFeature:
     if len(texts) > MAX_UNREAD_CATEGORIES:
         texts = []
     return RawFeature(name, (*texts, OTHER), [*texts, OTHER], left_out=by_name and not texts)
-
-
-def _codes_where(mask: np.ndarray, *, missing: bool) -> ValueSet:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return ValueSet.of(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True), missing=missing, integer=True)
 
 
 def _texts(cells: Sequence[Any]) -> tuple[str, ...]:

@@ -8,11 +8,12 @@ import numpy as np
 from verishape.adapters.library import Library
 from verishape.adapters.native import RawScore
 from verishape.adapters.thresholds import FLOAT32_MAX
-from verishape.adapters.trees import Region, Split, Tree, whole_range
+from verishape.adapters.trees import LEAF, Region, Split, Tree, whole_range
 from verishape.geometry import ValueSet
 from verishape.model import Kernels
 
 MIXED_ROWS = 2_000
+MAX_SPLITS = 5_000  # of a model with more distinct splits, so many are drawn
 CHUNK_CELLS = 2**22
 
 
@@ -33,10 +34,23 @@ def _near_kernels(kernels: Kernels, library: Library, random: np.random.Generato
     return rows
 
 
+def _first_places(trees: Sequence[Tree]) -> list[tuple[Tree, int]]:
+    """For each distinct split, a tree and a node that has it."""
+    places: dict[Split, tuple[Tree, int]] = {}
+    is_placed = {id(tree.splits): np.zeros(len(tree.splits), bool) for tree in trees}
+    for tree in trees:
+        placed, branches = is_placed[id(tree.splits)], np.flatnonzero(tree.split != LEAF)
+        for node in branches[~placed[tree.split[branches]]].tolist():
+            places.setdefault(tree.splits[tree.split[node]], (tree, node))
+        placed[tree.split[branches]] = True
+    return list(places.values())
+
+
 class _Probes:
     def __init__(self, scores: Sequence[RawScore], library: Library, random: np.random.Generator) -> None:
         self._library, self._random = library, random
         self._ranges = [whole_range(feature.feature) for feature in library.features]
+        self._known_branches: dict[Split, tuple[ValueSet, ValueSet]] = {}
         self._targets = list(self._beside_splits([tree for score in scores for tree in score.trees]))
         pools: list[list[float]] = [
             [0.0, start] if feature.categories is None else list(range(len(feature.categories)))
@@ -80,19 +94,23 @@ class _Probes:
 
     def _beside_splits(self, trees: Sequence[Tree]) -> Iterator[tuple[int, float, Region]]:
         """A column, a value of it at the edge of a branch, and the region that leads to that branch's split."""
-        done: set[Split] = set()
-        for tree in trees:
-            for node, region in tree.walk(self._ranges):
-                split = tree.splits[node]
-                if split is None or split in done:
-                    continue
-                whole = self._ranges[split.column]
-                branches = (whole & split.goes_left, whole - split.goes_left)
-                here = region.get(split.column, whole)
-                if all((here & branch).ranges or not branch.ranges for branch in branches):
-                    done.add(split)
-                for branch in branches:
-                    yield from ((split.column, value, region) for value in self._ends(split.column, branch))
+        places = _first_places(trees)
+        for place in self._random.permutation(len(places))[:MAX_SPLITS]:
+            tree, node = places[place]
+            region: Region = {}
+            for number, goes_left in tree.path_to(node):
+                column = tree.splits[number].column
+                branch = self._branches(tree.splits[number])[not goes_left]
+                region[column] = region[column] & branch if column in region else branch
+            split = tree.splits[tree.split[node]]
+            for branch in self._branches(split):
+                yield from ((split.column, value, region) for value in self._ends(split.column, branch))
+
+    def _branches(self, split: Split) -> tuple[ValueSet, ValueSet]:
+        if split not in self._known_branches:
+            whole = self._ranges[split.column]
+            self._known_branches[split] = whole & split.goes_left, whole - split.goes_left
+        return self._known_branches[split]
 
     def _ends(self, column: int, values: ValueSet) -> Iterator[float]:
         """The first and last value of each range, and the missing value, as far as the native model takes them."""

@@ -1,4 +1,4 @@
-"""The doubles that a library's comparison sends to the left."""
+"""The values that a library's split sends to the left."""
 
 import math
 from collections.abc import Iterable
@@ -19,6 +19,13 @@ def up_to(cut: float, *, missing: bool) -> ValueSet:
 
 def between(low: float, high: float) -> ValueSet:
     return ValueSet.of([(low, high)], missing=False)
+
+
+def codes_where(mask: np.ndarray) -> ValueSet:
+    """The codes at which a mask is true. Its last entry is that of the missing value."""
+    edges = np.flatnonzero(np.diff(mask[:-1], prepend=False, append=False))
+    runs = zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True)
+    return ValueSet.of(runs, missing=bool(mask[-1]), integer=True)
 
 
 def set_bits(words: Iterable[int]) -> list[int]:

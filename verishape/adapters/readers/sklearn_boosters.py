@@ -9,7 +9,7 @@ from verishape.adapters.columns import plain_columns
 from verishape.adapters.hints import Hints
 from verishape.adapters.native import LOGISTIC, Header, Native, Score, classes_of, not_its_score
 from verishape.adapters.readers import sklearn_private
-from verishape.adapters.readers.sklearn_forests import tree_of
+from verishape.adapters.readers.sklearn_forests import trees_of
 from verishape.adapters.rounding import DOUBLE, scaled, sum_error
 from verishape.adapters.steps import Lookup
 from verishape.adapters.thresholds import set_bits, up_to
@@ -23,7 +23,7 @@ def read_gradient_boosting(booster: Any, hints: Hints) -> Native:
     classes, header = classes_of(booster), Header.of(booster)
     scores, rounding = [], 0.0
     for intercept, stages in zip(_initial_scores(booster), booster.estimators_.T, strict=True):
-        trees, products = scaled([tree_of(stage.tree_) for stage in stages], float(booster.learning_rate))
+        trees, products = scaled(trees_of([stage.tree_ for stage in stages]), float(booster.learning_rate))
         scores.append(Score(intercept, trees))
         rounding = max(rounding, sum_error(intercept, trees, DOUBLE, term_error=products))
     return Native(

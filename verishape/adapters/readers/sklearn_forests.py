@@ -15,7 +15,7 @@ from verishape.adapters.hints import Hints
 from verishape.adapters.native import Header, Levels, Native, Score, classes_of, warned
 from verishape.adapters.rounding import DOUBLE, any_order_error, grid_step, half_ulp, scaled
 from verishape.adapters.thresholds import float32_cuts, up_to
-from verishape.adapters.trees import Split, Tree, check_leaf_count
+from verishape.adapters.trees import LEAF, Split, Splits, Tree, check_leaf_count
 from verishape.model import Calibration
 
 MAX_LEVELS = 2**20
@@ -27,7 +27,7 @@ def read_forest(forest: Any, hints: Hints) -> Native:
     classes, header = classes_of(forest), Header.of(forest)
     members = [member.tree_ for member in getattr(forest, "estimators_", [forest])]
     check_leaf_count(sum(member.n_leaves for member in members) * (len(classes) if len(classes) > 2 else 1))
-    trees = [tree_of(member) for member in members]
+    trees = trees_of(members)
     native = Native(
         header=header,
         columns=plain_columns(header.count),
@@ -44,14 +44,26 @@ def read_forest(forest: Any, hints: Hints) -> Native:
     return replace(native, assumptions=_threads(forest) if native.rounding else [])
 
 
-def tree_of(nodes: Any) -> Tree:
-    """One of scikit-learn's trees, with its first output for the weights."""
-    left, cuts = nodes.children_left.tolist(), float32_cuts(nodes.threshold, closed=True)
-    fields = zip(left, nodes.feature.tolist(), cuts, nodes.missing_go_to_left.astype(bool).tolist(), strict=True)
-    splits = [
-        None if child < 0 else Split(column, up_to(cut, missing=missing)) for child, column, cut, missing in fields
+def trees_of(members: list[Any]) -> list[Tree]:
+    """scikit-learn's trees, with their first output for the weights."""
+    is_branch = np.concatenate([member.children_left >= 0 for member in members])
+    columns, thresholds, missing = (
+        np.concatenate([getattr(member, name) for member in members])[is_branch]
+        for name in ("feature", "threshold", "missing_go_to_left")
+    )
+    # Sorting rows is slow, so each split's three fields are first packed into one integer.
+    ranks = np.unique(thresholds, return_inverse=True)[1]
+    _, firsts, numbers = np.unique((columns * len(ranks) + ranks) * 2 + missing, return_index=True, return_inverse=True)
+    cuts = float32_cuts(thresholds[firsts], closed=True)
+    fields = zip(columns[firsts].tolist(), cuts, missing[firsts].astype(bool).tolist(), strict=True)
+    splits = Splits(Split(column, up_to(cut, missing=goes_left)) for column, cut, goes_left in fields)
+    split = np.full(len(is_branch), LEAF)
+    split[is_branch] = numbers
+    by_member = np.split(split, np.cumsum([member.node_count for member in members])[:-1])
+    return [
+        Tree(splits, own, member.children_left, member.children_right, member.value[:, 0, 0])
+        for own, member in zip(by_member, members, strict=True)
     ]
-    return Tree(splits, left, nodes.children_right.tolist(), nodes.value[:, 0, 0])
 
 
 def _voting(native: Native, forest: Any, members: list[Any], trees: list[Tree]) -> Native:

@@ -31,8 +31,8 @@ LINEAR_MODELS = (
 MODIFIED_HUBER = Calibration(1.0, 0.0, ((-1.0, 0.0), (1.0, 1.0)), 2.0**-52)
 FEW_FEATURES = 5
 ANY_ORDER = (
-    "the library adds its terms in an order of its own, so two inputs with equal exact scores may get native ones that "
-    "differ in the last digits. Inputs so large that a term overflows are not covered."
+    "the order in which the library adds its terms can vary with a row's place in the table, so claims about pairs of "
+    "inputs hold up to the last digits of its scores. Inputs so large that a term overflows are not covered."
 )
 
 

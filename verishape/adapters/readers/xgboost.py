@@ -14,7 +14,7 @@ from verishape.adapters.native import LOGISTIC, Header, Native, Score, not_its_s
 from verishape.adapters.rounding import SINGLE, half_ulp, sum_error
 from verishape.adapters.steps import Codes, Lookup
 from verishape.adapters.thresholds import between, float32_cuts, up_to
-from verishape.adapters.trees import Split, Tree
+from verishape.adapters.trees import Branch, Split, Tree
 from verishape.errors import InputError, RowsNeeded
 from verishape.geometry import ValueSet
 from verishape.numeric.doubles import next_double
@@ -240,8 +240,10 @@ def _tree(tree: dict[str, Any], scale: float, marker: float) -> Tree:
             left = up_to(cuts[node], missing=missing)
         return Split(tree["split_indices"][node], left | marked if missing else left - marked)
 
-    splits = [None if child == -1 else split(node) for node, child in enumerate(tree["left_children"])]
-    return Tree(splits, tree["left_children"], tree["right_children"], scale * numbers)
+    children = enumerate(zip(tree["left_children"], tree["right_children"], strict=True))
+    return Tree.of(
+        [scale * numbers[n] if left == -1 else Branch(split(n), left, right) for n, (left, right) in children]
+    )
 
 
 def _score(base: np.float32, trees: list[Tree], dart_scales: list[float], objective: str) -> tuple[Score, float]:
