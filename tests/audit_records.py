@@ -9,7 +9,7 @@ from verishape.geometry import Condition
 from verishape.model import Box, Expert, Feature, Model, Rows
 from verishape.result import Counterexample, Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.audit import Audit, AuditedTable, GivenFile
-from verishape.result.coverage import Combination, Coverage, Excluded, Gap, OtherTable, Part, Support, Tail
+from verishape.result.coverage import Combination, Coverage, Excluded, Gap, OtherTable, Support, Tail, ThinTerm
 from verishape.result.gate import gate_of, waiver_status
 from verishape.result.performance import measure
 from verishape.result.tests import Given, TestResult, WithoutData
@@ -133,7 +133,7 @@ def _coverage(model, named, where, text, gated):
         part_count=2,
         thin_below=5,
         thin_count=1,
-        thin_parts=(Part(name="S2", text=f"load{text} < 1", rows=0, labels=(0, 0)),),
+        thin_parts=(ThinTerm(name="S2", text=f"load{text} < 1", rows=0, labels=(0, 0)),),
         combinations=(Combination(**region, inside=("S1",), outside=("S2",), expected_rows=3.0),),
         other=OtherTable(name=f"rows{text}", rows=4, in_gaps=1, in_tails=0, outside_rows=0),
         notes=(f"a note{text}",),

@@ -7,7 +7,7 @@ import pytest
 from coverage_cases import boxes_model, in_hole, labelled, step_model, uniform_rows, unit_spec
 
 import verishape as vs
-from verishape.data_coverage import regions
+from verishape.data_coverage import empty_regions
 from verishape.geometry import Condition
 from verishape.model import Box, Expert, Feature, Kernels, Model, Rows
 from verishape.prove.questions import Answer
@@ -87,7 +87,7 @@ def test_the_prover_says_what_the_model_does_in_a_gap(box, decisions, risky):
 
 
 def test_a_gap_that_the_prover_leaves_open_is_risky_and_never_called_proved(monkeypatch):
-    monkeypatch.setattr(regions.Questions, "find_decision", lambda *_, **__: Answer(None, False))
+    monkeypatch.setattr(empty_regions.Questions, "find_decision", lambda *_, **__: Answer(None, False))
     coverage = found(step_model(3, at=0.9), coverage=GATE)
     assert coverage.gaps[0].behaviour == '"ok" wherever tried (not proved)'
     assert coverage.fails_gate

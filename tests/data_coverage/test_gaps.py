@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from verishape.data_coverage.gaps import GapSearch, find_gaps, search
 from verishape.data_coverage.run import find_coverage
-from verishape.data_coverage.tails import tail_boxes
+from verishape.data_coverage.tails import tails_of
 from verishape.geometry import Condition
 from verishape.model import Feature, Rows, decode_point
 from verishape.spec import Spec, bind
@@ -184,5 +184,5 @@ def test_every_gap_is_exactly_empty_maximal_and_within_the_domain(table):
             if len(hole.where) > 1 and not any((values[:, model.column(n)] % 1 > 0).any() for n in bound.integers):
                 for step in one_step_wider(bound, name, side, column):
                     assert model.inside(hole.where | {name: step}, values).any()
-    for name, _, side in tail_boxes(bound, Rows(values)):
-        assert not any(side.holds(point[name]) for point in points)
+    for name in bound.domain:
+        assert not any(tail.holds(point[name]) for _, tail in tails_of(bound, name, values) for point in points)

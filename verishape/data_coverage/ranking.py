@@ -7,26 +7,26 @@ import numpy as np
 
 from verishape.geometry import Where
 from verishape.model import Model
-from verishape.result.coverage import SHOWN, Gap, Trial
+from verishape.result.coverage import SHOWN, Gap, Probe
 
 ALIKE = 0.5  # two conditions whose rows correlate more than this say the same thing
 
 
-def is_risky(model: Model, where: Where, decisions: Sequence[object], decided: bool, trial: Trial | None) -> bool:
+def is_risky(model: Model, where: Where, decisions: Sequence[object], decided: bool, probe: Probe | None) -> bool:
     """Whether the decision may change in a box on features that the model reads, or is not that of the rows nearby."""
     if not where.keys() & model.used_features:
         return False
     if len(decisions) != 1 or not decided:
         return True
-    side = model.class_index(decisions[0])
-    return trial is not None and any(
-        2 * counts[side] < sum(counts) for counts in (trial.before, trial.labels) if counts
+    given = model.class_index(decisions[0])
+    return probe is not None and any(
+        2 * counts[given] < sum(counts) for counts in (probe.before, probe.labels) if counts
     )
 
 
-def importance(expected_rows: float, trial: Trial | None) -> float:
+def importance(expected_rows: float, probe: Probe | None) -> float:
     """Size alone would put a harmless correlation above a hole that the decision boundary runs through."""
-    return math.sqrt(expected_rows) * (0.05 + math.sqrt(trial.changed_share if trial else 0.0))
+    return math.sqrt(expected_rows) * (0.05 + math.sqrt(probe.changed_share if probe else 0.0))
 
 
 def ranked(model: Model, gaps: Sequence[Gap], rows: np.ndarray) -> tuple[Gap, ...]:
@@ -45,7 +45,9 @@ def _varied(model: Model, gaps: list[Gap], rows: np.ndarray) -> list[Gap]:
     """By importance, where each of the first gaps holds back those that tell the same story."""
     owners = np.array([index for index, gap in enumerate(gaps) for _ in gap.where])
     names = np.array([model.column(name) for gap in gaps for name in gap.where])
-    masks = np.array([model.inside({name: side}, rows) for gap in gaps for name, side in gap.where.items()], np.float32)
+    masks = np.array(
+        [model.inside({name: condition}, rows) for gap in gaps for name, condition in gap.where.items()], np.float32
+    )
     masks -= masks.sum(axis=1, keepdims=True) / max(1, len(rows))
     masks /= np.maximum(np.linalg.norm(masks, axis=1, keepdims=True), 1e-9)
     values, sizes = np.array([importance(gap.expected_rows, gap.trial) for gap in gaps]), np.bincount(owners)

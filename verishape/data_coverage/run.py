@@ -6,19 +6,21 @@ from itertools import islice
 import numpy as np
 from msgspec.structs import replace
 
-from verishape.data_coverage.combinations import MOST_SHAPES, unvisited_combinations
+from verishape.data_coverage.combinations import unvisited_combinations
+from verishape.data_coverage.empty_regions import Examiner
 from verishape.data_coverage.gaps import GapSearch, Hole
-from verishape.data_coverage.moving import Mover, class_counts
-from verishape.data_coverage.parts import shapes_of, thin_limit, thin_parts
+from verishape.data_coverage.probes import Prober, class_counts
 from verishape.data_coverage.ranking import importance, is_risky, ranked
-from verishape.data_coverage.regions import Examiner
 from verishape.data_coverage.support import excluded_rows, support_of
-from verishape.data_coverage.tails import tail_boxes
+from verishape.data_coverage.tails import tails_of
+from verishape.data_coverage.thin_terms import thin_limit, thin_terms
 from verishape.errors import InputError
+from verishape.expressions.predicates import Not, all_of
 from verishape.files import PathLike
 from verishape.geometry import Where
 from verishape.model import Model, Rows
 from verishape.model.imported import import_warnings
+from verishape.model.listing import heaviest, listed_shapes
 from verishape.model.wording import counted, printable, rule_text
 from verishape.numeric.doubles import LARGEST
 from verishape.prove import verify
@@ -26,9 +28,10 @@ from verishape.result import Inputs, PropertyResult, Result, Run
 from verishape.result.coverage import Combination, Coverage, EmptyRegion, Gap, OtherTable, Tail
 from verishape.result.sources import Sources
 from verishape.spec import BoundSpec, Spec, bind
+from verishape.spec.kinds import RobustClaim
 
 TIMEOUT = 60.0  # for all the questions to the prover together
-MOST_COMBINATIONS, MOST_THIN = 40, 100
+MOST_COMBINED, MOST_COMBINATIONS, MOST_THIN = 60, 40, 100
 
 
 def run_coverage(
@@ -44,7 +47,7 @@ def run_coverage(
     bound, run = bind(spec, model), Run.now({})
     properties: tuple[PropertyResult, ...] = ()
     # A `robust` property takes a search for each row, and its verdict already speaks of the data.
-    if asked := [claim.id for claim in bound.claims if claim.prop.kind != "robust"]:
+    if asked := [claim.id for claim in bound.claims if not isinstance(claim, RobustClaim)]:
         verified = verify(model, bound.spec, data=data, timeout=timeout, only=asked, progress=progress)
         properties, run = verified.properties or (), verified.run
     found = find_coverage(bound, data, properties=properties, other=other, timeout=timeout, progress=progress)
@@ -65,12 +68,12 @@ def find_coverage(
         raise InputError(f"{data.name}: coverage needs at least one row.")
     model, progress = bound.model, progress or (lambda line: None)
     admitted, search = bound.admitted(data.values), GapSearch(bound, data, progress)
-    holes, mover = search.run(), Mover(bound, data, admitted)
-    examiner, notes = Examiner(bound, mover, other, timeout or TIMEOUT), search.notes
-    gaps = ranked(model, list(_gaps(bound, holes, examiner, progress)), mover.rows)
+    holes, prober = search.run(), Prober(bound, data, admitted)
+    examiner, notes = Examiner(bound, prober, other, timeout or TIMEOUT), search.notes
+    gaps = ranked(model, list(_gaps(bound, holes, examiner, progress)), prober.rows)
     progress("tails and shapes")
     tails, combinations = _tails(bound, data, examiner), _combinations(bound, data, examiner, notes)
-    part_count, thin = thin_parts(model, data)
+    part_count, thin = thin_terms(model, data)
     verdicts, gated = {entry.id: entry.verdict for entry in properties}, bound.spec.document.coverage.fail_on_risky_gaps
     found = Coverage(
         classes=model.classes,
@@ -120,28 +123,29 @@ def _gaps(bound: BoundSpec, holes: list[Hole], examiner: Examiner, progress: Cal
 
 def _tails(bound: BoundSpec, data: Rows, examiner: Examiner) -> tuple[Tail, ...]:
     model, tails = bound.model, []
-    for name, side, condition in tail_boxes(bound, data):
+    for name, way, condition in [(own, *tail) for own in bound.domain for tail in tails_of(bound, own, data.values)]:
         if (found := examiner.examine(where := {name: condition})) is not None:
-            tail = Tail(text=rule_text(model, where, brief=False), feature=name, side=side, where=where, **found)
+            tail = Tail(text=rule_text(model, where, brief=False), feature=name, side=way, where=where, **found)
             tails.append(tail if name in model.used_features else replace(tail, examples=()))
     return tuple(sorted(tails, key=lambda tail: (-importance(1, tail.trial), tail.feature not in model.used_features)))
 
 
 def _combinations(bound: BoundSpec, data: Rows, examiner: Examiner, notes: list[str]) -> tuple[Combination, ...]:
-    shapes = shapes_of(bound.model)
-    if len(shapes) > MOST_SHAPES:
-        notes.append(f"Combinations were sought among the heaviest {MOST_SHAPES} of {len(shapes):,} shapes.")
-        shapes = sorted(shapes, key=lambda shape: -abs(shape.box.weight))[:MOST_SHAPES]
+    shapes = listed_shapes(bound.model)
+    if len(shapes) > MOST_COMBINED:
+        notes.append(f"Combinations were sought among the heaviest {MOST_COMBINED} of {len(shapes):,} shapes.")
+        shapes = heaviest(shapes, MOST_COMBINED)
     candidates, combinations = unvisited_combinations(bound, shapes, data.values), []
-    for entry in islice(candidates, MOST_COMBINATIONS):
-        if (found := examiner.examine(entry.box, entry.formula)) is not None:
-            texts = [rule_text(bound.model, shape.box.where) for shape in (*entry.inside, *entry.outside)]
+    for entry, box in islice(candidates, MOST_COMBINATIONS):
+        inside, outside = ([bound.model.predicate_of(shape.where) for shape in own] for own in entry[1:])
+        if (found := examiner.examine(box, all_of([*inside, *map(Not, outside)]))) is not None:
+            texts = [rule_text(bound.model, shape.where) for shape in (*entry.inside, *entry.outside)]
             combinations.append(
                 Combination(
                     text=" and ".join(f"{'not ' * (i >= len(entry.inside))}({text})" for i, text in enumerate(texts)),
                     inside=tuple(shape.name for shape in entry.inside),
                     outside=tuple(shape.name for shape in entry.outside),
-                    expected_rows=entry.expected_rows,
+                    expected_rows=round(entry.expected_rows, 1),
                     **found,
                 )
             )

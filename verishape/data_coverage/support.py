@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from verishape.data_coverage.moving import class_counts
+from verishape.data_coverage.probes import class_counts
 from verishape.geometry import quoted_name
 from verishape.model import Rows
 from verishape.model.wording import printable, rule_text
@@ -13,6 +13,7 @@ from verishape.numeric.short import number_text
 from verishape.result import Verdict
 from verishape.result.coverage import SHOWN, Excluded, Flag, Support
 from verishape.spec import BoundSpec, Claim
+from verishape.spec.kinds import ClassClaim, MonotoneClaim, ScoreClaim
 
 CLEAR_TREND = 3.0  # standard errors
 
@@ -21,7 +22,7 @@ def support_of(
     bound: BoundSpec, claim: Claim, data: Rows, admitted: np.ndarray, verdict: Verdict | None, other: Rows | None
 ) -> Support:
     in_region = bound.meeting(claim.region, data.values)
-    inside, demanded = in_region & admitted, _demanded_side(bound, claim)
+    inside, demanded = in_region & admitted, _demanded_class(bound, claim)
     against = None if demanded is None or data.labels is None else inside & data.labelled & (data.labels != demanded)
     trend = _opposite_trend(bound, claim, data, inside & data.labelled)
     flag: Flag | None = None
@@ -32,7 +33,7 @@ def support_of(
     visitors = None if other is None else bound.meeting(claim.region, other.values) & bound.admitted(other.values)
     return Support(
         id=claim.id,
-        kind=claim.prop.kind,
+        kind=claim.KIND,
         verdict=verdict,
         rows=int(inside.sum()),
         outside=int((in_region & ~admitted).sum()),
@@ -69,31 +70,29 @@ def _exclusions(bound: BoundSpec, rows: np.ndarray) -> Iterator[tuple[str, np.nd
         yield f"{shown} is below the domain's {number_text(low)}", column < low
         yield f"{shown} is above the domain's {number_text(high)}", column > high
         yield f"{shown} is not a whole number", outside & (column >= low) & (column <= high)
-    for text, fact in zip(bound.spec.document.assume, bound.facts, strict=True):
-        yield f"they break the assumption {' '.join(text.split())}", ~bound.meeting(fact, rows)
+    for text, assumption in zip(bound.spec.document.assume, bound.facts, strict=True):
+        yield f"they break the assumption {' '.join(text.split())}", ~bound.meeting(assumption, rows)
 
 
-def _demanded_side(bound: BoundSpec, claim: Claim) -> int | None:
+def _demanded_class(bound: BoundSpec, claim: Claim) -> int | None:
     """The class that the property requires of every input in its region, if there is one."""
-    prop, strict = claim.prop, bound.model.strict
-    if prop.kind == "score" and prop.min is not None and (prop.min > 0 or (prop.min == 0 and not strict)):
-        return 1
-    if prop.kind == "score" and prop.max is not None and (prop.max < 0 or (prop.max == 0 and strict)):
-        return 0
-    return claim.side if prop.kind == "class" else None
+    if isinstance(claim, ScoreClaim):
+        (low, high), rule = (claim.demand.low, claim.demand.high), bound.model.rule
+        return 1 if low is not None and rule.fires(low) else 0 if high is not None and not rule.fires(high) else None
+    return claim.given if isinstance(claim, ClassClaim) else None
 
 
 def _opposite_trend(bound: BoundSpec, claim: Claim, data: Rows, inside: np.ndarray) -> str | None:
     """Whether the labels clearly run against a monotone property. The other features are not held fixed."""
-    if claim.prop.kind != "monotone" or data.labels is None:
+    if not isinstance(claim, MonotoneClaim) or claim.toward is None or data.labels is None:
         return None
-    (name,) = claim.varied
+    name = claim.feature
     values = data.values[inside, bound.model.column(name)]
     if categories := bound.model.feature(name).categories:
         order = bound.orders[name]
         places = np.array([*(order.index(c) if c in order else np.nan for c in categories), np.nan])
         values = places[np.nan_to_num(values, nan=-1).astype(int)]
-    hits, values = (data.labels[inside] == claim.side)[~np.isnan(values)], values[~np.isnan(values)]
+    hits, values = (data.labels[inside] == claim.toward)[~np.isnan(values)], values[~np.isnan(values)]
     _, levels, counts = np.unique(values, return_inverse=True, return_counts=True)
     if len(counts) < 2 or hits.all() or not hits.any():
         return None
@@ -102,13 +101,13 @@ def _opposite_trend(bound: BoundSpec, claim: Claim, data: Rows, inside: np.ndarr
         return None
     lower = ranks < ranks.mean()
     return (
-        f"the share labelled {bound.model.classes[claim.side]!r} falls from {hits[lower].mean():.1%} to "
+        f"the share labelled {bound.model.classes[claim.toward]!r} falls from {hits[lower].mean():.1%} to "
         f"{hits[~lower].mean():.1%} between the lower and the upper half of {printable(name)}"
     )
 
 
 def _never_varied(bound: BoundSpec, claim: Claim, rows: np.ndarray, inside: np.ndarray) -> str | None:
-    if claim.prop.kind not in ("monotone", "invariant") or inside.sum() < 2:
+    if claim.NEEDS_DATA or inside.sum() < 2:
         return None
     fixed = [name for name in claim.varied if len(np.unique(rows[inside, bound.model.column(name)])) == 1]
     return printable(f"these rows all have the same {', '.join(fixed)}") if fixed else None

@@ -5,29 +5,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from verishape.data_coverage.gaps.columns import Column
-from verishape.geometry import Condition
-from verishape.model import Rows
+from verishape.geometry import Condition, ValueSet
 from verishape.result.coverage import TailSide
 from verishape.spec import BoundSpec
 
 
-def tail_boxes(bound: BoundSpec, data: Rows) -> list[tuple[str, TailSide, Condition]]:
-    return [(name, *tail) for name in bound.domain for tail in _tails(Column(bound, name, data.values))]
-
-
-def _tails(column: Column) -> Iterator[tuple[TailSide, Condition]]:
-    unvisited, visited = column.permitted & (column.counts == 0), np.flatnonzero(column.permitted[:-1])
-    if unvisited[-1]:
-        yield "missing", Condition(is_missing=True)
-    if column.categories is not None:
-        if unvisited[:-1].any():
-            yield "categories", column.condition(np.append(unvisited[:-1], False))
-        return
-    ends: dict[TailSide, Condition] = {"above": column.between(-1, -1)}
-    if len(visited):
-        ends = {"below": column.between(-1, visited[0]), "above": column.between(visited[-1], -1)}
-    for side, condition in ends.items():
-        low, high = condition.closed_range()
-        if low <= high and (not column.integer or math.ceil(low) <= high):
-            yield side, condition
+def tails_of(bound: BoundSpec, name: str, rows: np.ndarray) -> Iterator[tuple[TailSide, Condition]]:
+    column, categories = rows[:, bound.model.column(name)], bound.model.categories.get(name)
+    seen = np.unique(column[bound.domain[name].mask(column, categories) & ~np.isnan(column)]).tolist()
+    has_missing = bool(np.isnan(column).any())
+    visited: dict[TailSide, ValueSet] = {"missing": ValueSet.of([(-math.inf, math.inf)], missing=has_missing)}
+    if categories is not None:
+        visited["categories"] = ValueSet.of_codes(seen, missing=True)
+    elif seen:
+        visited["below"] = ValueSet.of([(seen[0], math.inf)], missing=True)
+        visited["above"] = ValueSet.of([(-math.inf, seen[-1])], missing=True)
+    else:
+        visited["above"] = ValueSet.of([], missing=True)
+    for way, values in visited.items():
+        yield from ((way, condition) for condition in (bound.allowed_values(name) - values).conditions(categories))

@@ -6,7 +6,6 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from verishape.data_coverage.parts import shapes_of
 from verishape.errors import InputError
 from verishape.expressions.predicates import features_in
 from verishape.files import PathLike
@@ -15,6 +14,7 @@ from verishape.maps.sheets import ACROSS, Panel, sheet
 from verishape.maps.views import map_panel
 from verishape.maps.weights import weights_panel
 from verishape.model import Model, Rows
+from verishape.model.listing import listed_shapes
 from verishape.model.wording import own_features
 from verishape.result import PropertyResult
 from verishape.result.coverage import SHOWN, Coverage
@@ -45,7 +45,7 @@ def model_panels(
     scene = Scene(model, bound, data, show_rows, outline_shapes=True)
     if features is not None:
         return [map_panel(scene, checked_features(model, features))]
-    panels = _local_models(scene) or ([weights_panel(scene)] if shapes_of(model) else [])
+    panels = _local_models(scene) or ([weights_panel(scene)] if listed_shapes(model) else [])
     return [*panels, *islice(_telling_maps(scene, ()), _to_fill_the_line(panels))][:limit]
 
 

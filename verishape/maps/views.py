@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from msgspec.structs import replace
 
-from verishape.data_coverage.parts import Shape, shapes_of
 from verishape.expressions.predicates import all_of, conjuncts, features_in
 from verishape.geometry import Value, Where
 from verishape.maps.canvas import MOST_ROWS, Canvas
@@ -14,6 +13,7 @@ from verishape.maps.plane import Plane
 from verishape.maps.scene import Scene
 from verishape.maps.sheets import Panel
 from verishape.model import Model
+from verishape.model.listing import ListedShape, listed_shapes
 from verishape.model.wording import counted, expert_name, own_features, rule_text
 from verishape.result.coverage import Gap
 from verishape.spec import Claim
@@ -66,7 +66,7 @@ class _View:
         if self._scene.show_rows and len(self._kept) > MOST_ROWS:
             yield f"{MOST_ROWS:,} of the rows are drawn."
         if any(self._partly_drawn(claim) for claim in self._claims()) or any(
-            len(shape.box.where) > 2 for shape in self._shapes()
+            len(shape.where) > 2 for shape in self._shapes()
         ):
             yield "* has conditions on other features too."
 
@@ -88,8 +88,8 @@ class _View:
             inside = np.any([scene.model.inside(gap.where, scene.other.values) for gap in gaps.values()], axis=0)
             canvas.visitors(scene.other.values[inside], "held-out row in a gap")
         for shape in self._shapes():
-            tag = f"S{shape.index + 1}{'*' * (len(shape.box.where) > 2)} {shape.box.weight:+.2g}"
-            canvas.box(shape.box.where, "shape", tag)
+            tag = f"S{shape.index + 1}{'*' * (len(shape.where) > 2)} {shape.weight:+.2g}"
+            canvas.box(shape.where, "shape", tag)
 
     def _background(self) -> np.ndarray:
         if self._points:
@@ -148,12 +148,12 @@ class _View:
         drawn = {self._names.issuperset(features_in(part)) for part in conjuncts(claim.region)}
         return len(drawn) == 2
 
-    def _shapes(self) -> list[Shape]:
+    def _shapes(self) -> list[ListedShape]:
         """The heaviest that read both features, or all that the model reads."""
         scene, wanted = self._scene, self._names if self._model.used_features - self._names else set()
-        shapes = [s for s in shapes_of(scene.model) if scene.outline_shapes and s.expert == (self._expert or 0)]
-        fitting = [s for s in shapes if s.box.tree is None and s.box.where and wanted <= s.box.where.keys()]
-        return sorted(fitting, key=lambda shape: -abs(shape.box.weight))[:MOST_SHAPES]
+        shapes = [s for s in listed_shapes(scene.model) if scene.outline_shapes and s.expert == (self._expert or 0)]
+        fitting = [s for s in shapes if not s.is_leaf and s.where and wanted <= s.where.keys()]
+        return sorted(fitting, key=lambda shape: -abs(shape.weight))[:MOST_SHAPES]
 
 
 def _local_model(model: Model, number: int) -> Model:

@@ -2,27 +2,27 @@
 
 from matplotlib.axes import Axes
 
-from verishape.data_coverage.parts import shapes_of
 from verishape.maps.canvas import PALE_BLUE, PALE_ORANGE
 from verishape.maps.scene import Scene
 from verishape.maps.sheets import Panel, plain
+from verishape.model.listing import listed_shapes
 from verishape.model.wording import counted, rule_text
 
 MOST_BARS = 20
 
 
 def weights_panel(scene: Scene) -> Panel:
-    model, shapes = scene.model, shapes_of(scene.model)
-    shown = sorted(shapes, key=lambda shape: -abs(shape.box.weight))[:MOST_BARS]
+    model, shapes = scene.model, listed_shapes(scene.model)
+    shown = sorted(shapes, key=lambda shape: -abs(shape.weight))[:MOST_BARS]
 
     def draw(axes: Axes) -> None:
         for place, shape in enumerate(shown):
-            side = int(shape.box.weight > 0)
+            side = int(shape.weight > 0)
             colour, meaning = PALE_ORANGE if side == scene.warm else PALE_BLUE, f"towards {model.classes[side]}"
-            axes.barh(place, abs(shape.box.weight), 0.85, color=colour, label=plain(meaning, 32))
-            text = plain(rule_text(model, shape.box.where), 104)
+            axes.barh(place, abs(shape.weight), 0.85, color=colour, label=plain(meaning, 32))
+            text = plain(rule_text(model, shape.where), 104)
             axes.text(0.008, place, text, size=5.8, va="center", transform=axes.get_yaxis_transform(), clip_on=True)
-        axes.set_yticks(range(len(shown)), [f"{shape.name}  {shape.box.weight:+.3g}" for shape in shown])
+        axes.set_yticks(range(len(shown)), [f"{shape.name}  {shape.weight:+.3g}" for shape in shown])
         axes.set_ylim(max(len(shown), MOST_BARS / 2) - 0.4, -0.6)
         axes.set_xlabel("size of the weight", fontsize=8.5)
         axes.tick_params(labelsize=7)

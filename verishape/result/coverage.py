@@ -42,7 +42,7 @@ class Support(Frozen, frozen=True, kw_only=True):
     other_rows: int | None = None
 
 
-class Trial(Frozen, frozen=True, kw_only=True):
+class Probe(Frozen, frozen=True, kw_only=True):
     """What happens to the rows nearest to an empty region when they are moved into it. A sample, and no proof."""
 
     before: tuple[int, int]  # the model's decisions where the rows are
@@ -62,7 +62,7 @@ class EmptyRegion(Frozen, frozen=True, kw_only=True):
     decisions: tuple[Label, ...]  # the classes that some input in it gets
     decided: bool  # whether it is proved that no input gets a class that is not listed
     examples: tuple[Point, ...] = ()  # an input for each decision; most of its values are a data row's
-    trial: Trial | None = None
+    trial: Probe | None = None
     other_rows: int | None = None  # of the second table
     other_errors: int | None = None  # those of them that the model gets wrong
 
@@ -109,7 +109,7 @@ class Combination(EmptyRegion, frozen=True, kw_only=True):
     expected_rows: float
 
 
-class Part(Frozen, frozen=True, kw_only=True):
+class ThinTerm(Frozen, frozen=True, kw_only=True):
     """A shape or tree leaf with the rows inside it, or a local model with the rows on which it fires."""
 
     name: str
@@ -151,7 +151,7 @@ class Coverage(Drawable, frozen=True, kw_only=True):
     part_count: int = 0  # shapes, leaves and local models
     thin_below: int = 0  # a part with fewer rows than this is thin
     thin_count: int = 0
-    thin_parts: tuple[Part, ...] = ()  # the first of them, if they are many
+    thin_parts: tuple[ThinTerm, ...] = ()  # the first of them, if they are many
     combinations: tuple[Combination, ...] = ()
     other: OtherTable | None = None
     notes: tuple[str, ...] = ()  # what was not searched or not decided

@@ -95,6 +95,11 @@ class BoundSpec:
                 return False
         return holds(self.assume, point)
 
+    def allowed_values(self, name: str) -> ValueSet:
+        """The values that the domain gives a feature. A formula may have any."""
+        allowed = self.domain.get(name, Condition(or_missing=True))
+        return ValueSet.meeting(allowed, self.model.categories.get(name), integer=name in self.integers)
+
     def outside_domain(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Which encoded rows have a value of this feature that the domain leaves out."""
         outside = ~self.model.inside({name: self.domain[name]}, rows)
@@ -145,7 +150,7 @@ class BoundSpec:
             return encode([feature], [decode_point([own], [value]) for value in values])[:, 0]
         if any(feature.name in features_in(part) for part in (self.assume, *(claim.region for claim in self.claims))):
             raise self.spec.error(("domain", feature.name), f"the spec needs {feature.name!r}, but the table lacks it.")
-        allowed = ValueSet.meeting(self.domain[feature.name], feature.categories, integer=feature.name in self.integers)
+        allowed = self.allowed_values(feature.name)
         return np.full(len(data), np.clip(0.0, *allowed.ranges[0]) if allowed.ranges else np.nan)  # any value will do
 
 

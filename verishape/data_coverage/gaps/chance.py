@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from verishape.data_coverage.gaps.columns import Column
+from verishape.binning import RankedColumn
 
 FALSE_ALARMS = 0.003  # the chance, for each number of conditions, that independent features show a surprising gap
 EVEN_STEPS = 0.75  # with this share of equal steps between values, a feature counts as lying on a grid
@@ -17,7 +17,7 @@ def surprise(total: int, first: int, second: int) -> float:
     return math.lgamma(total + 1) + math.lgamma(total - first - second + 1) - kept
 
 
-def chance_level(columns: Sequence[Column], features: int) -> float:
+def chance_level(columns: Sequence[RankedColumn], features: int) -> float:
     """The surprise that chance would rarely reach in any box like this one, among so many features."""
     total = len(columns[0].codes)
     numeric = [column.variety for column in columns if column.categories is None]
@@ -30,7 +30,7 @@ def chance_level(columns: Sequence[Column], features: int) -> float:
     )
 
 
-def empty_bands(column: Column, *, least: float) -> Iterator[tuple[int, float, float]]:
+def empty_bands(column: RankedColumn, *, least: float) -> Iterator[tuple[int, float, float]]:
     """Stretches of one feature between two values: the lower one's level, the expected rows and the surprise.
 
     If the feature had a single mode, a stretch would hold at least the rows of the poorer of its equally wide

@@ -9,12 +9,11 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from verishape.data_coverage.gaps.bins import Bins
+from verishape.binning import Bins, RankedColumn
+from verishape.data_coverage.gaps.assumptions import AssumptionGroups
 from verishape.data_coverage.gaps.chance import chance_level, empty_bands, surprise
-from verishape.data_coverage.gaps.columns import Column
-from verishape.data_coverage.gaps.facts import Facts
 from verishape.data_coverage.gaps.seeds import BITS, Seed, allowed_shares, pair_seeds, triple_seeds
-from verishape.data_coverage.moving import draw_evenly
+from verishape.data_coverage.probes import draw_evenly
 from verishape.expressions.predicates import features_in
 from verishape.geometry import Where
 from verishape.model import Rows
@@ -25,7 +24,7 @@ LEAST_EXPECTED = 5.0  # rows that a gap must lack
 MOST_PAIRS, MOST_IN_TRIPLES = 12_000, 60
 MOST_SEEDS = 500  # of each number of conditions
 MOST_UNSURPRISING = 20
-CREEPS = 3  # rounds in which every side goes half of the way
+CREEPS = 3  # rounds in which every selection goes half of the way
 LOCAL_LEEWAY = 1.25  # the rows around a hole show only two thirds of the surprise that all rows do
 SAMPLE = 400  # would-be rows, on which overlaps are measured
 LEAST_NEW, LEAST_ACCEPTED = 0.5, 0.8  # shares of a gap
@@ -63,9 +62,14 @@ class GapSearch:
     """Every row counts against emptiness, even one that the domain or `assume` leaves out."""
 
     def __init__(self, bound: BoundSpec, data: Rows, progress: Callable[[str], None] = lambda line: None) -> None:
-        self._bound, self._rows, self._progress, self._facts = bound, data.values, progress, Facts(bound)
+        self._bound, self._rows, self._progress, self._assumptions = (
+            bound,
+            data.values,
+            progress,
+            AssumptionGroups(bound.assume),
+        )
         used_first = sorted(bound.domain, key=lambda name: name not in bound.model.used_features)
-        columns = (Column(bound, name, data.values) for name in used_first)
+        columns = (_ranked(bound, name, data.values) for name in used_first)
         self._columns = {column.name: column for column in columns if column.variety > 1}
         self.notes: list[str] = []  # what the search left out
 
@@ -98,7 +102,7 @@ class GapSearch:
         pairs = sorted(combinations(features, 2), key=lambda pair: sum(bins.column.name not in used for bins in pair))
         for pair in islice(pairs, MOST_PAIRS):
             first, second = _categories_last(pair)
-            allowed = allowed_shares(self._bound, self._facts, self._rows, first, second)
+            allowed = allowed_shares(self._bound, self._assumptions, self._rows, first, second)
             yield from pair_seeds(first, second, allowed, least=LEAST_EXPECTED, most=max(4, 24 // count))
 
     def _triples(self) -> Iterator[Seed]:
@@ -114,21 +118,21 @@ class GapSearch:
         return triple_seeds(_categories_last(Bins(column, most) for column in columns), least=least)
 
     def _grown(self, seed: Seed) -> _Box:
-        """The result depends on which side is widened first, so each gets its turn, and then all creep together."""
-        start = [(bins.column, bins.side(chosen)) for bins, chosen in seed.sides]
-        held = {column.name: column.holding(side) for column, side in start}
+        """It matters which condition is widened first, so each gets its turn, and then all creep together."""
+        start = [(bins.column, bins.selection(chosen)) for bins, chosen in seed.selections]
+        held = {column.name: column.holding(selection) for column, selection in start}
         boxes = [self._widened(start[turn:] + start[:turn], dict(held)) for turn in range(len(start))]
         for place in [*range(len(start))] * CREEPS:
-            column, side = start[place]
-            side = column.halfway(side, column.widened(side, _meeting_others(held, column.name)))
-            start[place], held[column.name] = (column, side), column.holding(side)
+            column, selection = start[place]
+            selection = column.halfway(selection, column.widened(selection, _meeting_others(held, column.name)))
+            start[place], held[column.name] = (column, selection), column.holding(selection)
         return max(*boxes, self._widened(start, held), key=lambda box: box.surprise)
 
-    def _widened(self, start: list[tuple[Column, np.ndarray]], held: dict[str, np.ndarray]) -> _Box:
+    def _widened(self, start: list[tuple[RankedColumn, np.ndarray]], held: dict[str, np.ndarray]) -> _Box:
         where = {}
-        for column, side in start:
-            side = column.widened(side, _meeting_others(held, column.name))
-            held[column.name], where[column.name] = column.holding(side), column.condition(side)
+        for column, selection in start:
+            selection = column.widened(selection, _meeting_others(held, column.name))
+            held[column.name], where[column.name] = column.holding(selection), column.condition(selection)
         held = {name: rows for name, rows in held.items() if not rows.all()}
         total = len(self._rows)
         sizes = {name: (_count(held[name]), _count(_meeting_others(held, name))) for name in held}
@@ -144,7 +148,9 @@ class GapSearch:
             if box.expected < LEAST_EXPECTED:
                 continue
             names, sample = frozenset(box.where), self._would_be_rows(box)
-            sample = new = sample[model.inside(box.where, sample) & bound.meeting(self._facts.linking(names), sample)]
+            sample = new = sample[
+                model.inside(box.where, sample) & bound.meeting(self._assumptions.linking(names), sample)
+            ]
             for where in (where for others in kept if others <= names or names <= others for where in kept[others]):
                 new = new[~model.inside(where, new)]
             if len(new) < LEAST_NEW * len(sample) or box.expected * len(new) / SAMPLE < LEAST_EXPECTED:
@@ -153,7 +159,7 @@ class GapSearch:
             yield Hole(
                 where=box.where,
                 text=rule_text(
-                    model, {name: self._columns[name].readable(side) for name, side in box.where.items()}, brief=False
+                    model, {name: self._columns[name].readable(own) for name, own in box.where.items()}, brief=False
                 ),
                 expected_rows=round(box.expected * len(sample) / SAMPLE, 1),
                 surprise=self._beyond_chance(box, len(new) / SAMPLE),
@@ -163,9 +169,10 @@ class GapSearch:
     def _would_be_rows(self, box: _Box) -> np.ndarray:
         """Rows that meet the other conditions, each given a value of the loose feature that meets its own."""
         random, loose = np.random.default_rng(0), self._columns[box.loose]
+        position = self._bound.model.column(box.loose)
         if len(box.where) == 1:
             sample = self._rows[random.integers(len(self._rows), size=SAMPLE)]
-            sample[:, loose.index] = draw_evenly(
+            sample[:, position] = draw_evenly(
                 self._bound, box.loose, box.where[box.loose], loose.levels, SAMPLE, random
             )
             return sample
@@ -174,7 +181,7 @@ class GapSearch:
         if not (len(bases) and len(donors)):  # its only values are fractions, of a feature declared whole
             return self._rows[:0]
         sample = self._rows[random.choice(bases, SAMPLE)]
-        sample[:, loose.index] = self._rows[random.choice(donors, SAMPLE), loose.index]
+        sample[:, position] = self._rows[random.choice(donors, SAMPLE), position]
         return sample
 
     def _beyond_chance(self, box: _Box, share: float) -> float:
@@ -188,17 +195,20 @@ class GapSearch:
 
         A corner needs no sharp edge: it is empty because of the dependence.
         """
-        sides = [(self._columns[name], self._columns[name].side(side)) for name, side in box.where.items()]
-        if len(sides) == 1 or not any(column.encloses(side) for column, side in sides):
+        selections = [(self._columns[name], self._columns[name].selection(own)) for name, own in box.where.items()]
+        if len(selections) == 1 or not any(column.encloses(selection) for column, selection in selections):
             return True
-        held, near = self._held(box), np.all([c.holding(c.surroundings(side)) for c, side in sides], axis=0)
+        held, near = (
+            self._held(box),
+            np.all([c.holding(c.surroundings(selection)) for c, selection in selections], axis=0),
+        )
         sizes = _count(near & held[box.loose]), _count(near & _meeting_others(held, box.loose))
         return LOCAL_LEEWAY * surprise(_count(near), *sizes) > level
 
     def _held(self, box: _Box) -> dict[str, np.ndarray]:
         """The rows that meet each condition."""
         columns = (self._columns[name] for name in box.where)
-        return {column.name: column.holding(column.side(box.where[column.name])) for column in columns}
+        return {column.name: column.holding(column.selection(box.where[column.name])) for column in columns}
 
     def _accepting(self, box: _Box, sample: np.ndarray, new: np.ndarray) -> tuple[int, ...]:
         """A gap's faces move with every new row, so an accepted region need only leave no surprising remainder."""
@@ -210,6 +220,11 @@ class GapSearch:
         if len(rest) > (1 - LEAST_ACCEPTED) * len(sample) or self._beyond_chance(box, len(new) / SAMPLE) > 1:
             return ()
         return tuple(index for _, index in sorted(accepting))
+
+
+def _ranked(bound: BoundSpec, name: str, rows: np.ndarray) -> RankedColumn:
+    values = rows[:, bound.model.column(name)]
+    return RankedColumn(bound.model.feature(name), values, bound.domain[name], integer=name in bound.integers)
 
 
 def _categories_last(features: Iterable[Bins]) -> list[Bins]:

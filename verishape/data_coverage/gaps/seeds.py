@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from verishape.data_coverage.gaps.bins import Bins
-from verishape.data_coverage.gaps.facts import Facts
+from verishape.binning import Bins
+from verishape.data_coverage.gaps.assumptions import AssumptionGroups
 from verishape.expressions.predicates import TRUE
 from verishape.spec import BoundSpec
 
@@ -18,7 +18,7 @@ BITS = 16  # a feature's bins are the bits of one such word; the last number is 
 @dataclass(frozen=True, eq=False)
 class Seed:
     expected: float
-    sides: tuple[tuple[Bins, np.ndarray], ...]  # for each feature, the bins chosen
+    selections: tuple[tuple[Bins, np.ndarray], ...]  # for each feature, the bins chosen
 
 
 def pair_seeds(first: Bins, second: Bins, allowed: np.ndarray | float, *, least: float, most: int) -> Iterator[Seed]:
@@ -40,13 +40,16 @@ def pair_seeds(first: Bins, second: Bins, allowed: np.ndarray | float, *, least:
         unclaimed[np.ix_(choices[best] > 0, chosen[best])] = 0
 
 
-def allowed_shares(bound: BoundSpec, facts: Facts, rows: np.ndarray, first: Bins, second: Bins) -> np.ndarray | float:
+def allowed_shares(
+    bound: BoundSpec, assumptions: AssumptionGroups, rows: np.ndarray, first: Bins, second: Bins
+) -> np.ndarray | float:
     """For each pair of bins, the share of its would-be rows that `assume` allows."""
-    if (linking := facts.linking([first.column.name, second.column.name])) == TRUE:
+    if (linking := assumptions.linking([first.column.name, second.column.name])) == TRUE:
         return 1.0
     bases, donors = np.random.default_rng(0).integers(len(rows), size=(2, DRAWS))
     mixed = rows[bases]
-    mixed[:, second.column.index] = rows[donors, second.column.index]
+    position = bound.model.column(second.column.name)
+    mixed[:, position] = rows[donors, position]
     met = bound.meeting(linking, mixed)
     return first.joint(second, bases[met], donors[met]) / np.maximum(first.joint(second, bases, donors), 1)
 

@@ -22,7 +22,17 @@ from verishape.report.blocks import (
     table,
 )
 from verishape.report.requirements import badge
-from verishape.result.coverage import SHOWN, Combination, Coverage, EmptyRegion, Gap, Part, Support, Tail, class_text
+from verishape.result.coverage import (
+    SHOWN,
+    Combination,
+    Coverage,
+    EmptyRegion,
+    Gap,
+    Support,
+    Tail,
+    ThinTerm,
+    class_text,
+)
 
 FEW = 5  # entries of the lesser lists; gaps that chance explains are shown only to make up this many
 LONGEST_REGION = 400
@@ -69,7 +79,7 @@ def empty_region_blocks(coverage: Coverage, limit: int | None) -> Iterator[Block
     yield from _list(title, (_tail(coverage, tail) for tail in coverage.tails), limit)
     title = f"Shapes and local models that rest on fewer than {coverage.thin_below} rows"
     title += f": {coverage.thin_count:,} of {coverage.part_count:,}"
-    yield from _list(title, (_part(coverage, part) for part in coverage.thin_parts), limit)
+    yield from _list(title, (_thin_term(coverage, term) for term in coverage.thin_parts), limit)
     title = f"Combinations of shapes that inputs can reach and no row visits: {len(coverage.combinations):,}"
     yield from _list(title, (_combination(coverage, each) for each in coverage.combinations), limit)
 
@@ -117,11 +127,11 @@ def _tail(coverage: Coverage, tail: Tail) -> Item:
     return item([code(_region_text(tail)), f": {tail.behaviour}"], *_evidence(coverage, tail))
 
 
-def _part(coverage: Coverage, part: Part) -> Words:
-    rows = counted(part.rows, "row") + _by_label(part.labels, coverage.classes)
-    if part.weight is None:
-        return f"{part.name}, {part.text}, fires on {rows}, alone on {part.alone}"
-    return [f"{part.name}, of weight {part.weight:+.3g}, holds {rows}: ", code(part.text)]
+def _thin_term(coverage: Coverage, term: ThinTerm) -> Words:
+    rows = counted(term.rows, "row") + _by_label(term.labels, coverage.classes)
+    if term.weight is None:
+        return f"{term.name}, {term.text}, fires on {rows}, alone on {term.alone}"
+    return [f"{term.name}, of weight {term.weight:+.3g}, holds {rows}: ", code(term.text)]
 
 
 def _combination(coverage: Coverage, combination: Combination) -> Item:
@@ -130,11 +140,11 @@ def _combination(coverage: Coverage, combination: Combination) -> Item:
 
 
 def _evidence(coverage: Coverage, region: EmptyRegion) -> Iterator[Phrase]:
-    if trial := region.trial:
-        changes = counted(trial.changed, "decision") if trial.changed else "no decision"
-        label, before, after = max(zip(coverage.classes, trial.before, trial.after, strict=True), key=_gain)
+    if probe := region.trial:
+        changes = counted(probe.changed, "decision") if probe.changed else "no decision"
+        label, before, after = max(zip(coverage.classes, probe.before, probe.after, strict=True), key=_gain)
         shift = f" ({class_text(label)}: from {before:,} to {after:,})" if before != after else ""
-        yield quiet(f"moving the {counted(sum(trial.after), 'nearest row')} in changes {changes}{shift}")
+        yield quiet(f"moving the {counted(sum(probe.after), 'nearest row')} in changes {changes}{shift}")
     if region.other_rows:
         errors = "" if region.other_errors is None else f", {region.other_errors:,} predicted wrongly"
         yield quiet(f"{counted(region.other_rows, 'held-out row')} inside{errors}")

@@ -5,59 +5,55 @@ from typing import TypedDict
 
 import numpy as np
 
-from verishape.data_coverage.moving import Mover
+from verishape.data_coverage.probes import Prober
 from verishape.errors import InternalError
-from verishape.expressions.predicates import Holds, Predicate, all_of
+from verishape.expressions.predicates import Predicate
 from verishape.geometry import Point, Where
 from verishape.model import Label, Rows, decode_point
 from verishape.prove.questions import Answer, Questions
-from verishape.result.coverage import Trial
+from verishape.result.coverage import Probe
 from verishape.spec import BoundSpec
 
 LONGEST_QUESTION = 0.05  # as a share of the time for all of them
 
 
-class Findings(TypedDict):
+class Behaviour(TypedDict):
     """The fields that every `EmptyRegion` has, but for its text."""
 
     decisions: tuple[Label, ...]
     decided: bool
     examples: tuple[Point, ...]
-    trial: Trial | None
+    trial: Probe | None
     other_rows: int | None
     other_errors: int | None
 
 
-def box_formula(where: Where) -> Predicate:
-    return all_of(Holds(name, side) for name, side in where.items())
-
-
 class Examiner:
-    def __init__(self, bound: BoundSpec, mover: Mover, other: Rows | None, timeout: float) -> None:
-        self._bound, self._mover, self._other, self._questions = bound, mover, other, Questions(bound)
+    def __init__(self, bound: BoundSpec, prober: Prober, other: Rows | None, timeout: float) -> None:
+        self._bound, self._prober, self._other, self._questions = bound, prober, other, Questions(bound)
         self._left, self._longest = timeout, timeout * LONGEST_QUESTION
         self._wrong = None
         if other is not None and other.labels is not None:
-            self._wrong = other.labelled & (bound.model.fires(other.values) != other.labels)
+            self._wrong = other.labelled & (bound.model.decide(other.values) != other.labels)
 
-    def examine(self, where: Where, region: Predicate | None = None) -> Findings | None:
+    def examine(self, where: Where, region: Predicate | None = None) -> Behaviour | None:
         """None if the region is proved to hold no input. Rows are moved into `where`, a box within it or all of it."""
-        model, region = self._bound.model, region or box_formula(where)
-        moved, trial = self._mover.move(where)
+        model, region = self._bound.model, region or self._bound.model.predicate_of(where)
+        moved, probe = self._prober.probe(where)
         examples, decided = self._witnesses(moved), True
-        for side in (0, 1):
-            if side not in examples:
-                answer = self._ask(region, side)
+        for given in (0, 1):
+            if given not in examples:
+                answer = self._ask(region, given)
                 decided &= answer.point is not None or answer.decided
-                examples |= {} if answer.point is None else {side: answer.point}
+                examples |= {} if answer.point is None else {given: answer.point}
         if decided and not examples:
             return None
         visitors = None if self._other is None else self._bound.meeting(region, self._other.values)
-        return Findings(
-            decisions=tuple(model.classes[side] for side in sorted(examples)),
+        return Behaviour(
+            decisions=tuple(model.classes[given] for given in sorted(examples)),
             decided=decided,
-            examples=tuple(examples[side] for side in sorted(examples)),
-            trial=trial,
+            examples=tuple(examples[given] for given in sorted(examples)),
+            trial=probe,
             other_rows=None if visitors is None else int(visitors.sum()),
             other_errors=None if self._wrong is None else int(self._wrong[visitors].sum()),
         )
@@ -68,17 +64,19 @@ class Examiner:
         scores = model.scores(rows)
         clear = (scores < -2 * model.rounding, scores > 2 * model.rounding)
         return {
-            side: decode_point(model.features, rows[found.argmax()]) for side, found in enumerate(clear) if found.any()
+            given: decode_point(model.features, rows[found.argmax()])
+            for given, found in enumerate(clear)
+            if found.any()
         }
 
-    def _ask(self, region: Predicate, side: int) -> Answer:
+    def _ask(self, region: Predicate, given: int) -> Answer:
         if self._left <= 0:
             return Answer(None, False)
         started = time.monotonic()
-        answer = self._questions.find_decision(region, side, timeout=min(self._left, self._longest))
+        answer = self._questions.find_decision(region, given, timeout=min(self._left, self._longest))
         self._left -= time.monotonic() - started
         if (point := answer.point) is not None:
             bound, row = self._bound, self._bound.model.encode([point])
-            if not (bound.admits(point) and bound.meeting(region, row)[0] and bound.model.fires(row)[0] == side):
+            if not (bound.admits(point) and bound.meeting(region, row)[0] and bound.model.decide(row)[0] == given):
                 raise InternalError(f"an input found in an empty region does not replay: {point}.")
         return answer

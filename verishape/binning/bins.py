@@ -5,7 +5,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from verishape.data_coverage.gaps.columns import Column
+from verishape.binning.ranked import RankedColumn
 from verishape.numeric.bins import frequency_bins, quantile_bins
 
 ALL_SUBSETS = 7  # of up to this many bins of categories, every subset is tried
@@ -15,7 +15,7 @@ ALL_PAIRS = 16
 class Bins:
     """Missing values have the last bin. Rows outside the domain have the number `count`, which is no bin's."""
 
-    def __init__(self, column: Column, most: int) -> None:
+    def __init__(self, column: RankedColumn, most: int) -> None:
         self.column, self.ordered = column, column.categories is None
         visited = column.permitted & (column.counts > 0)
         self.has_missing = bool(visited[-1])
@@ -28,7 +28,8 @@ class Bins:
         self.of_row = self._of_level.take(column.codes)
         self.shares = (np.bincount(self.of_row, minlength=self.count + 1)[:-1] / len(self.of_row)).astype(np.float32)
 
-    def side(self, chosen: np.ndarray) -> np.ndarray:
+    def selection(self, chosen: np.ndarray) -> np.ndarray:
+        """The column's levels that lie in the chosen bins."""
         return np.append(chosen, False)[self._of_level]
 
     def joint(

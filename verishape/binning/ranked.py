@@ -1,4 +1,8 @@
-"""A feature's column as ranks. A *side* of a box is a Boolean for each distinct value, and a last one for missing."""
+"""A feature's column as ranks among its distinct values, which are called *levels*.
+
+A *selection* has a Boolean for each level, and a last one for the missing value. It is a condition, as far as this
+column can tell conditions apart.
+"""
 
 import math
 
@@ -6,18 +10,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from verishape.geometry import Condition
-from verishape.numeric.short import places_for, to_digits
-from verishape.spec import BoundSpec
+from verishape.model import Feature
+from verishape.numeric.short import Way, places_for, to_digits, to_places
 
 MOST_DIGITS = 8  # a bound with more is rounded for reading
 
 
-class Column:
-    def __init__(self, bound: BoundSpec, name: str, rows: np.ndarray) -> None:
-        self.name, self.index = name, bound.model.column(name)
-        self.categories = bound.model.feature(name).categories
-        self.allowed, self.integer = bound.domain[name], name in bound.integers
-        values = rows[:, self.index]
+class RankedColumn:
+    """`allowed` is the feature's domain. Levels outside it are not `permitted` in any selection that is made here."""
+
+    def __init__(self, feature: Feature, values: np.ndarray, allowed: Condition, *, integer: bool) -> None:
+        self.name, self.categories, self.allowed, self.integer = feature.name, feature.categories, allowed, integer
         present = ~np.isnan(values)
         self.codes = np.empty(len(values), np.intp)
         if self.categories is None:
@@ -26,62 +29,62 @@ class Column:
             self.levels, self.codes[present] = np.arange(float(len(self.categories))), values[present]
         self.codes[~present] = len(self.levels)
         self.counts = np.bincount(self.codes, minlength=len(self.levels) + 1)
-        self.permitted = self.side(self.allowed)
+        self.permitted = self.selection(self.allowed)
         self.variety = int(np.count_nonzero(self.counts[self.permitted]))
 
-    def side(self, condition: Condition) -> np.ndarray:
+    def selection(self, condition: Condition) -> np.ndarray:
         return condition.mask(np.append(self.levels, np.nan), self.categories)
 
-    def holding(self, side: np.ndarray) -> np.ndarray:
-        """Which rows have one of the side's values."""
-        return side.take(self.codes)
+    def holding(self, selection: np.ndarray) -> np.ndarray:
+        """Which rows have one of the selection's values."""
+        return selection.take(self.codes)
 
-    def widened(self, side: np.ndarray, obstacles: np.ndarray) -> np.ndarray:
-        """The widest side around this one, within the domain, that leaves out the rows marked in `obstacles`."""
+    def widened(self, selection: np.ndarray, obstacles: np.ndarray) -> np.ndarray:
+        """The widest selection around this one, within the domain, that leaves out the rows marked in `obstacles`."""
         free = self.permitted.copy()
         free[self.codes.compress(obstacles)] = False
         if self.categories is not None:
             return free
-        if not side[:-1].any():
-            return side
-        start, stops = side.argmax(), np.flatnonzero(~free[:-1])
+        if not selection[:-1].any():
+            return selection
+        start, stops = selection.argmax(), np.flatnonzero(~free[:-1])
         place = np.searchsorted(stops, start)
         free[: stops[place - 1] if place else 0] = False
         free[stops[place] if place < len(stops) else -1 : -1] = False
         return free
 
-    def halfway(self, side: np.ndarray, wider: np.ndarray) -> np.ndarray:
-        """A range between a side and a wider one. Categories stay as they are."""
-        if self.categories is not None or not side[:-1].any():
-            return side
-        start, last = (np.flatnonzero(side[:-1])[[0, -1]] + np.flatnonzero(wider[:-1])[[0, -1]] + [1, 0]) // 2
-        between = side.copy()
+    def halfway(self, selection: np.ndarray, wider: np.ndarray) -> np.ndarray:
+        """A range between a selection and a wider one. Categories stay as they are."""
+        if self.categories is not None or not selection[:-1].any():
+            return selection
+        start, last = (np.flatnonzero(selection[:-1])[[0, -1]] + np.flatnonzero(wider[:-1])[[0, -1]] + [1, 0]) // 2
+        between = selection.copy()
         between[start : last + 1] = True
         return between
 
-    def encloses(self, side: np.ndarray) -> bool:
+    def encloses(self, selection: np.ndarray) -> bool:
         """Whether the data has values both below and above a range."""
         ends = np.flatnonzero(self.permitted[:-1])
-        return self.categories is None and bool(side[:-1].any()) and not side[ends[[0, -1]]].any()
+        return self.categories is None and bool(selection[:-1].any()) and not selection[ends[[0, -1]]].any()
 
-    def surroundings(self, side: np.ndarray) -> np.ndarray:
+    def surroundings(self, selection: np.ndarray) -> np.ndarray:
         """A range with as many rows again on each side. Categories and missing values have everything around them."""
-        if self.categories is not None or side[-1]:
+        if self.categories is not None or selection[-1]:
             return self.permitted
-        inside, through = np.flatnonzero(side), np.cumsum(self.counts)
+        inside, through = np.flatnonzero(selection), np.cumsum(self.counts)
         before, rows = through - self.counts, self.counts[inside].sum()
         return self.permitted & (through > before[inside[0]] - rows) & (before < through[inside[-1]] + rows)
 
-    def condition(self, side: np.ndarray) -> Condition:
-        """Everything in the domain up to the nearest values that the side leaves out."""
-        if not side[:-1].any():
+    def condition(self, selection: np.ndarray) -> Condition:
+        """Everything in the domain up to the nearest values that the selection leaves out."""
+        if not selection[:-1].any():
             return Condition(is_missing=True)
         if self.categories is not None:
             return Condition(
-                one_of=tuple(self.categories[i] for i in np.flatnonzero(side[:-1])), or_missing=bool(side[-1])
+                one_of=tuple(self.categories[i] for i in np.flatnonzero(selection[:-1])), or_missing=bool(selection[-1])
             )
-        inside = np.flatnonzero(side[:-1])
-        return replace(self.between(inside[0] - 1, inside[-1] + 1), or_missing=bool(side[-1]))
+        inside = np.flatnonzero(selection[:-1])
+        return replace(self.between(inside[0] - 1, inside[-1] + 1), or_missing=bool(selection[-1]))
 
     def between(self, below: int, above: int) -> Condition:
         """The domain's values strictly between two levels. One beyond either end stands for no limit."""
@@ -109,17 +112,15 @@ class Column:
         first, last = float(self.levels[0]), float(self.levels[-1])
         width = min(high, last) - max(low, first)
         return Condition(
-            gt=_shortened(condition.gt, width, 1),
+            gt=_shortened(condition.gt, width, "up"),
             ge=None if condition.ge == self.allowed.ge and low <= first else condition.ge,
-            lt=_shortened(condition.lt, width, -1),
+            lt=_shortened(condition.lt, width, "down"),
             le=None if condition.le == self.allowed.le and high >= last else condition.le,
             or_missing=condition.or_missing,
         )
 
 
-def _shortened(bound: float | None, width: float, inwards: int) -> float | None:
+def _shortened(bound: float | None, width: float, inwards: Way) -> float | None:
     if bound is None or to_digits(bound, MOST_DIGITS) == bound or not 1e-300 < width < 1e300:
         return bound
-    digits = 3 + places_for(width)
-    rounded = round(bound + inwards * 10.0**-digits / 2, digits)
-    return rounded if (rounded - bound) * inwards >= 0 else bound
+    return to_places(bound, 3 + places_for(width), inwards)

@@ -1,0 +1,6 @@
+"""A table's columns as ranks and as bins, on which the gap search and the envelope count rows quickly."""
+
+from verishape.binning.bins import Bins
+from verishape.binning.ranked import RankedColumn
+
+__all__ = ["Bins", "RankedColumn"]
