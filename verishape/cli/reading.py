@@ -14,11 +14,11 @@ _OPTIONS = (
     click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns to leave out, by name or number: a,b,7."),
     click.option("--id", "ids", multiple=True, metavar="COLUMNS", help="Columns to keep beside predictions only."),
     click.option("--categorical", multiple=True, metavar="COLUMNS", help="Columns whose values are categories."),
-    click.option("--missing", multiple=True, metavar="[COLUMN=]TEXT", help="One more marker of a gap, such as -1."),
+    click.option("--missing", multiple=True, metavar="[COLUMN=]TEXT", help="Marks a missing value, such as -1."),
     click.option(
         "--not-missing", multiple=True, metavar="TEXT", help="A usual marker, such as NA, that is a category."
     ),
-    click.option("--unseen-as-missing", is_flag=True, help="Take a category that the model does not know as a gap."),
+    click.option("--unseen-as-missing", is_flag=True, help="Take a category that the model does not know as missing."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns (column_1, ... if not)."),
     click.option("--separator", metavar="CHARACTER", help="What stands between cells, if it is not found."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the cells leave it open."),

@@ -104,8 +104,8 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     if y is None:
         raise InputError("training requires y to be passed, but the target y is None.")
     labels = column_or_1d(y.to_numpy(object) if isinstance(y, pd.Series) else y, warn=True)
-    if len(gaps := np.flatnonzero(pd.isna(labels))):
-        raise InputError(f"row {gaps[0]} has no label: y contains NaN. Drop the rows without one.")
+    if len(unlabelled := np.flatnonzero(pd.isna(labels))):
+        raise InputError(f"row {unlabelled[0]} has no label: y contains NaN. Drop the rows without one.")
     if labels.dtype == object and not all(isinstance(label, str) for label in labels):
         if not all(isinstance(label, numbers.Real | np.bool_) for label in labels):
             raise InputError("Unknown label type: the labels must be all text, all numbers or all Booleans.")

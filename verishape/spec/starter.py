@@ -61,7 +61,7 @@ def _facts(numeric: list[Feature], columns: Columns) -> Iterator[str]:
 
 def _domain(columns: Columns, unsuitable: Collection[str]) -> Iterator[str]:
     yield "# Proofs cover these inputs and no others, so widen each range to all that can occur in use."
-    yield "# missing = true covers gaps too. For categories, order = [...] allows <, > and monotone properties."
+    yield "# missing = true covers empty cells too. For categories, order = [...] allows <, > and monotone properties."
     yield "[domain]"
     keys = {feature: tomli_w.dumps({feature.name: 0}).removesuffix(" = 0\n") for feature in columns}
     width = min(KEY_WIDTH, max(map(len, keys.values())))

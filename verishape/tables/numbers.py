@@ -15,7 +15,7 @@ from verishape.numeric.short import number_text
 ENOUGH_VOTES = 100
 _THOUSANDS = {".": "[, \u00a0\u202f\u2009'\u2019]", ",": "[. \u00a0\u202f\u2009'\u2019]"}  # by decimal mark
 _GROUPED = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{gap}\d{{3}})+(?:[{mark}]\d*)?") for mark, gap in _THOUSANDS.items()
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:{spacer}\d{{3}})+(?:[{mark}]\d*)?") for mark, spacer in _THOUSANDS.items()
 }
 _AMBIGUOUS = re.compile(r"\s*[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}\s*")
 

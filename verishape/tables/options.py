@@ -15,7 +15,7 @@ class ReadOptions:
     categorical: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # more markers: "-1" in every feature, or "COLUMN=-1" in one column
     not_missing: tuple[str, ...] = ()  # usual markers, such as "NA", that are real categories here
-    unseen_as_missing: bool = False  # a category that the model does not know is a gap, with a warning
+    unseen_as_missing: bool = False  # a category that the model does not know is missing, with a warning
     header: bool | None = None  # None: yes, unless the model was trained without one
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
