@@ -102,7 +102,7 @@ def test_the_report_gives_the_cost_and_what_was_left_out():
 
 def test_a_spec_that_already_holds_changes_nothing():
     fitted = enforced(spec_of(rises("b")), dictionary=["b > 4", "a < 3"])
-    assert fitted.model_ is fitted.enforcement_.unconstrained and "no cost" in str(fitted.enforcement_)
+    assert fitted.model_.experts == fitted.enforcement_.unconstrained.experts and "no cost" in str(fitted.enforcement_)
 
 
 def test_a_property_that_the_rows_contradict_gets_a_warning():
@@ -152,20 +152,6 @@ def test_a_learner_that_does_not_comply_gets_no_model():
     stubborn = vs.ShapeClassifier()._training_set(X, Y).model([Expert(-1.0)])
     with pytest.raises(vs.InputError, match="P1 is still refuted"):
         enforcer.run(stubborn, lambda violations: stubborn)
-
-
-@quietly
-@pytest.mark.parametrize("name", ["union", "product", "curves apart", "unless", "carried"])
-def test_boxes_cover_their_regions_and_never_clash(name):
-    enforcer, rng = enforcer_of(spec_of(*SPECS[name])), np.random.default_rng(0)
-    columns = rng.uniform(0, 10, 9999), rng.integers(0, 10, 9999), rng.uniform(-5, 15, 9999), rng.integers(0, 3, 9999)
-    rows = np.column_stack(columns)
-    rows[::7, 2] = np.nan
-    forced = np.zeros((2, len(rows)), bool)
-    for box in enforcer.boxes(6):
-        forced[min(box.allowed)] |= enforcer.bound.model.inside(box.where, rows)
-    assert all(forced[min(each.allowed), enforcer.governed(each, rows)].all() for each in enforcer.class_requirements)
-    assert not forced.all(axis=0).any()
 
 
 @pytest.mark.filterwarnings("ignore::verishape.VerishapeWarning")

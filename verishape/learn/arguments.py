@@ -42,6 +42,7 @@ def one_of(*names: str) -> Choice:
 NONE = instance_of(type(None), "None")
 BOOLEAN = instance_of(bool | np.bool_, "True or False")
 POSITIVE = Choice("a number above 0", lambda value: isinstance(value, Real) and 0 < float(value) < math.inf)
+FORMULAS = one_of("auto", "none") | instance_of(Mapping, "{name: formula}")
 SEED = whole_number(0, 2**32 - 1) | instance_of(np.random.RandomState, "a RandomState") | NONE
 
 

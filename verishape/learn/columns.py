@@ -14,6 +14,7 @@ from verishape.errors import InputError
 from verishape.model import Feature, category_text
 from verishape.model.inputs import encode_columns, match_columns
 from verishape.model.raw_table import RawTable
+from verishape.model.validation import MAX_CLASSES
 from verishape.tables.unsuitable import IdentifierWarning, is_identifier
 
 DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64, pd.Period)
@@ -100,7 +101,7 @@ def row_numbers(frame: pd.DataFrame) -> np.ndarray:
 
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The two sorted classes, and each row's index into them."""
+    """The sorted classes, and each row's index into them."""
     if y is None:
         raise InputError("training requires y to be passed, but the target y is None.")
     labels = column_or_1d(y.to_numpy(object) if isinstance(y, pd.Series) else y, warn=True)
@@ -113,9 +114,8 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     if labels.dtype.kind not in "OUbiuf" or (labels.dtype.kind == "f" and np.isinf(labels).any()):
         raise InputError("Unknown label type: y holds dates, bytes or infinity, not text, numbers or Booleans.")
     classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) > 2:
-        if labels.dtype.kind == "f" and (classes != np.round(classes)).any():
-            raise InputError("Unknown label type: continuous. A classifier needs a label with two values.")
-        shown = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if len(classes) > 5 else "")
-        raise InputError(f"Only binary classification is supported. The labels have {len(classes)} values: {shown}.")
+    if len(classes) > 2 and labels.dtype.kind == "f" and (classes != np.round(classes)).any():
+        raise InputError("Unknown label type: continuous. A classifier needs a label with a few values.")
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"the labels have {len(classes):,} values, and a model may have {MAX_CLASSES} classes.")
     return classes, codes

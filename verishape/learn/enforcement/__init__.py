@@ -4,7 +4,7 @@
 some classes are allowed. `enforcer` hands the prover's counterexamples to a learner until its model is proved.
 """
 
-from verishape.learn.enforcement.cover import RequirementBox
+from verishape.learn.enforcement.cover import RequirementBox, Restriction
 from verishape.learn.enforcement.enforcer import Enforcement, Enforcer, Violation
 
-__all__ = ["Enforcement", "Enforcer", "RequirementBox", "Violation"]
+__all__ = ["Enforcement", "Enforcer", "RequirementBox", "Restriction", "Violation"]

@@ -1,28 +1,31 @@
 """A few boxes that cover the regions of a spec's class properties, and as few other rows as they can.
 
-A region of plain conditions is a union of boxes already. One with arithmetic gets a staircase: it is cut into fine
-*pieces* where rows lie beside it, or where it nears a region of another class. Pieces are then joined, the cheapest
-first. A piece costs the rows that it holds though no property asks for that.
+A region of conditions on features and on the learner's formulas is a union of boxes already. Other arithmetic gets a
+staircase: the region is cut into fine *pieces* where rows lie beside it, or where it nears a region of another class.
+Pieces are then joined, the cheapest first. A piece costs the rows that it holds though no property asks for that.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
 from verishape.claims.intervals import truth_over
-from verishape.claims.space import Space
 from verishape.errors import InputError
-from verishape.expressions.predicates import Compare, features_in, walk
+from verishape.expressions.formulas import Formula, names_in
+from verishape.expressions.predicates import Compare, Predicate, features_in, walk
 from verishape.geometry import Cell, Where, where_text
-from verishape.learn.enforcement.cells import cells_of, contains, form_one_cell, hull, meet, tightened, where_of
+from verishape.learn.enforcement.box_space import BoxSpace, with_ignored_inputs
+from verishape.learn.enforcement.cells import cells_of, contains, form_one_cell, hull, meet, tightened
 from verishape.learn.enforcement.propagation import PairRegion, Zones, propagated
+from verishape.learn.enforcement.readings import with_readings
 from verishape.learn.enforcement.requirements import ClassRequirement, PairRequirement, Requirement
 from verishape.learn.training_set import TrainingSet
 from verishape.numeric.short import places_for
+from verishape.prove.questions import Questions
 from verishape.spec import BoundSpec
 
 CUTS_FOR_A_REGION, CUTS_TO_SEPARATE = 24, 120
@@ -30,6 +33,16 @@ ROUND_VALUES = 300  # at least, across a feature's range in the data
 # What it costs to cover a row beyond the region. One whose class is not allowed there costs 1.
 AGREEING_ROW, PREFERRED_ROW = 0.02, 1e6
 WORTH_A_BOX = 5e-4  # of all rows
+SECONDS_FOR_A_QUESTION = 10.0
+
+
+class Restriction(NamedTuple):
+    """Within a box, the scores may move with a feature or formula in one `direction` only, or with 0 not at all."""
+
+    name: str
+    direction: int  # as in PairRequirement
+    region: Where
+    requirement: PairRequirement
 
 
 class RequirementBox(NamedTuple):
@@ -62,17 +75,31 @@ class Cover:
     def __init__(
         self, bound: BoundSpec, requirements: Sequence[Requirement], data: TrainingSet, *, preferred: bool = False
     ) -> None:
-        self._bound, self._data, self._space, self._preferred = bound, data, Space(bound, []), preferred
+        self._bound, self._data, self._preferred, self._boxes = bound, data, preferred, BoxSpace(bound)
+        self._space, self._questions = self._boxes.space, Questions(bound)
+        self._rows = with_ignored_inputs(bound, data.inputs)
         self._requirements = [each for each in requirements if isinstance(each, ClassRequirement)]
         pairs = [each for each in requirements if isinstance(each, PairRequirement)]
-        self._pair_regions = {pair: PairRegion.of(pair, bound, self._space) for pair in pairs}
+        self._pair_regions = {pair: PairRegion.of(pair, bound, self._boxes) for pair in pairs}
+        self._regions = {each: self._region_of(each) for each in self._requirements}
         self._cut_places = {each: self._cut_places_of(each) for each in self._requirements}
         self._row_costs, self._cost = cache(self._row_costs_of), cache(self._cost_of)
         self._clash, self._joined = cache(self._clash_of), cache(self._join)
 
     def outline(self, pair: PairRequirement) -> Where:
         """One box around the region of a monotone or invariant property."""
-        return where_of(hull(self._pair_regions[pair].cells or [self._space.domain]), self._space)
+        return self._boxes.where(hull(self._pair_regions[pair].cells or [self._space.domain]))
+
+    def restrictions(self) -> list[Restriction]:
+        """A sum of boxes that each keep these has the monotone and invariant properties."""
+        found = []
+        for pair in (pair for pair in self._pair_regions if not pair.keeps_leeway):
+            directions = {name: pair.direction for name in pair.claim.varied if name in self._data.positions}
+            for name, formula in self._boxes.formulas.items():
+                if not set(pair.claim.varied).isdisjoint(names_in(formula)):
+                    directions[name] = pair.direction * self._boxes.trend(formula, pair.feature)
+            found += [Restriction(name, direction, self.outline(pair), pair) for name, direction in directions.items()]
+        return found
 
     def boxes(self, most: int | None = None, only: Collection[str] | None = None) -> list[RequirementBox]:
         """The boxes of the properties with these ids. There are more than `most` only if there have to be."""
@@ -94,7 +121,7 @@ class Cover:
         for piece in pieces:
             for allowed, cell in piece.cells:
                 if not any(box.allowed == allowed and contains(outer, cell) for outer, box in kept):
-                    kept.append((cell, RequirementBox(where_of(cell, self._space), allowed, tuple(sorted(piece.ids)))))
+                    kept.append((cell, RequirementBox(self._boxes.where(cell), allowed, tuple(sorted(piece.ids)))))
         return [box for _, box in kept]
 
     @cached_property
@@ -102,7 +129,7 @@ class Cover:
         """Fine pieces of every region. No two overlap where that would leave no class."""
         pieces: list[Piece] = []
         for requirement in self._requirements:
-            own = self._tight(requirement, cells_of(requirement.claim.region, self._space, self._space.domain))
+            own = self._tight(requirement, cells_of(self._regions[requirement], self._space, self._space.domain))
             for _ in range(CUTS_FOR_A_REGION):
                 if not (cut := self._best_cut(own)):
                     break
@@ -119,7 +146,7 @@ class Cover:
     def _best_cut(self, pieces: list[Piece]) -> Cut | None:
         """Halve the dearest piece among the rows that make it so."""
         for piece in sorted((p for p in pieces if not p.exact and self._cost(p) > 0), key=self._cost, reverse=True):
-            rows = self._data.values[self._paid(piece) > 0]
+            rows = self._rows[self._paid(piece) > 0]
             columns = {name: rows[:, self._bound.model.column(name)] for name in self._cut_places[piece.requirement]}
             options = [self._halves(piece, name, column[~np.isnan(column)]) for name, column in columns.items()]
             if halves := min(filter(None, options), key=lambda parts: self._cost(*parts), default=None):
@@ -150,12 +177,13 @@ class Cover:
         return self._tight(piece.requirement, [piece.core | {name: half} for half in span.split(at)])
 
     def _tight(self, requirement: ClassRequirement, cells: list[Cell]) -> list[Piece]:
-        region, places, ids = requirement.claim.region, self._cut_places[requirement], {requirement.claim.id}
+        region, places, ids = self._regions[requirement], self._cut_places[requirement], {requirement.claim.id}
         cores = filter(None, (tightened(cell, region, self._space, places) for cell in cells))
         return [self._piece(requirement, core, truth_over(region, self._space, core) is True, ids) for core in cores]
 
     def _piece(self, requirement: ClassRequirement, core: Cell, exact: bool, ids: Collection[str]) -> Piece:
-        zones, pair_ids = propagated(core, requirement.allowed, list(self._pair_regions.values()))
+        readings = self._boxes.projected(with_readings(core, requirement.claim.radius, self._space.domain))
+        zones, pair_ids = propagated(readings, requirement.allowed, list(self._pair_regions.values()))
         return Piece(requirement, core, exact, zones, frozenset(ids) | pair_ids)
 
     def _join(self, a: Piece, b: Piece) -> Piece:
@@ -179,8 +207,7 @@ class Cover:
         """What these pieces together pay for each row."""
         paid = np.zeros(len(self._data))
         for allowed, cell in (entry for piece in pieces for entry in piece.cells):
-            inside = self._bound.model.inside(where_of(cell, self._space), self._data.values)
-            paid = np.maximum(paid, self._row_costs(allowed) * inside)
+            paid = np.maximum(paid, self._row_costs(allowed) * self._data.inside(self._boxes.where(cell)))
         return paid
 
     def _row_costs_of(self, allowed: frozenset[int]) -> np.ndarray:
@@ -189,17 +216,27 @@ class Cover:
         if self._preferred and 0 not in allowed:
             costs[data.labels == 0] = 2 * PREFERRED_ROW
         for requirement in (each for each in self._requirements if each.allowed <= allowed):
-            costs[self._bound.meeting(requirement.claim.region, data.values)] = 0
+            costs[self._bound.meeting(requirement.claim.region, self._rows)] = 0
         return costs
 
     def _clash_of(self, first: Piece, second: Piece) -> Cell | None:
         """A cell, with inputs in it, to which two pieces leave no class."""
         pairs = product(first.cells, second.cells)
         shared = filter(None, (meet(a, b) for (mine, a), (theirs, b) in pairs if mine.isdisjoint(theirs)))
-        return next((cell for cell in shared if truth_over(self._bound.assume, self._space, cell) is not False), None)
+        return next(filter(self._may_hold_an_input, shared), None)
+
+    def _may_hold_an_input(self, cell: Cell) -> bool:
+        where = self._boxes.where(cell)
+        box = self._bound.model.predicate_of(where)
+        if any(truth_over(part, self._space, cell) is False for part in (self._bound.assume, box)):
+            return False
+        if where.keys().isdisjoint(self._boxes.formulas):
+            return True
+        answer = self._questions.find_input(box, timeout=SECONDS_FOR_A_QUESTION)
+        return answer.point is not None or not answer.decided
 
     def _conflict(self, first: Piece, second: Piece) -> InputError:
-        place = where_text(where_of(self._clash(first, second) or {}, self._space))
+        place = where_text(self._boxes.where(self._clash(first, second) or self._space.domain))
         needs = " and ".join(
             f"{' with '.join(sorted(piece.ids))} asks for {self._data.classes_text(piece.requirement.allowed)}"
             for piece in (first, second)
@@ -211,11 +248,24 @@ class Cover:
             f"boxes cannot keep these properties apart: {needs}, near {place}. Leave more room between their regions."
         )
 
+    def _region_of(self, requirement: ClassRequirement) -> Predicate:
+        return self._boxes.on_formulas(requirement.claim.region, partial(self._may_bound, requirement))
+
+    def _may_bound(self, requirement: ClassRequirement, formula: Formula, side: int) -> bool:
+        """Whether a bound on the formula, from below (1) or above (-1), holds wherever the requirement spreads to."""
+        names = set(names_in(formula))
+        for pair in (pair for pair in self._pair_regions if not names.isdisjoint(pair.claim.varied)):
+            for upwards in (True, False):
+                spreads = len(pair.left_to_partner(requirement.allowed, upwards=upwards)) < pair.class_count
+                if spreads and self._boxes.trend(formula, pair.feature) != (side if upwards else -side):
+                    return False
+        return names.isdisjoint(requirement.claim.radius)
+
     def _cut_places_of(self, requirement: ClassRequirement) -> dict[str, list[float]]:
         """Round values at which to cut each feature that enters the region's arithmetic."""
-        comparisons = [part for part in walk(requirement.claim.region) if isinstance(part, Compare)]
+        comparisons = [part for part in walk(self._regions[requirement]) if isinstance(part, Compare)]
         names = dict.fromkeys(name for comparison in comparisons for name in features_in(comparison))
-        return {name: _round_values(self._data.values[:, self._bound.model.column(name)]) for name in names}
+        return {name: _round_values(self._rows[:, self._bound.model.column(name)]) for name in names}
 
 
 def _round_values(column: np.ndarray) -> list[float]:

@@ -7,21 +7,23 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from verishape.errors import InputError, VerishapeWarning, listed
 from verishape.expressions.predicates import all_of, features_in
-from verishape.learn.enforcement.cover import Cover, RequirementBox
+from verishape.learn.enforcement.box_space import with_ignored_inputs
+from verishape.learn.enforcement.cover import SECONDS_FOR_A_QUESTION, Cover, RequirementBox
 from verishape.learn.enforcement.requirements import ClassRequirement, PairRequirement, Requirement, requirement_of
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Expert, Model
+from verishape.model import Calibration, Model
+from verishape.model.training_notes import REQUIREMENTS_NOTE, box_key
 from verishape.model.wording import counted
 from verishape.prove import verify
 from verishape.prove.questions import Questions
 from verishape.result import Verdict
-from verishape.spec import bind
+from verishape.spec import BoundSpec, bind
 
 MAX_ROUNDS = 300
-SECONDS_FOR_A_QUESTION = 10.0
 
 
 class Violation(NamedTuple):
@@ -57,8 +59,17 @@ class Enforcement:
         return "\n".join(lines)
 
 
+def bind_for_training(spec: Any, data: TrainingSet) -> BoundSpec:
+    """The spec, read against a model that has yet to be trained. Claims on a probability need some calibration."""
+    return bind(spec, replace(data.blank, calibration=Calibration(1.0, 0.0)))
+
+
 class Enforcer:
-    """A spec, read against the training rows. With `preferred`, no row of `classes[0]` may be misclassified."""
+    """A spec, read against the training rows.
+
+    With `preferred`, no row of `classes[0]` may be misclassified. `use_leeway` says that the learner can keep a score
+    within a `tolerance` or a `band`; any other learner is asked to allow no change at all.
+    """
 
     def __init__(
         self,
@@ -66,31 +77,39 @@ class Enforcer:
         data: TrainingSet,
         *,
         preferred: bool = False,
+        use_leeway: bool = False,
         progress: Callable[[str], None] = lambda line: None,
     ) -> None:
-        self.bound = bind(spec, data.model([Expert(0.0)]))
-        found = {claim.id: requirement_of(claim, len(data.classes)) for claim in self.bound.claims}
+        self.bound = bind_for_training(spec, data)
+        found = {c.id: requirement_of(c, len(data.classes), use_leeway=use_leeway) for c in self.bound.claims}
         self._requirements = {name: each for name, each in found.items() if each}
         if not self._requirements:
             raise InputError("the spec has no class, monotone or invariant property, so there is nothing to enforce.")
+        self.ids = tuple(self._requirements)
         self.class_requirements = [each for each in found.values() if isinstance(each, ClassRequirement)]
         self.pair_requirements = [each for each in found.values() if isinstance(each, PairRequirement)]
         self._data, self._preferred, self._progress = data, preferred, progress
+        self._cover = Cover(self.bound, list(self._requirements.values()), data, preferred=preferred)
+        self.outline, self.restrictions = self._cover.outline, self._cover.restrictions
+        self._served: dict[str, tuple[str, ...]] = {}  # for each box that was handed out, the ids of its properties
         self._refuse_contradictions()
         for requirement in self.class_requirements:
             self._compare_with_rows(requirement)
-        self._cover = Cover(self.bound, list(self._requirements.values()), data, preferred=preferred)
-        self.outline = self._cover.outline
 
     def governed(self, requirement: Requirement, rows: np.ndarray) -> np.ndarray:
         """Which encoded rows the requirement speaks of."""
-        return self.bound.admitted(rows) & self.bound.meeting(requirement.claim.region, rows)
+        return self.admitted(rows) & self.bound.meeting(requirement.claim.region, with_ignored_inputs(self.bound, rows))
+
+    def admitted(self, rows: np.ndarray) -> np.ndarray:
+        """Which encoded rows meet the domain and the assumptions."""
+        return self.bound.admitted(with_ignored_inputs(self.bound, rows))
 
     def boxes(self, most: int | None = None, *, only: Collection[str] | None = None) -> list[RequirementBox]:
         """The boxes of the class properties with these ids. There are more than `most` only if there have to be."""
         boxes = self._cover.boxes(most, only)
         for box in boxes:
-            self._protect_preferred(box.ids, box.allowed, self.bound.model.inside(box.where, self._data.values))
+            self._protect_preferred(box.ids, box.allowed, self._data.inside(box.where))
+            self._served[box_key(box.where)] = box.ids
         return boxes
 
     def run(self, plain: Model, retrain: Callable[[list[Violation]], Model]) -> tuple[Model, Enforcement]:
@@ -107,11 +126,17 @@ class Enforcer:
                 state = "is still refuted" if violations else "could not be decided in its time"
                 raise InputError(f"{ids} {state} after {counted(rounds, 'round')}, so no model is returned.")
             unproved, violations = self._unproved(model)
-        return model, self._report(plain, model, repaired, rounds)
+        return self._labelled(model), self._report(plain, model, repaired, rounds)
+
+    def _labelled(self, model: Model) -> Model:
+        """The model with a note of the properties that each of its requirement boxes serves."""
+        keys = [box_key(where) for terms in model.terms for term in terms for _, where in term.regions()]
+        served = {key: list(self._served[key]) for key in keys if key in self._served}
+        return replace(model, notes=model.notes | {REQUIREMENTS_NOTE: served}) if served else model
 
     def _unproved(self, model: Model) -> tuple[list[str], list[Violation]]:
         """The ids of the requirements that are not proved of a model, and the counterexamples of those refuted."""
-        result = verify(model, self.bound.spec, only=list(self._requirements))
+        result = verify(model, self.bound.spec, only=self.ids)
         unproved, violations = [], []
         for name, requirement in self._requirements.items():
             if result[name].verdict is Verdict.VACUOUS:
@@ -119,14 +144,15 @@ class Enforcer:
             if result[name].verdict is not Verdict.PROVED:
                 unproved.append(name)
             if example := result[name].counterexample:
-                violations.append(Violation(requirement, self.bound.model.encode(list(example.points))))
+                rows = self.bound.model.encode(list(example.points))
+                violations.append(Violation(requirement, rows[:, : len(model.features)]))
         return unproved, violations
 
     def _report(self, plain: Model, model: Model, repaired: Sequence[str], rounds: int) -> Enforcement:
         data = self._data
-        before, after = plain.decide(data.values), model.decide(data.values)
+        before, after = plain.decide(data.inputs), model.decide(data.inputs)
         return Enforcement(
-            proved=tuple(self._requirements),
+            proved=self.ids,
             repaired=tuple(repaired),
             not_enforced=tuple(claim.id for claim in self.bound.claims if claim.id not in self._requirements),
             rounds=rounds,
@@ -152,7 +178,7 @@ class Enforcer:
                 )
 
     def _compare_with_rows(self, requirement: ClassRequirement) -> None:
-        data, inside = self._data, self.governed(requirement, self._data.values)
+        data, inside = self._data, self.governed(requirement, self._data.inputs)
         self._protect_preferred([requirement.claim.id], requirement.allowed, inside)
         against = inside & ~np.isin(data.labels, list(requirement.allowed))
         if 2 * data.weights[against].sum() > data.weights[inside].sum():

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import product
 
 from verishape.claims.intervals import truth_over
-from verishape.claims.space import Space
 from verishape.geometry import Cell
+from verishape.learn.enforcement.box_space import BoxSpace
 from verishape.learn.enforcement.cells import MAX_CELLS, cells_of, contains, fewest, meet
 from verishape.learn.enforcement.requirements import PairRequirement
 from verishape.numeric.doubles import LARGEST
@@ -24,24 +24,24 @@ class PairRegion:
 
     requirement: PairRequirement
     cells: list[Cell]  # they cover the region
-    exact: bool  # whether they hold nothing else
+    exact: bool  # whether they hold nothing else, and the requirement asks no more than its claim
 
     @classmethod
-    def of(cls, requirement: PairRequirement, bound: BoundSpec, space: Space) -> "PairRegion":
-        whole, region = space.domain, requirement.claim.region
+    def of(cls, requirement: PairRequirement, bound: BoundSpec, boxes: BoxSpace) -> "PairRegion":
+        space, region = boxes.space, requirement.claim.region
+        whole = space.domain
         if (name := requirement.feature) is not None:  # it speaks only of values that have a rank
             last = len(bound.orders[name]) - 1 if name in bound.orders else LARGEST
             whole = whole | {name: whole[name].clipped(-LARGEST, last, False)}
         cells = cells_of(region, space, whole)
-        return cls(requirement, cells, all(truth_over(region, space, cell) for cell in cells))
+        exact = all(truth_over(region, space, cell) for cell in cells) and not requirement.is_stricter
+        return cls(requirement, list(map(boxes.projected, cells)), exact)
 
     def implied(self, allowed: frozenset[int], cells: list[Cell]) -> Iterator[tuple[frozenset[int], list[Cell]]]:
         """What is left to the inputs that pair up with these cells: first as the second input, then as the first."""
-        classes, forbidden = range(self.requirement.class_count), self.requirement.forbidden
         for upwards in (True, False):
-            pairs = (pair if upwards else pair[::-1] for pair in product(classes, classes) if pair not in forbidden)
-            left = frozenset(other for own, other in pairs if own in allowed)
-            if len(left) < len(classes):
+            left = self.requirement.left_to_partner(allowed, upwards=upwards)
+            if len(left) < self.requirement.class_count:
                 yield left, [partner for cell in cells for partner in self._partners(cell, upwards)]
 
     def _partners(self, cell: Cell, upwards: bool) -> Iterator[Cell]:
@@ -65,4 +65,14 @@ def propagated(cell: Cell, allowed: frozenset[int], regions: Sequence[PairRegion
                 if new := [partner for partner in found if not any(contains(old, partner) for old in known)]:
                     zones[left], grew = fewest(known + new), True
                     ids.add(region.requirement.claim.id)
-    return zones, ids
+    return _without_implied(zones), ids
+
+
+def _without_implied(zones: Zones) -> Zones:
+    """A cell that must be "this class or later" and "this class or earlier" needs no box of its own."""
+
+    def is_implied(allowed: frozenset[int], cell: Cell) -> bool:
+        wider = [other for other in zones if other > allowed and any(contains(own, cell) for own in zones[other])]
+        return bool(wider) and frozenset.intersection(*wider) == allowed
+
+    return {allowed: [cell for cell in cells if not is_implied(allowed, cell)] for allowed, cells in zones.items()}

@@ -1,11 +1,14 @@
 """What a spec's claims require of a learner. No other file in `learn` asks for a claim's kind."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from typing import assert_never
 
 import numpy as np
 
+from verishape.model import Calibration
 from verishape.spec.demands import Band, Change, Transitions
 from verishape.spec.kinds import (
     Claim,
@@ -34,6 +37,23 @@ class PairRequirement:
     claim: MonotoneClaim | InvariantClaim
     feature: str | None  # the one that is larger at the second input; None if the two may come in either order
     class_count: int
+    keeps_leeway: bool  # whether the learner makes use of a `tolerance` or a `band`, rather than allow no change at all
+
+    @property
+    def is_stricter(self) -> bool:
+        """Whether it asks for more than its claim does."""
+        limited = isinstance(self.claim, InvariantClaim) and bool(self.claim.within)
+        return not self.keeps_leeway and (limited or has_leeway(self.claim))
+
+    def leeway(self, calibration: Calibration | None) -> float:
+        """By how much each difference may fall. For a claim on a probability, that depends on the calibration."""
+        demand = self.claim.demand
+        if not self.keeps_leeway or isinstance(demand, Transitions):
+            return 0.0
+        room = demand.tolerance if isinstance(demand, Change) else demand.high - demand.low
+        if calibration and demand.output.calibration:
+            return float(calibration.least_step(min(room, Fraction(99, 100))))
+        return float(room)
 
     @property
     def on_decision(self) -> bool:
@@ -60,12 +80,17 @@ class PairRequirement:
             return 0
         return 1 if self.contrasts.sum(axis=0) @ np.arange(self.class_count) >= 0 else -1
 
+    def left_to_partner(self, allowed: frozenset[int], *, upwards: bool) -> frozenset[int]:
+        """The classes that the second input (if `upwards`) or the first may get, if the other gets an allowed one."""
+        pairs = (pair for pair in product(range(self.class_count), repeat=2) if pair not in self._forbidden)
+        return frozenset(pair[upwards] for pair in pairs if pair[not upwards] in allowed)
+
     @cached_property
-    def forbidden(self) -> frozenset[tuple[int, int]]:
+    def _forbidden(self) -> frozenset[tuple[int, int]]:
         """The classes that the first and the second input cannot get together."""
         if isinstance(demand := self.claim.demand, Transitions):
             return demand.forbidden
-        if self.class_count > 2:  # one class's score settles no decision
+        if self.class_count > 2 or self.keeps_leeway:  # then the scores' difference settles no decision
             return frozenset()
         return frozenset((1, 0) if contrast[1] > 0 else (0, 1) for contrast in self.contrasts)
 
@@ -73,15 +98,19 @@ class PairRequirement:
 Requirement = ClassRequirement | PairRequirement
 
 
-def requirement_of(claim: Claim, class_count: int) -> Requirement | None:
+def has_leeway(claim: MonotoneClaim | InvariantClaim) -> bool:
+    return isinstance(claim.demand, Band) or (isinstance(claim.demand, Change) and claim.demand.tolerance > 0)
+
+
+def requirement_of(claim: Claim, class_count: int, *, use_leeway: bool = False) -> Requirement | None:
     """None if training cannot enforce a claim of this kind."""
     match claim:
         case ClassClaim():
             return ClassRequirement(claim, claim.demand.allowed)
         case MonotoneClaim():
-            return PairRequirement(claim, claim.feature, class_count)
+            return PairRequirement(claim, claim.feature, class_count, use_leeway and has_leeway(claim))
         case InvariantClaim():
-            return PairRequirement(claim, None, class_count)
+            return PairRequirement(claim, None, class_count, use_leeway and has_leeway(claim))
         case ScoreClaim() | RobustClaim() | CoveredClaim() | RateClaim():
             return None
         case _:

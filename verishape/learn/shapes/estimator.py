@@ -113,7 +113,11 @@ class ShapeClassifier(ModelClassifier):
             model, enforcement = enforcer.run(model, Obedience(learner, enforcer, model).retrain)
         expert = model.experts[0]
         weights = [*(box.weight for box in expert.boxes), *(expert.kernels.weights if expert.kernels else ())]
-        self.model_, self.budget_, self.enforcement_ = model, float(np.abs(weights).sum()), enforcement
+        self.model_, self.budget_, self.enforcement_ = (
+            self._recorded(model, enforcer),
+            float(np.abs(weights).sum()),
+            enforcement,
+        )
         self._warn(data, learner)
         return self
 
