@@ -159,6 +159,14 @@ def test_neighbours_stay_within_the_exact_radius_of_a_row(radius):
     assert max(abs(Fraction(near["x"]) - Fraction(row["x"])) for row, near in pairs) > 0.2 - 1e-15
 
 
+@pytest.mark.parametrize("share", ["60%", "3.3%", "10%", "150%"])
+def test_a_share_of_a_tiny_or_a_huge_value_is_never_exceeded(share):
+    rows = [{"x": x, "y": 0, "kind": "a"} for x in (5e-324, 1.5e-323, -0.1, 10.0, 1e308)]
+    bound = bound_with(domain={}, kind="robust", radius={"x": share})
+    pairs = drawn(strategies.neighbours(BOXES, data=rows, radius={"x": share}), 100)
+    assert all(speaks_of(bound, bound.claims[0], pair) for pair in pairs)
+
+
 def test_gap_inputs_fall_in_a_planted_hole():
     def in_hole(x, y):
         return (abs(x - 0.5) < 0.2) & (abs(y - 0.5) < 0.2)

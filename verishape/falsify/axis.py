@@ -15,15 +15,17 @@ MISSING_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class SamplingAxis:
+    """The allowed values, with what is known of where to look among them. A category is its code."""
+
     values: ValueSet
     categorical: bool
     float32: bool
     window: tuple[float, float] = (-1.0, 1.0)  # where the data and the model's parts lie; never a single number
     thresholds: tuple[float, ...] = ()
-    typical: float = 0.0
+    typical: float = 0.0  # the data's median, or its commonest category
 
-    def within(self, values: ValueSet) -> "Axis":
+    def within(self, values: ValueSet) -> "SamplingAxis":
         """The axis of just those of its values that are in this set."""
         common = self.values & values
         if self.float32:

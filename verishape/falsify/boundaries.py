@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from verishape.falsify.axis import Axis, between
+from verishape.falsify.axis import SamplingAxis, between
 from verishape.falsify.cases import Cases, differ
 from verishape.falsify.region import Region
 from verishape.geometry import Where
@@ -144,7 +144,7 @@ def clear_classes(model: Model, rows: np.ndarray, doubt: np.ndarray | float = 0.
     return np.where(clear, model.rule.decide(scores), UNKNOWN)
 
 
-def _inside(axis: Axis, low: np.ndarray, high: np.ndarray, share: np.ndarray) -> np.ndarray:
+def _inside(axis: SamplingAxis, low: np.ndarray, high: np.ndarray, share: np.ndarray) -> np.ndarray:
     """A value between each two, if the axis has one. Where they differ in magnitude, that is halved instead."""
     least = axis.adjacent(np.zeros(1), 1)
     small, large = np.sort(np.maximum(np.abs([low, high]), least), axis=0)

@@ -24,12 +24,14 @@ class Cases:
     """Single inputs of a region. Subclasses add a second input, and the rule that ties it to the first."""
 
     size = 1  # inputs in a case
+    first_is_fixed = False
 
     def __init__(self, region: Region) -> None:
         self.region, self.model, self.rng, self.width = region, region.model, region.rng, len(region.axes)
         self.axes = dict(enumerate(region.axes))  # of the variables that may change
+        # The variables that the model or the region reads. A search changes no others.
         self.relevant = sorted(map(self.model.column, {*self.model.used_features, *region.named})) or [0]
-        self.twins: list[tuple[int, int]] = []
+        self.twins: list[tuple[int, int]] = []  # the variable of each varied feature, and its twin
 
     def inputs(self, cases: np.ndarray) -> np.ndarray:
         """Encoded inputs, indexed by case, input and feature."""
@@ -66,7 +68,7 @@ class Cases:
         scales = np.full(parents.shape[1], np.nan)
         scales[self.relevant] = [self.axes[variable].scale for variable in self.relevant]
         cases = mutated(parents, donors, scales, self.twins, self.rng)
-        if 0 in self.axes:
+        if not self.first_is_fixed:
             cases[:, : self.width] = self.region.sampler.moved_into_boxes(cases[:, : self.width], 0.2, self.rng)
         cases = self._repaired(cases)
         return np.where(self.fits(cases)[:, None], cases, parents)
@@ -121,6 +123,7 @@ class Pairs(Cases):
         return fits
 
     def _related(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Which pairs of inputs differ as they should."""
         return np.asarray(differ(first, second).any(axis=1))
 
     def _completed(self, rows: np.ndarray) -> np.ndarray:
@@ -135,14 +138,19 @@ class Pairs(Cases):
         return super()._completed(self._with_twins_repaired(np.column_stack([rows, *twins])))
 
     def _repaired(self, cases: np.ndarray) -> np.ndarray:
-        if 0 in self.axes:
+        if not self.first_is_fixed:
             cases[:, : self.width] = self.region.repaired(cases[:, : self.width])
         return self._with_twins_repaired(cases)
 
     def _with_twins_repaired(self, cases: np.ndarray) -> np.ndarray:
+        """Twins are drawn in to their distance. In half the cases a few, or all, go as far as it allows."""
+        odds = self.rng.choice([0, 0, 2 / len(self.twins), 1], len(cases))
         for (column, twin), distance in self._distances.items():
             present = np.where(np.isnan(cases[:, twin]), cases[:, column], cases[:, twin])
-            cases[:, twin] = present.clip(*self.axes[twin].drawn_in(*_reach(cases[:, column], distance)))
+            wanted = np.where(
+                self.rng.random(len(cases)) < odds, self.rng.choice([-np.inf, np.inf], len(cases)), present
+            )
+            cases[:, twin] = wanted.clip(*self.axes[twin].drawn_in(*_reach(cases[:, column], distance)))
         seconds = self._second_region.repaired(self.inputs(cases)[:, 1], free=self._varied)
         cases[:, self.width :] = seconds[:, self._varied]
         return cases
@@ -183,6 +191,8 @@ class Readings(Pairs):
 class Neighbours(Readings):
     """One of the given rows, which never changes, and an input within a radius of it."""
 
+    first_is_fixed = True
+
     def __init__(
         self, sampler: Sampler, rows: np.ndarray, rng: np.random.Generator, radius: Mapping[str, Distance]
     ) -> None:
@@ -213,7 +223,7 @@ def _reach(values: np.ndarray, distance: Distance) -> tuple[np.ndarray, np.ndarr
     if distance.is_share:
         radius = np.abs(values) * float(distance.size.numerator) / float(distance.size.denominator)
         exact = (values == values.astype(np.float32)) & (radius == radius.astype(np.float32))  # short, so not rounded
-        radius = np.where(exact, radius, radius * (1 - 2.0**-50))
+        radius = np.where(exact, radius, np.nextafter(np.abs(values) * (float(distance.size) * (1 - 2.0**-50)), 0))
     return -_sum_rounded_down(-values, radius), _sum_rounded_down(values, radius)
 
 

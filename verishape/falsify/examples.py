@@ -27,6 +27,7 @@ Options = list[tuple[int, list[float]]]  # for some variables, values in order o
 
 def examples(cases: Cases, starts: np.ndarray) -> st.SearchStrategy[np.ndarray]:
     """Cases that are made from these starts."""
+    # Variables that are rounded together: all that nothing reads, and in a very wide table some of the others.
     irrelevant = sorted(cases.axes.keys() - set(cases.relevant))
     groups = [irrelevant, *(group.tolist() for group in np.array_split(cases.relevant, MAX_GROUPS))]
     groups = [group for group in groups if group]

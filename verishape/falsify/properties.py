@@ -34,7 +34,7 @@ from verishape.spec.kinds import (
 SURVEY_SHARE = 0.1  # of the budget: how many cases sample the region, and for a copy also the boundary in it
 
 
-class _Ending(NamedTuple):
+class _SearchEnd(NamedTuple):
     outcome: Outcome
     failures: Sequence[np.ndarray] = ()  # the encoded inputs of each case that fails; the first is shrunk
     reason: str | None = None
@@ -93,49 +93,52 @@ class PropertyTest:
         )
         return record, failures
 
-    def _search(self, data: Rows | None) -> _Ending:
+    def _search(self, data: Rows | None) -> _SearchEnd:
         claim = self._claim
         if isinstance(claim, CountClaim):
-            return _Ending(
+            return _SearchEnd(
                 "not_run", reason="it is a count of data rows, which verify makes, and has no inputs to draw"
             )
         if not (self._predictor.has_scores or isinstance(claim.demand, Classes | Transitions)):
-            return _Ending("not_run", reason="it speaks of scores, and the copy was given without a function for them")
+            return _SearchEnd(
+                "not_run", reason="it speaks of scores, and the copy was given without a function for them"
+            )
         violations = Violations(self._bound, claim, self._predictor)
         if isinstance(claim, RobustClaim):
             return self._among_rows(claim, violations, data)
         cases = cases_of(self._sampler, claim, self._rng)
         if not len(cases.starts):
             what = "pair of inputs" if claim.varied else "input"
-            return _Ending("not_run", reason=f"no {what} could be built in its region, which may be empty")
+            return _SearchEnd("not_run", reason=f"no {what} could be built in its region, which may be empty")
         case = CaseSearch(cases, violations).failure(self._max_inputs)
         if case is None:
-            return _Ending("not_falsified")
+            return _SearchEnd("not_falsified")
         # Even after an early failure, the record should say something of the whole region.
         self._predictor.predictions(np.concatenate(cases.inputs(cases.starts[: self._survey])))
-        return _Ending("falsified", [*cases.inputs(case[None])])
+        return _SearchEnd("falsified", [*cases.inputs(case[None])])
 
-    def _among_rows(self, claim: RobustClaim, violations: Violations, data: Rows | None) -> _Ending:
+    def _among_rows(self, claim: RobustClaim, violations: Violations, data: Rows | None) -> _SearchEnd:
         if data is None:
-            return _Ending("not_run", reason="it speaks of data rows, and none were given")
+            return _SearchEnd("not_run", reason="it speaks of data rows, and none were given")
         counted = self._bound.in_region(claim, data) & (claim.label is None or data.labels == claim.label)
         if not (total := int(counted.sum())):
-            return _Ending("not_run", reason="no data row lies in its region")
+            return _SearchEnd("not_run", reason="no data row lies in its region")
         rows = data.values[counted & self._bound.admitted(data.values)]
         if self._predictor.copy:  # which reads a float32 feature as one
             rows = nearest_rows(self._sampler.axes, rows)
         neighbours = Neighbours(self._sampler, rows, self._rng, claim.radius)
         search, outside = CaseSearch(neighbours, violations), total - len(rows)
         spare = int((np.arange(total) / total >= claim.prop.min_share).sum())  # rows that may fail
-        failing = search.failing_rows(neighbours, max(1, spare + 1 - outside), self._max_inputs)
+        wanted = max(1, spare + 1 - outside)
+        failing = search.failing_rows(neighbours, wanted, self._max_inputs) if len(rows) else neighbours.unmoved
         what = "of another class" if isinstance(claim.demand, Transitions) else "that differs by too much"
         reason = f"{len(failing):,} of {total:,} rows were found to have a neighbour {what}"
         reason += f", and {outside:,} lie outside the domain" if outside else ""
         if len(failing) + outside <= spare:
-            return _Ending("not_falsified", [*neighbours.inputs(failing)], reason)
+            return _SearchEnd("not_falsified", [*neighbours.inputs(failing)], reason)
         if len(failing):
             failing[0] = search.shrunk(failing[0])
-        return _Ending("falsified", [*neighbours.inputs(failing)], reason)
+        return _SearchEnd("falsified", [*neighbours.inputs(failing)], reason)
 
     def _counterexample(self, inputs: np.ndarray) -> Counterexample:
         model, predictor = self._bound.model, self._predictor

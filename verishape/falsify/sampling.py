@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from verishape.falsify.axis import ENDLESS, Axis, between
+from verishape.falsify.axis import ENDLESS, SamplingAxis, between
 from verishape.falsify.newton import newton_step
 from verishape.geometry import Condition, ValueSet, Where
 from verishape.geometry.value_sets import EVERY_VALUE
@@ -30,7 +30,7 @@ class Sampler:
             self._axis(feature.name, seen) for feature, seen in zip(self.model.features, self.rows.T, strict=True)
         ]
 
-    def sample(self, axes: Sequence[Axis], count: int, rng: np.random.Generator) -> np.ndarray:
+    def sample(self, axes: Sequence[SamplingAxis], count: int, rng: np.random.Generator) -> np.ndarray:
         """Rows from these axes or from the data, of which half are then moved into a box or two."""
         rows = np.column_stack([axis.draw(count, rng) for axis in axes])
         if len(self.rows):
@@ -51,10 +51,10 @@ class Sampler:
         heavy_first = np.argsort(-weights * self._rng.exponential(size=len(weights)), kind="stable")
         return [weighted[index][1] for index in heavy_first[:MAX_BOXES]]
 
-    def _axis(self, name: str, column: np.ndarray) -> Axis:
+    def _axis(self, name: str, column: np.ndarray) -> SamplingAxis:
         bound, categories, seen = self.bound, self.model.feature(name).categories, column[~np.isnan(column)]
         values = ValueSet.meeting(bound.domain[name], categories, integer=name in bound.integers)
-        axis = Axis(values, categories is not None, name in bound.float32).within(EVERY_VALUE)
+        axis = SamplingAxis(values, categories is not None, name in bound.float32).within(EVERY_VALUE)
         if categories is not None:
             return replace(axis, typical=float(np.bincount(seen.astype(int), minlength=1).argmax()))
         thresholds = tuple(self.model.breakpoints(name))
@@ -96,7 +96,7 @@ class Sampler:
             values = np.array([codes.get(own[rng.integers(len(own))], np.nan) for own in named], float)
         else:
             ends = np.array([condition.closed_range() for condition in conditions])
-            derived = Axis(EVERY_VALUE, False, False, _window(ends.ravel()))
+            derived = SamplingAxis(EVERY_VALUE, False, False, _window(ends.ravel()))
             axis = self.axes[model.column(name)] if name in model.positions else derived
             low, high = axis.finite(*axis.drawn_in(*ends.T))
             shares = np.where(central, 0.5, rng.uniform(-0.5, 1.5, len(ends)).clip(0, 1))
@@ -117,7 +117,7 @@ class Sampler:
         return rows
 
 
-def nearest_rows(axes: Sequence[Axis], rows: np.ndarray) -> np.ndarray:
+def nearest_rows(axes: Sequence[SamplingAxis], rows: np.ndarray) -> np.ndarray:
     """The rows with each value replaced by the closest one of its axis."""
     return np.column_stack([axis.nearest(column) for axis, column in zip(axes, rows.T, strict=True)])
 

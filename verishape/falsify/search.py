@@ -1,7 +1,7 @@
 """The search for a case that breaks one claim.
 
 First comes a Hypothesis test on the claim's strategy, which `target` steers towards failure. An example of Hypothesis's
-takes as long as a hundred that are run in a batch, so the rest of the budget goes to an evolving population of cases.
+takes as long as a hundred that are run in a batch, and climbs less well, so most of the budget goes to `evolution`.
 Whichever of the two finds a failure, Hypothesis shrinks it.
 """
 
@@ -28,17 +28,19 @@ class CaseSearch:
     def failure(self, budget: int) -> np.ndarray | None:
         """A shrunk case that fails, if one is found."""
         share = round(budget * HYPOTHESIS_SHARE)
-        case = self.by_hypothesis(share)
-        return self.by_evolution(budget - share) if case is None else case
+        case = self._by_hypothesis(share)
+        return self._by_evolution(budget - share) if case is None else case
 
-    def by_hypothesis(self, budget: int) -> np.ndarray | None:
+    def _by_hypothesis(self, budget: int) -> np.ndarray | None:
         def fails(case: np.ndarray) -> bool:
             (nearness,) = self._nearness(case[None], exactly=False)
-            return nearness == FAILS or target(float(nearness)) == FAILS
+            if nearness < FAILS:
+                target(float(nearness))
+            return nearness == FAILS
 
         return smallest_failure(self._cases, self._cases.starts, fails, max(1, budget // self._cases.size))
 
-    def by_evolution(self, budget: int) -> np.ndarray | None:
+    def _by_evolution(self, budget: int) -> np.ndarray | None:
         size = max(1, min(GENERATION, budget // 4) // self._cases.size)
         for cases, nearness in islice(self._cases.evolving(self._nearness, size), budget // (size * self._cases.size)):
             if nearness[0] == FAILS:
@@ -51,7 +53,8 @@ class CaseSearch:
         Each row keeps its best neighbour so far, and the rows that are nearest to failing get the most tries.
         """
         best, rng = neighbours.unmoved.copy(), neighbours.rng
-        nearness, size = np.full(len(best), -np.inf), max(budget // (2 * ROBUST_ROUNDS), 3 * wanted)
+        nearness = self._violations.estimate(neighbours.inputs(best))
+        size = max(budget // (2 * ROBUST_ROUNDS), 4 * wanted)
         for _ in range(ROBUST_ROUNDS):
             holding = np.flatnonzero(nearness < FAILS)
             if not len(holding) or len(best) - len(holding) >= wanted:
@@ -65,6 +68,7 @@ class CaseSearch:
         return best[nearness == FAILS]
 
     def shrunk(self, case: np.ndarray) -> np.ndarray:
+        """A simpler case that fails, given one that does."""
         return shrunk(self._cases, case, lambda case: self._nearness(case[None])[0] == FAILS)
 
     def _nearness(self, cases: np.ndarray, *, exactly: bool = True) -> np.ndarray:
