@@ -70,7 +70,7 @@ Cut = tuple[Piece, list[Piece]]  # a piece, and what takes its place
 
 
 class Cover:
-    """With `preferred`, no box that rules out the first class is let grow over one of its rows."""
+    """With `preferred`, no box is let grow over a row to which it would give a later class than its own."""
 
     def __init__(
         self, bound: BoundSpec, requirements: Sequence[Requirement], data: TrainingSet, *, preferred: bool = False
@@ -213,8 +213,8 @@ class Cover:
     def _row_costs_of(self, allowed: frozenset[int]) -> np.ndarray:
         data = self._data
         costs = np.where(np.isin(data.labels, list(allowed)), AGREEING_ROW, 1.0) * data.weights
-        if self._preferred and 0 not in allowed:
-            costs[data.labels == 0] = 2 * PREFERRED_ROW
+        if self._preferred:
+            costs[data.labels < min(allowed)] = 2 * PREFERRED_ROW
         for requirement in (each for each in self._requirements if each.allowed <= allowed):
             costs[self._bound.meeting(requirement.claim.region, self._rows)] = 0
         return costs

@@ -67,8 +67,8 @@ def bind_for_training(spec: Any, data: TrainingSet) -> BoundSpec:
 class Enforcer:
     """A spec, read against the training rows.
 
-    With `preferred`, no row of `classes[0]` may be misclassified. `use_leeway` says that the learner can keep a score
-    within a `tolerance` or a `band`; any other learner is asked to allow no change at all.
+    With `preferred`, no row may be forced into a later class than its own. `use_leeway` says that the learner can
+    keep a score within a `tolerance` or a `band`; any other learner is asked to allow no change at all.
     """
 
     def __init__(
@@ -88,6 +88,8 @@ class Enforcer:
         self.ids = tuple(self._requirements)
         self.class_requirements = [each for each in found.values() if isinstance(each, ClassRequirement)]
         self.pair_requirements = [each for each in found.values() if isinstance(each, PairRequirement)]
+        for requirement in (each for each in self.class_requirements if not each.allowed):
+            raise self._error(requirement, f"{requirement.claim.id} rules out every class that the rows have.")
         self._data, self._preferred, self._progress = data, preferred, progress
         self._cover = Cover(self.bound, list(self._requirements.values()), data, preferred=preferred)
         self.outline, self.restrictions = self._cover.outline, self._cover.restrictions
@@ -112,14 +114,19 @@ class Enforcer:
             self._served[box_key(box.where)] = box.ids
         return boxes
 
-    def run(self, plain: Model, retrain: Callable[[list[Violation]], Model]) -> tuple[Model, Enforcement]:
-        """Hand counterexamples to `retrain` until one model has every property proved."""
+    def run(
+        self, plain: Model, retrain: Callable[[list[Violation]], Model], *, always_retrain: bool = False
+    ) -> tuple[Model, Enforcement]:
+        """Hand counterexamples to `retrain` until one model has every property proved.
+
+        The plain model is returned if it has them already, unless `always_retrain`.
+        """
         model, rounds = plain, 0
         unproved, violations = self._unproved(model)
         repaired = unproved
-        while unproved:
+        while unproved or (always_retrain and not rounds):
             rounds += 1
-            ids = ", ".join(unproved)
+            ids = ", ".join(unproved or self.ids)
             self._progress(f"enforcing {ids}: round {rounds}")
             previous, model = model, retrain(violations)
             if rounds > MAX_ROUNDS or (model == previous and rounds > 1):
@@ -193,12 +200,13 @@ class Enforcer:
 
     def _protect_preferred(self, ids: Sequence[str], allowed: frozenset[int], inside: np.ndarray) -> None:
         data = self._data
-        rows = data.numbers[inside & (data.labels == 0)].tolist()
-        if self._preferred and 0 not in allowed and rows:
+        harmed = inside & (data.labels < min(allowed))
+        if self._preferred and (rows := data.numbers[harmed].tolist()):
             raise InputError(
                 f"enforcing {' with '.join(ids)} would give {data.classes_text(allowed)} to "
-                f"{counted(len(rows), 'training row')} of the preferred class {data.classes_text([0])}: "
-                f"{listed(rows, most=10)}. Narrow the region, or correct or drop these rows."
+                f"{counted(len(rows), 'training row')} of the preferred class "
+                f"{data.classes_text(set(data.labels[harmed]))}: {listed(rows, most=10)}. "
+                "Narrow the region, or correct or drop these rows."
             )
 
     def _error(self, requirement: Requirement, message: str) -> InputError:
