@@ -15,7 +15,7 @@ X, Y = machines()
 def test_the_rough_rules_say_about_where_a_kernel_model_fires(settings):
     model = vs.LocalEnsembleClassifier(max_models=2, **settings).fit(X, Y).model_
     rows, expert = model.encode(machines(seed=1, rows=2000)[0]), model.experts[0]
-    fires = replace(model, experts=(expert,)).fires(rows)
+    fires = replace(model, experts=(expert,)).decide(rows) == 1
     inside = np.any([model.inside(where, rows) for where in sketch(model, expert).boxes], axis=0)
     assert fires[inside].mean() > 0.97
     assert inside[fires].mean() > 0.5
@@ -34,4 +34,4 @@ def test_the_rough_rules_follow_a_skewed_feature():
     amounts = np.exp(random.normal(4, 2, (3000, 1)))
     model = vs.LocalEnsembleClassifier(max_models=1).fit(amounts, amounts[:, 0] < 150).model_
     inside = np.any([model.inside(where, amounts) for where in sketch(model, model.experts[0]).boxes], axis=0)
-    assert (inside == model.fires(amounts)).mean() > 0.9
+    assert (inside == model.decide(amounts)).mean() > 0.9

@@ -1,17 +1,17 @@
 """How often a model is wrong about each class, and how often it may be on new data."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from verishape.errors import InputError
 from verishape.numeric.confidence import share_at_most
+from verishape.numeric.short import to_places
 
 
 @dataclass(frozen=True)
 class ErrorBound:
-    """Of `rows` rows of one class, `errors` got the other."""
+    """Of `rows` rows of one class, `errors` got another."""
 
     errors: int
     rows: int
@@ -33,7 +33,7 @@ class ErrorBound:
     @property
     def upper_text(self) -> str:
         """The bound as a percentage, rounded up."""
-        return f"{math.ceil(self.upper * 10_000) / 10_000:.2%}"
+        return f"{to_places(self.upper, 4, 'up'):.2%}"
 
     def __str__(self) -> str:
         bound = f"at most {self.upper_text} with {self.confidence * 100:g}% confidence"

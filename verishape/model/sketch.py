@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verishape.geometry import Condition, Where
+from verishape.geometry import Condition, ValueSet, Where
 from verishape.model.model import Model
 from verishape.model.parts import Expert, Feature, Kernels, Seen
 from verishape.model.wording import own_features, without_off_switches
+from verishape.numeric.short import places_for
 
 MOST_BOXES, SEEDS = 4, 12
 LEAST_SHARE = 0.04  # of the grid points at which the expert fires, for a further box
@@ -44,8 +45,8 @@ def sketch(model: Model, expert: Expert) -> Sketch | None:
         if boxes and left[np.ix_(*best)].sum() < LEAST_SHARE * fires.sum():
             break
         left[np.ix_(*best)] = False
-        sides = zip(features, grids, best, strict=True)
-        boxes.append({feature.name: _condition(feature, grid[sorted(chosen)]) for feature, grid, chosen in sides})
+        parts = zip(features, grids, best, strict=True)
+        boxes.append({feature.name: _condition(feature, grid[sorted(chosen)]) for feature, grid, chosen in parts})
     return Sketch(boxes, float(1 - left.sum() / fires.sum()))
 
 
@@ -60,16 +61,12 @@ def _grid(feature: Feature, seen: Seen, steps: int, kernels: Kernels) -> np.ndar
         marks += [centre[kernels.inputs.index(feature.name)] for centre in kernels.centers]
     # An even grid would step right over all that happens in a skewed feature, such as an amount of money.
     rough = np.unique(np.quantile(np.unique(np.clip(marks, seen.min, seen.max)), np.linspace(0, 1, steps + 1)))
-    values = [_rounded(value, room, seen.integer) for value, room in zip(rough, np.gradient(rough), strict=True)]
-    return np.unique([seen.min, *(value for value in values if seen.min < value < seen.max), seen.max])
-
-
-def _rounded(value: float, room: float, whole: bool) -> float:
-    digits = -math.floor(math.log10(room))
-    return round(float(value), min(digits, 0) if whole else digits)
+    places = [min(places_for(room), 0) if seen.integer else places_for(room) for room in np.gradient(rough)]
+    return np.unique(np.clip([seen.min, *map(round, rough.tolist(), places), seen.max], seen.min, seen.max))
 
 
 def _fires(model: Model, expert: Expert, features: list[Feature], grids: list[np.ndarray]) -> np.ndarray:
+    """Whether the expert fires at each point of the grid, leaving out the off switches on other features."""
     names = {feature.name for feature in features}
     boxes = tuple(box for box in expert.boxes if all(model.sources(name) <= names for name in box.where))
     alone = Model(
@@ -100,5 +97,5 @@ def _grown(seed: list[int], fires: np.ndarray, features: list[Feature]) -> Choic
 def _condition(feature: Feature, values: np.ndarray) -> Condition:
     if feature.categories is None:
         return Condition(ge=float(values[0]), le=float(values[-1]))
-    names = tuple(feature.categories[int(code)] for code in values[~np.isnan(values)])
-    return Condition(one_of=names, or_missing=len(names) < len(values)) if names else Condition(is_missing=True)
+    missing = np.isnan(values)
+    return ValueSet.of_codes(values[~missing].tolist(), missing=bool(missing.any())).conditions(feature.categories)[0]

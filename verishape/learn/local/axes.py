@@ -3,32 +3,35 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
 
-from verishape.geometry import Condition, Where
+from verishape.geometry import Condition, ValueSet, Where
+from verishape.geometry.value_sets import Range
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Derived, Expert, Feature, Indicator
+from verishape.model import Derived, Feature, Indicator
 
 MAX_GROUPS = 6  # each group is one more kernel input for the prover
 ENOUGH_PREFERRED, ENOUGH_SIGNAL = 5, 0.8  # for a category to be judged by its own rows
 USABLE_SIZES = 1e-40, 1e40  # beyond these, gamma would leave the range that a model file allows
-Span = tuple[float, float]  # closed
 Beyond = dict[str, tuple[Condition, ...]]
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
+    """One dimension, with its value in each training row. Monotone properties set `no_start` and `no_stop`."""
+
     name: str
     values: np.ndarray  # for each row a number, or the index of its group; NaN where a local model must abstain
     beyond: Beyond  # for each feature that it reads, the values that lie outside what training saw
     middle: float = 0.0
-    spread: float = 1.0
+    spread: float = 1.0  # the unit in which distances are measured
     groups: tuple[Condition, ...] = ()  # of categories
     derived: tuple[Derived, ...] = ()  # what its kernel inputs need in the model file
-    no_start: tuple[Span, ...] = ()  # where, as the value rises, a local model may not start to fire
-    no_stop: tuple[Span, ...] = ()  # and where it may not stop
+    no_start: tuple[Range, ...] = ()  # where, as the value rises, a local model may not start to fire
+    no_stop: tuple[Range, ...] = ()  # and where it may not stop
 
     @property
     def monotone(self) -> bool:
@@ -40,7 +43,7 @@ class Axis:
 
     def start(self, values: Any) -> np.ndarray:
         """The greatest value at which firing may start, so as to cover each of these."""
-        for low, high in sorted(self.no_start, key=lambda span: -span[1]):
+        for low, high in sorted(self.no_start, key=lambda ends: -ends[1]):
             values = np.where((low < values) & (values <= high), low, values)
         return values
 
@@ -56,27 +59,15 @@ class Axis:
             return []
         below, above = self.beyond[self.name]
         allowed = self.start(below.lt) == below.lt, self.stop(above.gt) == above.gt
-        return [{self.name: side} for side, may in zip((below, above), allowed, strict=True) if may]
+        return [{self.name: tail} for tail, may in zip((below, above), allowed, strict=True) if may]
 
     @property
     def inputs(self) -> tuple[str, ...]:
+        """The names by which kernels read it."""
         return tuple(derived.name for derived in self.derived) or (self.name,)
-
-    def input_values(self, rows: np.ndarray) -> np.ndarray:
-        """The kernel inputs of these rows, one column for each."""
-        values = self.values[rows, None]
-        return (values == np.arange(len(self.derived))).astype(float) if self.unordered else values
 
 
 Projection = tuple[Axis, ...]
-
-
-class Fit(NamedTuple):
-    """A local model on one projection."""
-
-    expert: Expert
-    rows: np.ndarray  # the positions of the remaining rows that it fires for
-    price: float  # the weight of rows that it must gain to be worth having
 
 
 def present_rows(projection: Projection, wanted: np.ndarray) -> np.ndarray:
@@ -87,7 +78,9 @@ def present_rows(projection: Projection, wanted: np.ndarray) -> np.ndarray:
 
 
 def input_values(projection: Projection, rows: np.ndarray) -> np.ndarray:
-    return np.hstack([axis.input_values(rows) for axis in projection])
+    """The kernel inputs of these rows: a number as it is, and unordered groups as a column of 0 and 1 for each."""
+    columns = [(axis, axis.values[rows, None]) for axis in projection]
+    return np.hstack([v == np.arange(len(axis.derived)) if axis.unordered else v for axis, v in columns], dtype=float)
 
 
 def spreads(projection: Projection) -> np.ndarray:
@@ -101,11 +94,9 @@ def feature_axes(data: TrainingSet) -> list[Axis]:
     for feature, column in zip(data.features, data.values.T, strict=True):
         if feature.categories is not None:
             axis = _categorical_axis(feature, column, data, taken)
-        elif len(present := column[~np.isnan(column)]):
-            tails = Condition(lt=float(present.min())), Condition(gt=float(present.max()))
-            axis = numeric_axis(feature.name, column, {feature.name: tails})
         else:
-            continue
+            tails = Condition(lt=float(np.fmin.reduce(column))), Condition(gt=float(np.fmax.reduce(column)))
+            axis = numeric_axis(feature.name, column, {feature.name: tails})
         if axis:
             axes.append(axis)
             taken.update(axis.inputs)
@@ -113,6 +104,7 @@ def feature_axes(data: TrainingSet) -> list[Axis]:
 
 
 def numeric_axis(name: str, values: np.ndarray, beyond: Beyond, derived: tuple[Derived, ...] = ()) -> Axis | None:
+    """None if the values do not vary, or are too large or too small for a kernel."""
     present = values[~np.isnan(values)]
     if not len(present) or np.abs(present).max() > USABLE_SIZES[1] or present.min() == present.max():
         return None
@@ -124,11 +116,9 @@ def numeric_axis(name: str, values: np.ndarray, beyond: Beyond, derived: tuple[D
 
 def ordered_axis(feature: Feature, column: np.ndarray, order: Sequence[str]) -> Axis:
     """Categories as the steps of a scale."""
-    values = np.full(len(column), np.nan)
-    groups = tuple(Condition(one_of=(category,)) for category in order)
-    for index, group in enumerate(groups):
-        values[group.mask(column, feature.categories)] = index
-    return Axis(feature.name, values, {}, groups=groups)
+    ranks = [order.index(category) if category in order else np.nan for category in feature.categories or ()]
+    values = np.append(ranks, np.nan)[np.nan_to_num(column, nan=-1).astype(int)]
+    return Axis(feature.name, values, {}, groups=tuple(Condition(one_of=(category,)) for category in order))
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:
@@ -138,8 +128,9 @@ def unused_name(name: str, taken: Collection[str]) -> str:
 
 
 def _categorical_axis(feature: Feature, column: np.ndarray, data: TrainingSet, taken: set[str]) -> Axis | None:
-    categories, gaps = feature.categories or (), np.isnan(column)
-    codes = np.where(gaps, len(categories), column).astype(int)
+    """Groups of categories, with the missing value as one more category. None if only one occurs."""
+    categories = feature.categories or ()
+    codes = np.nan_to_num(column, nan=len(categories)).astype(int)
     rows = data.weights / min(1.0, data.weights.min())
     members = _grouped(np.bincount(codes, rows), np.bincount(codes, rows * data.labels))
     if len(members) < 2:
@@ -147,23 +138,21 @@ def _categorical_axis(feature: Feature, column: np.ndarray, data: TrainingSet, t
     group_of = np.full(len(categories) + 1, np.nan)
     for index, group in enumerate(members):
         group_of[group] = index
-    sets = [category_set(categories, group) for group in members]
+    sets = [condition for group in members for condition in _conditions(categories, group)]
     derived: list[Derived] = []
-    for side in sets[:1] if len(sets) == 2 else sets:
-        name = f"{feature.name}={'|'.join(side.one_of or ['missing'])[:60]}"
-        indicator = Indicator(
-            feature=feature.name, one_of=side.one_of, or_missing=side.or_missing, is_missing=side.is_missing
-        )
+    for condition in sets[:1] if len(sets) == 2 else sets:
+        name = f"{feature.name}={'|'.join(condition.one_of or ['missing'])[:60]}"
+        indicator = Indicator(feature=feature.name, **asdict(condition))
         derived.append(Derived(unused_name(name, taken | {d.name for d in derived}), indicator))
-    unseen = np.flatnonzero(np.isnan(group_of))
-    beyond: Beyond = {feature.name: (category_set(categories, unseen),) if len(unseen) else ()}
+    beyond = {feature.name: _conditions(categories, np.flatnonzero(np.isnan(group_of)))}
     spread = 0.5 * math.sqrt(min(len(derived), 2))  # two groups lie two units apart, as a 0/1 feature's values do
     return Axis(feature.name, group_of[codes], beyond, spread=spread, groups=tuple(sets), derived=tuple(derived))
 
 
-def category_set(categories: tuple[str, ...], codes: np.ndarray) -> Condition:
-    names = tuple(categories[code] for code in sorted(codes.tolist()) if code < len(categories))
-    return Condition(one_of=names, or_missing=len(names) < len(codes)) if names else Condition(is_missing=True)
+def _conditions(categories: tuple[str, ...], codes: np.ndarray) -> tuple[Condition, ...]:
+    """The one condition that holds for just these codes, if there are any."""
+    values = ValueSet.of_codes(codes[codes < len(categories)].tolist(), missing=len(categories) in codes)
+    return tuple(values.conditions(categories))
 
 
 def _grouped(totals: np.ndarray, others: np.ndarray) -> list[np.ndarray]:

@@ -6,17 +6,17 @@ local models must be switched off.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from verishape.expressions.predicates import Holds, all_of, any_of
+from verishape.expressions.predicates import any_of
 from verishape.geometry import Condition, Where
-from verishape.learn.enforcement import Enforcement, Enforcer, Violation
-from verishape.learn.local.axes import Axis, Span, feature_axes, ordered_axis
-from verishape.learn.local.ensemble import Builder
-from verishape.learn.local.vetoes import switched_off
+from verishape.learn.enforcement import Enforcer
+from verishape.learn.local.axes import Axis, feature_axes, ordered_axis
+from verishape.learn.local.ensemble import EnsembleSearch
+from verishape.learn.local.experts import switched_off
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Box, Expert, Model
 from verishape.numeric.doubles import LARGEST
@@ -25,70 +25,56 @@ from verishape.prove.questions import Questions
 SECONDS_FOR_A_QUESTION = 3.0  # an undecided question costs only a box that may not be needed
 
 
-class Enforcing:
-    """`data` holds the rows as they were given, and `merged` as the builders see them."""
-
-    def __init__(
-        self, enforcer: Enforcer, data: TrainingSet, merged: TrainingSet, builder_on: Callable[[list[Axis]], Builder]
-    ) -> None:
-        self._enforcer, self._data, self._merged, self._builder_on = enforcer, data, merged, builder_on
-        self._trained: tuple[Builder, list[Expert], list[list[Where]]] | None = None
-
-    def run(self, plain: Model) -> tuple[Model, Enforcement]:
-        return self._enforcer.run(plain, self._retrained)
-
-    def _retrained(self, violations: list[Violation]) -> Model:
-        """At first with the vetoes that the prover asks for. If that is not proved, with all of them."""
-        sparing = self._trained is None
-        builder, experts, (forbidden, required) = self._trained = self._trained or self._train()
-        needed = [self._reached(builder.alone(e), forbidden) if sparing else forbidden for e in experts]
-        experts = [switched_off(expert, boxes) for expert, boxes in zip(experts, needed, strict=True)]
-        boxes = tuple(Box(2.0, where) for where in required)
-        if not sparing and not all(pair.on_decision for pair in self._enforcer.pair_requirements):
-            # Overlapping boxes would add up to steps in the score. Taken singly and above a floor, they do not.
-            experts += [*(Expert(-1.0, (box,)) for box in boxes), Expert(-1.0)]
-        elif boxes:
-            experts.append(Expert(-1.0, boxes))
-        return self._data.model(experts or [Expert(-1.0)], derived=builder.derived(experts))
-
-    def _train(self) -> tuple[Builder, list[Expert], list[list[Where]]]:
-        guards, remaining = self._enforcer.boxes(), self._merged.labels == 1
-        for guard in guards:
-            remaining &= ~self._enforcer.bound.model.inside(guard.where, self._merged.values)
-        builder = self._builder_on(self._axes())
-        return builder, builder.experts(remaining), [[g.where for g in guards if side in g.allowed] for side in (0, 1)]
-
-    def _axes(self) -> list[Axis]:
-        bound = self._enforcer.bound
-        axes = {axis.name: axis for axis in feature_axes(self._merged)}
-        for pair in self._enforcer.pair_requirements:
-            name = pair.feature
-            if name is None:
-                axes = {kept: axis for kept, axis in axes.items() if kept not in pair.claim.varied}
-            elif name in axes:
-                axis, span = axes[name], _span(self._enforcer.outline(pair).get(name, Condition()))
-                if axis.unordered:
-                    column = self._merged.values[:, bound.model.column(name)]
-                    axis = ordered_axis(bound.model.feature(name), column, bound.orders[name])
-                if pair.direction > 0:
-                    axes[name] = replace(axis, no_stop=(*axis.no_stop, span))
-                else:
-                    axes[name] = replace(axis, no_start=(*axis.no_start, span))
-        return [axis for axis in axes.values() if not np.isnan(axis.values).all()]
-
-    def _reached(self, model: Model, boxes: Sequence[Where]) -> list[Where]:
-        """The boxes in which a model may fire, found one counterexample at a time."""
-        questions, clear = Questions(replace(self._enforcer.bound, model=model)), list(boxes)
-        while clear:
-            region = any_of(all_of(Holds(*side) for side in box.items()) for box in clear)
-            answer = questions.find_decision(region, 1, timeout=SECONDS_FOR_A_QUESTION)
-            if answer.point is None:
-                return [box for box in boxes if box not in clear or not answer.decided]
-            row = model.encode(answer.point)
-            clear = [box for box in clear if not model.inside(box, row)[0]]
-        return list(boxes)
+def attempts(
+    enforcer: Enforcer, data: TrainingSet, search_on: Callable[[list[Axis]], EnsembleSearch]
+) -> Iterator[Model]:
+    """Models to prove in turn: one with the off switches that the prover asks for, and then one with all of them."""
+    boxes, remaining = enforcer.boxes(), data.labels == 1
+    for box in boxes:
+        remaining &= ~enforcer.bound.model.inside(box.where, data.values)
+    search = search_on(_axes(enforcer, data))
+    experts = search.experts(remaining)
+    forbidden = [box.where for box in boxes if 0 in box.allowed]
+    required = [Box(2.0, box.where) for box in boxes if 1 in box.allowed]
+    for_regions = [Expert(-1.0, tuple(required))] if required else []
+    yield search.model(
+        [*(switched_off(e, _reached(enforcer, search.model([e]), forbidden)) for e in experts), *for_regions]
+    )
+    if not all(pair.on_decision for pair in enforcer.pair_requirements):
+        # Overlapping boxes would add up to steps in the score. Taken singly and above a floor, they do not.
+        for_regions = [*(Expert(-1.0, (box,)) for box in required), Expert(-1.0)]
+    while True:
+        yield search.model([*(switched_off(expert, forbidden) for expert in experts), *for_regions])
 
 
-def _span(condition: Condition) -> Span:
-    low, high = condition.closed_range()
-    return -math.inf if low == -LARGEST else low, math.inf if high == LARGEST else high
+def _axes(enforcer: Enforcer, data: TrainingSet) -> list[Axis]:
+    """The axes that no invariant property names, each with the limits that monotone properties set."""
+    bound, pairs = enforcer.bound, enforcer.pair_requirements
+    unread = {name for pair in pairs if pair.feature is None for name in pair.claim.varied}
+    axes = {axis.name: axis for axis in feature_axes(data) if axis.name not in unread}
+    for pair in pairs:
+        if axis := axes.get(name := pair.feature or ""):
+            if axis.unordered:
+                axis = ordered_axis(
+                    bound.model.feature(name), data.values[:, bound.model.column(name)], bound.orders[name]
+                )
+            low, high = enforcer.outline(pair).get(name, Condition()).closed_range()
+            ends = -math.inf if low == -LARGEST else low, math.inf if high == LARGEST else high
+            rising = pair.direction > 0
+            axes[name] = (
+                replace(axis, no_stop=(*axis.no_stop, ends))
+                if rising
+                else replace(axis, no_start=(*axis.no_start, ends))
+            )
+    return [axis for axis in axes.values() if not np.isnan(axis.values).all()]
+
+
+def _reached(enforcer: Enforcer, model: Model, boxes: Sequence[Where]) -> list[Where]:
+    """The boxes in which a model may fire, found one counterexample at a time."""
+    questions, silent = Questions(replace(enforcer.bound, model=model)), list(boxes)
+    while silent:
+        answer = questions.find_decision(any_of(map(model.predicate_of, silent)), 1, timeout=SECONDS_FOR_A_QUESTION)
+        if answer.point is None:
+            return [box for box in boxes if box not in silent or not answer.decided]
+        silent = [box for box in silent if not model.inside(box, model.encode(answer.point))[0]]
+    return list(boxes)

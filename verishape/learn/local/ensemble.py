@@ -1,21 +1,24 @@
-"""Algorithm 1: add the local model that separates most of the remaining rows, until none is worth adding."""
+"""The paper's Algorithm 1: add the local model that separates most remaining rows, until none is worth adding."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 from joblib import Parallel, delayed
+from msgspec.structs import replace
 
 from verishape.errors import InternalError
 from verishape.learn.local.axes import Axis, Projection, spreads
-from verishape.learn.local.rules import Prices, fit_rules
-from verishape.learn.local.screening import Indices, Screen
-from verishape.learn.local.svm import SvmSettings, fit_svm
-from verishape.learn.local.vetoes import switched_off
+from verishape.learn.local.box_unions import Prices, fit_box_union
+from verishape.learn.local.experts import LocalFit, switched_off
+from verishape.learn.local.options import LocalOptions, Progress
+from verishape.learn.local.pairs import pair_axes
+from verishape.learn.local.projections import ProjectionRanking
+from verishape.learn.local.svm import fit_svm
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Derived, Expert, Model
+from verishape.model import Expert, Model
+from verishape.model.terms import terms_of
+from verishape.model.validation import MAX_EXPERTS
 
 GAMMAS = 0.25, 1.0, 4.0, 16.0  # for features in units of their spread
 ROWS_FOR_GAMMA = 0, 100, 400, 4000  # the preferred rows that it takes to hold each width in place
@@ -25,142 +28,112 @@ PER_AXIS = 1.03  # likewise, times what a projection with one axis fewer gains
 # A boundary that rests on n preferred rows misses a few n-ths of new ones, so it must gain this many n-ths.
 MODEL_PRICE, FACE_PRICE = 6, 3
 LEAST_PRICE, MOST_PRICE = 0.003, 0.1  # as shares of the other class
+Trial = tuple[Projection, int]  # with an index into GAMMAS
 
 
-@dataclass(frozen=True)
-class Settings:
-    shapes: bool
-    gamma: float | None
-    svm: SvmSettings
-    max_models: int | None
-    min_gain: float | None
-    max_projections: int | None
+class EnsembleSearch:
+    """Finds local models on some axes, and on the pair features that it makes of them."""
 
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    indices: Indices
-    expert: Expert
-    gain: float  # the weight of the remaining rows that it fires for
-    merit: float
-
-
-@dataclass(frozen=True, eq=False)
-class Builder:
-    data: TrainingSet  # class 0 is the preferred one
-    axes: Sequence[Axis]
-    screen: Screen
-    settings: Settings
-    parallel: Parallel
-    progress: Callable[[str], None]
+    def __init__(
+        self, data: TrainingSet, axes: list[Axis], options: LocalOptions, seed: int, progress: Progress
+    ) -> None:
+        random = np.random.default_rng(seed)
+        self.data, self.options, self._progress = data, options, progress
+        self.axes = axes + pair_axes(data, axes, options.pair_features, random)
+        self.ranking = ProjectionRanking(data, self.axes, options, random, progress)
+        self._preferred_rows, self._others = int(np.sum(data.labels == 0)), float(data.weights @ data.labels)
 
     def experts(self, remaining: np.ndarray) -> list[Expert]:
+        """Experts that fire for many of the remaining rows of the other class, and for no preferred row."""
         experts: list[Expert] = []
-        while remaining.any() and len(experts) != self.settings.max_models:
-            self.progress(f"local model {len(experts) + 1}, {self._share(remaining):.1%} of the other class to go")
-            best = self._best_trial(remaining)
-            if best is None or (experts and best.merit < 0):
+        while remaining.any() and len(experts) < min(self.options.max_models or MAX_EXPERTS, MAX_EXPERTS - 1):
+            share = self.data.weights @ remaining / self._others
+            self._progress(f"local model {len(experts) + 1}, {share:.1%} of the other class to go")
+            if (best := self._best_expert(remaining, least_merit=0 if experts else -math.inf)) is None:
                 break
-            expert, fires = self._made_safe(best.expert)
+            expert, fires = self._made_safe(best)
             if not (fires & remaining).any():
                 break
             experts.append(expert)
             remaining = remaining & ~fires
-        return self._confined(experts) if self.settings.svm.confine else experts
+        return self._confined(experts) if self.options.confine else experts
 
-    def derived(self, experts: Sequence[Expert]) -> tuple[Derived, ...]:
-        used = {name for expert in experts if expert.kernels for name in expert.kernels.inputs}
-        return tuple(derived for axis in self.axes for derived in axis.derived if derived.name in used)
+    def model(self, experts: Sequence[Expert]) -> Model:
+        """A model of these experts, with the derived features that they read."""
+        read = {name for expert in experts for term in terms_of(expert) for name in term.names}
+        derived = tuple(derived for axis in self.axes for derived in axis.derived if derived.name in read)
+        return Model(features=self.data.features, classes=self.data.classes, derived=derived, experts=tuple(experts))
 
     def gammas(self, projection: Projection) -> list[float]:
-        if self.settings.gamma is not None:
-            return [self.settings.gamma]
-        unit = 1.0 if self.settings.svm.scale else float(np.mean(spreads(projection) ** 2))
-        return [gamma / unit for gamma in GAMMAS]
+        """The kernels to try, widest first."""
+        unit = 1.0 if self.options.scale else float(np.mean(spreads(projection) ** 2))
+        return [self.options.gamma] if self.options.gamma else [gamma / unit for gamma in GAMMAS]
 
-    def _handicap(self, step: int) -> float:
-        """Narrow kernels fit chance patterns, and more so with few preferred rows."""
-        rows = np.sum(self.data.labels == 0)
-        return math.prod(MUST_GAIN if rows >= n else MUST_GAIN_ON_FEW_ROWS for n in ROWS_FOR_GAMMA[1 : step + 1])
+    def _best_expert(self, remaining: np.ndarray, least_merit: float) -> Expert | None:
+        """Of the most promising projections with the widest kernel, and of a few of them with the narrower ones."""
+        limit = self.options.max_projections
+        candidates = list(filter(self._usable, self.ranking.best(remaining)))[:limit]
+        fits = self._fits([(projection, 0) for projection in candidates], remaining)
+
+        def gain(projection: Projection) -> float:
+            return max((fit.gain for (tried, _), fit in fits.items() if tried == projection), default=0.0)
+
+        finalists = list(dict.fromkeys([*sorted(candidates, key=gain, reverse=True)[: FINALISTS - 1], *candidates]))
+        with_kernels = [
+            projection for projection in finalists[: limit and FINALISTS] if not self._takes_boxes(projection)
+        ]
+        fits |= self._fits([(p, step) for p in with_kernels for step in range(1, len(self.gammas(p)))], remaining)
+        for projection in candidates:
+            self.ranking.record(projection, remaining, gain(projection))
+        merits = {trial: self._merit(trial, fit) for trial, fit in fits.items()}
+        best = max(merits, key=lambda trial: (merits[trial], -len(trial[0])), default=None)
+        return fits[best].expert if best and merits[best] >= least_merit else None
+
+    def _merit(self, trial: Trial, fit: LocalFit) -> float:
+        """What it gains beyond its price. More axes and narrow kernels fit chance patterns, so they must gain more."""
+        projection, step = trial
+        needed = ROWS_FOR_GAMMA[1 : step + 1]
+        handicap = math.prod(MUST_GAIN if self._preferred_rows >= rows else MUST_GAIN_ON_FEW_ROWS for rows in needed)
+        return fit.gain / handicap / PER_AXIS ** (len(projection) - 1) - fit.price
+
+    def _fits(self, trials: list[Trial], remaining: np.ndarray) -> dict[Trial, LocalFit]:
+        found = Parallel(self.options.n_jobs, prefer="threads")(delayed(self._fit)(*t, remaining) for t in trials)
+        return {trial: fit for trial, fit in zip(trials, found, strict=True) if fit}
+
+    def _fit(self, projection: Projection, step: int, remaining: np.ndarray) -> LocalFit | None:
+        if self.options.min_gain is not None:
+            prices = Prices(self.options.min_gain * self._others, 0.0)
+        else:
+            nth = min(1 / self._preferred_rows, MOST_PRICE / MODEL_PRICE)
+            prices = Prices(max(MODEL_PRICE * nth, LEAST_PRICE) * self._others, FACE_PRICE * nth * self._others)
+        if self._takes_boxes(projection):
+            return fit_box_union(self.data, projection, remaining, prices, self.options)
+        return fit_svm(self.data, projection, remaining, prices.box, self.gammas(projection)[step], self.options)
+
+    def _takes_boxes(self, projection: Projection) -> bool:
+        return self.options.local_model == "shapes" or any(axis.monotone for axis in projection)
+
+    def _usable(self, projection: Projection) -> bool:
+        """A box cannot bound a pair feature."""
+        return not (self._takes_boxes(projection) and any(d.tanh for axis in projection for d in axis.derived))
+
+    def _made_safe(self, expert: Expert) -> tuple[Expert, np.ndarray]:
+        """The expert, checked as it will be stored with all its rounding, and which rows it fires for."""
+        preferred, alone = self.data.labels == 0, self.model([expert])
+        scores, errors = alone.expert_scores(self.data.values[preferred])
+        excess = float((scores + 2 * errors).max()) + self.options.margin
+        if excess >= 0 and not alone.is_stepwise:
+            expert = replace(expert, intercept=round(expert.intercept - excess - 1e-6, 6))
+        fires = self.model([expert]).decide(self.data.values) == 1
+        if fires[preferred].any():
+            raise InternalError("a local model fires for a preferred training row.")
+        return expert, fires
 
     def _confined(self, experts: list[Expert]) -> list[Expert]:
         """Each keeps within its own features' ranges already. None may decide where another's are exceeded."""
-        read = [self.alone(expert).used_features for expert in experts]
+        read = [self.model([expert]).used_features for expert in experts]
         used = [axis for axis in self.axes if any(axis.name in names for names in read)]
         return [
             switched_off(expert, [tail for axis in used if axis.name not in own for tail in axis.tails()])
             for expert, own in zip(experts, read, strict=True)
         ]
-
-    def _share(self, rows: np.ndarray) -> float:
-        return float(self.data.weights @ rows / (self.data.weights @ self.data.labels))
-
-    def _prices(self) -> Prices:
-        others = float(self.data.weights @ self.data.labels)
-        if self.settings.min_gain is not None:
-            return Prices(self.settings.min_gain * others, 0.0)
-        nth = min(1 / int(np.sum(self.data.labels == 0)), MOST_PRICE / MODEL_PRICE)
-        return Prices(max(MODEL_PRICE * nth, LEAST_PRICE) * others, FACE_PRICE * nth * others)
-
-    def _best_trial(self, remaining: np.ndarray) -> Trial | None:
-        usable = (c for c in self.screen.best(remaining, None) if self._usable(self.screen.projection(c)))
-        candidates = list(islice(usable, self.settings.max_projections))
-        first = self._run([(indices, 0) for indices in candidates], remaining)
-        gains = dict.fromkeys(candidates, 0.0) | {trial.indices: trial.gain for trial in first}
-        finalists = dict.fromkeys([*sorted(candidates, key=lambda c: -gains[c])[: FINALISTS - 1], *candidates])
-        narrower = [
-            (indices, step)
-            for indices in list(finalists)[: self.settings.max_projections and FINALISTS]
-            if not self._by_rules(self.screen.projection(indices))
-            for step in range(1, len(self.gammas(self.screen.projection(indices))))
-        ]
-        trials = first + self._run(narrower, remaining)
-        for indices in candidates:
-            self.screen.record(indices, remaining, max((t.gain for t in trials if t.indices == indices), default=0.0))
-        return max(trials, key=lambda trial: (trial.merit, -len(trial.indices)), default=None)
-
-    def _run(self, jobs: list[tuple[Indices, int]], remaining: np.ndarray) -> list[Trial]:
-        found = self.parallel(self._job(self.screen.projection(c), step, remaining) for c, step in jobs)
-        trials = []
-        for (indices, step), fit in zip(jobs, found, strict=True):
-            if fit is not None:
-                gain = float(self.data.weights[fit.rows].sum())
-                trials.append(
-                    Trial(
-                        indices,
-                        fit.expert,
-                        gain,
-                        gain / self._handicap(step) / PER_AXIS ** (len(indices) - 1) - fit.price,
-                    )
-                )
-        return trials
-
-    def _job(self, projection: Projection, step: int, remaining: np.ndarray) -> object:
-        svm, prices = self.settings.svm, self._prices()
-        if self._by_rules(projection):
-            return delayed(fit_rules)(self.data, projection, remaining, prices, confine=svm.confine, margin=svm.margin)
-        return delayed(fit_svm)(self.data, projection, remaining, prices.box, self.gammas(projection)[step], svm)
-
-    def _by_rules(self, projection: Projection) -> bool:
-        return self.settings.shapes or any(axis.monotone for axis in projection)
-
-    def _usable(self, projection: Projection) -> bool:
-        """A box cannot bound a pair feature."""
-        return not (self._by_rules(projection) and any(d.tanh for axis in projection for d in axis.derived))
-
-    def _made_safe(self, expert: Expert) -> tuple[Expert, np.ndarray]:
-        """Check the expert as it will be stored, rounding and all, and say which rows it fires for."""
-        preferred = self.data.values[self.data.labels == 0]
-        if expert.kernels:
-            scores, errors = self.alone(expert).expert_scores(preferred)
-            excess = float((scores + 2 * errors).max()) + self.settings.svm.margin
-            if excess >= 0:
-                expert = Expert(round(expert.intercept - excess - 1e-6, 6), expert.boxes, expert.kernels)
-        fires = self.alone(expert).fires(self.data.values)
-        if fires[self.data.labels == 0].any():
-            raise InternalError("a local model fires for a preferred training row.")
-        return expert, fires
-
-    def alone(self, expert: Expert) -> Model:
-        data = self.data
-        return Model(features=data.features, classes=data.classes, derived=self.derived([expert]), experts=(expert,))

@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from joblib import Parallel
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length, check_random_state
 
@@ -16,21 +15,18 @@ from verishape.learn.base import ModelClassifier
 from verishape.learn.columns import encode_labels
 from verishape.learn.enforcement import Enforcer
 from verishape.learn.error_bound import ErrorBound
-from verishape.learn.local.axes import Axis, feature_axes
-from verishape.learn.local.blocking import blockage_text, conflicts, outliers
-from verishape.learn.local.enforcing import Enforcing
-from verishape.learn.local.ensemble import Builder, Settings
-from verishape.learn.local.pairs import pair_axes
-from verishape.learn.local.screening import Screen
-from verishape.learn.local.svm import SvmSettings
+from verishape.learn.local.axes import feature_axes
+from verishape.learn.local.enforcing import attempts
+from verishape.learn.local.ensemble import EnsembleSearch
+from verishape.learn.local.obstacles import conflicts, obstacle_text, outliers
+from verishape.learn.local.options import LocalOptions
 from verishape.learn.training_set import TrainingSet
-from verishape.model import Expert
+from verishape.model import Expert, Model
 from verishape.model.model import find_label
-from verishape.model.validation import MAX_EXPERTS
 from verishape.model.wording import label_text
 
 
-class LocalEnsembleClassifier(ModelClassifier):
+class LocalEnsembleClassifier(LocalOptions, ModelClassifier):
     """Small models on a few features each, none of which misclassifies a training row of the preferred class.
 
     An input gets the preferred class unless a local model says otherwise.
@@ -50,10 +46,10 @@ class LocalEnsembleClassifier(ModelClassifier):
     max_models : the most local models. None sets no limit.
     min_gain : the share of the other class that a further local model must separate. None asks for more than chance.
     max_support_vectors : a larger SVM is approximated with this many. None keeps all.
-    max_projections : how many screened projections are trained in each round. None trains all, as the paper does.
+    max_projections : how many promising projections are trained in each round. None trains all, as the paper does.
     spec : a Spec, or the path of one, whose class, monotone and invariant properties the model must provably have.
-    n_jobs : threads for screening and training, as in joblib. The model does not depend on it.
-    random_state : seeds the choice of the rows that screening looks at.
+    n_jobs : threads, as in joblib. The model does not depend on it.
+    random_state : seeds the choice of the rows by which projections are ranked.
     verbose : True prints progress; a function is given each line of it.
 
     Attributes
@@ -76,65 +72,26 @@ class LocalEnsembleClassifier(ModelClassifier):
         "random_state": SEED,
     }
 
-    def __init__(
-        self,
-        *,
-        preferred_class: Any = None,
-        dim_limit: int = 2,
-        local_model: str = "svm",
-        gamma: float | None = None,
-        C: float | None = None,
-        preferred_cost: float | None = None,
-        scale: bool = True,
-        pair_features: int = 0,
-        confine: bool = True,
-        margin: float = 0.0,
-        max_models: int | None = 8,
-        min_gain: float | None = None,
-        max_support_vectors: int | None = 30,
-        max_projections: int | None = 10,
-        spec: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        verbose: Any = False,
-    ) -> None:
-        self.preferred_class = preferred_class
-        self.dim_limit = dim_limit
-        self.local_model = local_model
-        self.gamma = gamma
-        self.C = C
-        self.preferred_cost = preferred_cost
-        self.scale = scale
-        self.pair_features = pair_features
-        self.confine = confine
-        self.margin = margin
-        self.max_models = max_models
-        self.min_gain = min_gain
-        self.max_support_vectors = max_support_vectors
-        self.max_projections = max_projections
-        self.spec = spec
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LocalEnsembleClassifier":
         self._check_parameters()
         data = self._preferred_first(self._training_set(X, y, sample_weight))
         merged, seed = data.merged(), check_random_state(self.random_state).randint(2**31)
         enforcer = None if self.spec is None else Enforcer(self.spec, data, preferred=True, progress=self._progress)
-        with warnings.catch_warnings(), Parallel(self.n_jobs, prefer="threads") as parallel:
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the threshold makes any SVM safe
-            builder_on = partial(self._builder, merged, seed=seed, parallel=parallel)
-            builder = builder_on(feature_axes(merged))
-            experts = builder.experts(merged.labels == 1)
-            model, enforcement = data.model(experts or [Expert(-1.0)], derived=builder.derived(experts)), None
-            found = conflicts(data), outliers(builder, (merged.labels == 1) & ~model.fires(merged.values))
+        search_on = partial(EnsembleSearch, merged, options=self, seed=seed, progress=self._progress)
+
+        def recorded(found: Model) -> Model:
+            return data.model(found.experts or [Expert(-1.0)], derived=found.derived)
+
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the threshold makes any SVM safe
+            search = search_on(feature_axes(merged))
+            model, enforcement = recorded(search.model(search.experts(merged.labels == 1))), None
+            obstacles = conflicts(data), outliers(search, model.decide(merged.values) < merged.labels)
             if enforcer:
-                model, enforcement = Enforcing(enforcer, data, merged, builder_on).run(model)
-        if model.fires(data.values[data.labels == 0]).any():
+                enforced = map(recorded, attempts(enforcer, merged, search_on))
+                model, enforcement = enforcer.run(model, lambda _: next(enforced))
+        if model.decide(data.values[data.labels == 0]).any():
             raise InternalError("the local ensemble misclassifies a preferred training row.")
-        self.model_, self.enforcement_ = model, enforcement
-        self.blocking_ = tuple(blockage for blockage in found if blockage)
+        self.model_, self.enforcement_, self.blocking_ = model, enforcement, tuple(filter(None, obstacles))
         self._warn(data)
         return self
 
@@ -144,7 +101,7 @@ class LocalEnsembleClassifier(ModelClassifier):
         classes, labels = encode_labels(y)
         check_consistent_length(rows, labels)
         preferred = np.array([self.model_.class_index(label) == 0 for label in classes.tolist()])[labels]
-        return ErrorBound.of(self.model_.fires(rows[preferred]), confidence=confidence)
+        return ErrorBound.of(self.model_.decide(rows[preferred]) > 0, confidence=confidence)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -158,25 +115,8 @@ class LocalEnsembleClassifier(ModelClassifier):
             raise InputError(f"the preferred class {self.preferred_class!r} is not one of the labels. {hint}")
         return data.swapped() if index else data
 
-    def _builder(self, data: TrainingSet, axes: list[Axis], *, seed: int, parallel: Parallel) -> Builder:
-        random = np.random.default_rng(seed)
-        axes = axes + pair_axes(data, axes, self.pair_features, random)
-        screen = Screen(
-            data,
-            axes,
-            dim_limit=self.dim_limit,
-            exhaustive=self.max_projections is None,
-            random=random,
-            parallel=parallel,
-            progress=self._progress,
-        )
-        svm = SvmSettings(self.C, self.preferred_cost, self.scale, self.confine, self.margin, self.max_support_vectors)
-        most = min(self.max_models or MAX_EXPERTS, MAX_EXPERTS - 1)
-        settings = Settings(self.local_model == "shapes", self.gamma, svm, most, self.min_gain, self.max_projections)
-        return Builder(data, axes, screen, settings, parallel, self._progress)
-
     def _warn(self, data: TrainingSet) -> None:
-        messages = [blockage_text(blockage, data) for blockage in self.blocking_]
+        messages = [obstacle_text(obstacle, data) for obstacle in self.blocking_]
         if not self.model_.used_features:
             preferred, other = map(label_text, data.classes)
             messages.append(

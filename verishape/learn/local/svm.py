@@ -1,4 +1,8 @@
-"""A Gaussian SVM on one projection, as an expert that fires for no preferred row."""
+"""A Gaussian SVM on one projection, as an expert that fires for no preferred row.
+
+Large tables are thinned on a grid, and the preferred rows that the SVM then gets wrong are added back. A cost alone
+cannot ensure that all of them end up right, so the threshold is at last moved past the worst.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,30 +11,22 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
-from verishape.learn.local.axes import Fit, Projection, input_values, present_rows, spreads
-from verishape.learn.local.clearance import clearance, representatives
-from verishape.learn.local.vetoes import switched_off
+from verishape.learn.local.axes import Projection, input_values, present_rows, spreads
+from verishape.learn.local.experts import LocalFit, switched_off
+from verishape.learn.local.options import LocalOptions
+from verishape.learn.local.purity import purity, representatives
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Expert, Kernels
 from verishape.numeric.short import to_digits
 
 POINTS_PER_CLASS = 350  # more rows are thinned to this many, and the preferred ones that matter are added back
-EXACT_ROWS = 1000
+EXACT_ROWS = 1000  # so few are never thinned
 LEAST_TOTAL_COST, MOST_TOTAL_COST = 50, 2000  # of all rows of the other class, when C is left open
-HARD_COST, LEAST_HOPE = 100.0, 0.02
+HARD_COST, LEAST_PURITY = 100.0, 0.02
 MAX_ITERATIONS = 100_000
 SMOOTHING, CLOSE_ENOUGH = 1e-3, 0.03  # of an SVM that is cut down to fewer support vectors
 SLACK = 1e-3  # between the threshold and any row, which rounding the stored numbers cannot use up
-
-
-@dataclass(frozen=True)
-class SvmSettings:
-    C: float | None
-    preferred_cost: float | None
-    scale: bool
-    confine: bool
-    margin: float
-    max_support_vectors: int | None
+Costed = tuple[np.ndarray, np.ndarray]  # points, and what an error on each costs
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,72 +55,78 @@ class Separation:
 
 
 def separate(
-    data: TrainingSet, projection: Projection, remaining: np.ndarray, gamma: float, settings: SvmSettings
+    data: TrainingSet, projection: Projection, remaining: np.ndarray, gamma: float, options: LocalOptions
 ) -> Separation | None:
+    """An SVM between the preferred rows and the remaining ones, unless none of those can be separated."""
     preferred, others = present_rows(projection, data.labels == 0), present_rows(projection, remaining)
     if not len(preferred) or not len(others):
         return None
-    units = spreads(projection)
-    gammas = (
-        np.array([to_digits(gamma / unit**2, 4) for unit in units]) if settings.scale else np.full(len(units), gamma)
+    gammas = np.array(
+        [to_digits(gamma / unit**2, 4) if options.scale else gamma for unit in spreads(projection)], float
     )
     guarded, wanted = (input_values(projection, rows) * np.sqrt(gammas) for rows in (preferred, others))
     # Against a hard constraint, rows among the preferred ones are lost anyway, and would only distort the boundary.
-    hopes = np.ones(len(others)) if settings.preferred_cost else clearance(guarded, wanted)
-    if not (hopeful := hopes > LEAST_HOPE).any():
+    purities = np.ones(len(others)) if options.preferred_cost else purity(guarded, wanted)
+    if not (separable := purities > LEAST_PURITY).any():
         return None
-    guarded_costs, wanted_costs = _costs(data.weights[preferred], data.weights[others], hopes, settings)
-    few = len(preferred) + hopeful.sum() <= EXACT_ROWS
-    negatives, positives = _thinned(guarded, guarded_costs, few), _thinned(wanted[hopeful], wanted_costs[hopeful], few)
-    svm = _solve(negatives, positives, settings)
+    preferred_costs, other_costs = _costs(data.weights[preferred], data.weights[others], purities, options)
+    few = len(preferred) + separable.sum() <= EXACT_ROWS
+    negatives, positives = (
+        _thinned(guarded, preferred_costs, few),
+        _thinned(wanted[separable], other_costs[separable], few),
+    )
+    svm = _solve(negatives, positives, options)
     scores = svm.scores(guarded)
     for _ in range(0 if few else 2):
         worst = np.argsort(-scores)[:POINTS_PER_CLASS]
-        if not len(worst := worst[scores[worst] > _lowest_threshold(len(preferred), settings)]):
+        if not len(worst := worst[scores[worst] > _lowest_threshold(len(preferred), options)]):
             break
         worst = worst[np.sort(representatives(guarded[worst], 0.02)[0])[:100]]
-        negatives = np.vstack([negatives[0], guarded[worst]]), np.append(negatives[1], guarded_costs[worst])
-        svm = _solve(negatives, positives, settings)
+        negatives = np.vstack([negatives[0], guarded[worst]]), np.append(negatives[1], preferred_costs[worst])
+        svm = _solve(negatives, positives, options)
         scores = svm.scores(guarded)
     return Separation(svm, gammas, preferred, scores, others, svm.scores(wanted))
 
 
 def fit_svm(
-    data: TrainingSet, projection: Projection, remaining: np.ndarray, price: float, gamma: float, settings: SvmSettings
-) -> Fit | None:
+    data: TrainingSet, projection: Projection, remaining: np.ndarray, price: float, gamma: float, options: LocalOptions
+) -> LocalFit | None:
     """An expert in the data's own units, with its threshold past the worst preferred row."""
-    found = separate(data, projection, remaining, gamma, settings)
+    found = separate(data, projection, remaining, gamma, options)
     if found is None or not len(found.svm.weights):
         return None
-    worst = max(found.preferred_scores.max(), found.svm.bias if settings.confine else -math.inf)
-    least = max(worst + 2 * SLACK, _lowest_threshold(len(found.preferred), settings))
+    worst = max(found.preferred_scores.max(), found.svm.bias if options.confine else -math.inf)
+    least = max(worst + 2 * SLACK, _lowest_threshold(len(found.preferred), options))
     nearest = found.other_scores.min(initial=math.inf, where=found.other_scores >= least)
     # Any threshold up to the nearest row decides the same rows. Take the SVM's own if it can be, or more room.
-    threshold = min(nearest - SLACK, max(0.0, (worst + nearest) / 2)) + settings.margin
+    threshold = min(nearest - SLACK, max(0.0, (worst + nearest) / 2)) + options.margin
     if not (covered := found.other_scores >= threshold).any():
         return None
-    return Fit(_stored(projection, found, threshold, settings.confine), found.others[covered], price)
+    expert = kernel_expert(projection, found.svm, found.gammas, found.svm.bias - threshold)
+    ranges = {name: parts for axis in projection for name, parts in axis.beyond.items()}
+    beyond = [{name: part} for name, parts in ranges.items() for part in parts if options.confine]
+    return LocalFit(switched_off(expert, beyond), float(data.weights[found.others[covered]].sum()), price)
 
 
-def _lowest_threshold(preferred_rows: int, settings: SvmSettings) -> float:
+def _lowest_threshold(preferred_rows: int, options: LocalOptions) -> float:
     """A hard constraint keeps preferred rows at -1. The more there are, the less room new ones need beyond that."""
-    return 0.0 if settings.preferred_cost else float(np.interp(math.log10(preferred_rows), [2, 3.3], [-0.3, -0.85]))
+    return 0.0 if options.preferred_cost else float(np.interp(math.log10(preferred_rows), [2, 3.3], [-0.3, -0.85]))
 
 
 def _costs(
-    preferred: np.ndarray, others: np.ndarray, hopes: np.ndarray, settings: SvmSettings
+    preferred: np.ndarray, others: np.ndarray, purities: np.ndarray, options: LocalOptions
 ) -> tuple[np.ndarray, np.ndarray]:
     """What an error on each row costs, from the rows' weights."""
-    unit, strictness = settings.C or 1.0, max(1.0, LEAST_TOTAL_COST / len(preferred))
-    if settings.C is None:  # few preferred rows cannot hold a boundary in place against the pull of many others
-        total = min(strictness * hopes.sum(), np.clip(len(preferred) / 2, LEAST_TOTAL_COST, MOST_TOTAL_COST))
-        unit = total / (others @ hopes)
-    if settings.preferred_cost:
-        return preferred * unit * settings.preferred_cost, others * unit
-    return np.full(len(preferred), HARD_COST * (settings.C or strictness)), others * hopes * unit
+    unit, strictness = options.C or 1.0, max(1.0, LEAST_TOTAL_COST / len(preferred))
+    if options.C is None:  # few preferred rows cannot hold a boundary in place against the pull of many others
+        total = min(strictness * purities.sum(), np.clip(len(preferred) / 2, LEAST_TOTAL_COST, MOST_TOTAL_COST))
+        unit = total / (others @ purities)
+    if options.preferred_cost:
+        return preferred * unit * options.preferred_cost, others * unit
+    return np.full(len(preferred), HARD_COST * (options.C or strictness)), others * purities * unit
 
 
-def _thinned(points: np.ndarray, costs: np.ndarray, keep_all: bool) -> tuple[np.ndarray, np.ndarray]:
+def _thinned(points: np.ndarray, costs: np.ndarray, keep_all: bool) -> Costed:
     """One point for each cell of the finest grid that leaves few enough, with the cost of the whole cell."""
     cell = 1e-9 if keep_all else 0.02
     while True:
@@ -135,19 +137,17 @@ def _thinned(points: np.ndarray, costs: np.ndarray, keep_all: bool) -> tuple[np.
         cell *= 1.3
 
 
-def _solve(
-    negatives: tuple[np.ndarray, np.ndarray], positives: tuple[np.ndarray, np.ndarray], settings: SvmSettings
-) -> Svm:
+def _solve(negatives: Costed, positives: Costed, options: LocalOptions) -> Svm:
     points, costs = np.vstack([negatives[0], positives[0]]), np.append(negatives[1], positives[1])
     labels, gram = np.arange(len(points)) >= len(negatives[0]), _gram(points, points)
-    if settings.confine:  # a preferred row at infinity, where all kernels are 0, keeps the intercept negative
+    if options.confine:  # a preferred row at infinity, where all kernels are 0, keeps the intercept negative
         labels, costs, gram = np.append(labels, False), np.append(costs, 2 * positives[1].sum()), np.pad(gram, (0, 1))
     fitted = SVC(kernel="precomputed", tol=3e-3, max_iter=MAX_ITERATIONS, random_state=0).fit(gram, labels, costs)
     finite = fitted.support_ < len(points)
     support, weights = fitted.support_[finite], fitted.dual_coef_[0][finite]
-    if settings.max_support_vectors and len(support) > settings.max_support_vectors:
+    if options.max_support_vectors and len(support) > options.max_support_vectors:
         gram = gram[: len(points), : len(points)]
-        support, weights = _reduced(gram, gram[:, support] @ weights, settings.max_support_vectors)
+        support, weights = _reduced(gram, gram[:, support] @ weights, options.max_support_vectors)
     return Svm(points[support], weights, float(fitted.intercept_[0]))
 
 
@@ -170,16 +170,15 @@ def _gram(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.exp(-cdist(points, centres, "sqeuclidean"))
 
 
-def _stored(projection: Projection, found: Separation, threshold: float, confine: bool) -> Expert:
-    places = [max(0, 7 + math.ceil(math.log10(gamma) / 2)) for gamma in found.gammas]
-    centres = (found.svm.centres / np.sqrt(found.gammas)).tolist()
+def kernel_expert(projection: Projection, svm: Svm, gammas: np.ndarray, intercept: float) -> Expert:
+    """The kernels in the data's own units, and in short numbers."""
+    places = [max(0, 7 + math.ceil(math.log10(gamma) / 2)) for gamma in gammas]
+    centres = (svm.centres / np.sqrt(gammas)).tolist()
     kernels = Kernels(
         type="gaussian",
         inputs=tuple(name for axis in projection for name in axis.inputs),
-        gamma=tuple(found.gammas.tolist()),
+        gamma=tuple(gammas.tolist()),
         centers=tuple(tuple(round(v, p) + 0.0 for v, p in zip(centre, places, strict=True)) for centre in centres),
-        weights=tuple(round(weight, 6) for weight in found.svm.weights.tolist()),
+        weights=tuple(round(weight, 6) for weight in svm.weights.tolist()),
     )
-    expert = Expert(round(float(found.svm.bias - threshold), 6), kernels=kernels)
-    beyond = {name: sides for axis in projection for name, sides in axis.beyond.items()}
-    return switched_off(expert, [{name: side} for name, sides in beyond.items() for side in sides if confine])
+    return Expert(round(float(intercept), 6), kernels=kernels)

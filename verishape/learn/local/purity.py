@@ -1,4 +1,4 @@
-"""A row of the other class is *clear* in a projection if it lies among its own kind, away from every preferred row."""
+"""How purely the other class fills the space around each of its rows, judged by nearest neighbours."""
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -8,8 +8,8 @@ FINEST = 0.05  # no local model uses a narrower space between the classes
 MANY = 1500  # points; more are thinned first
 
 
-def clearance(preferred: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each other point, from 0 where a preferred one coincides with it to 1 where it is clear."""
+def purity(preferred: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each other point, from 0 where a preferred one coincides with it to 1 where its own kind is nearer."""
     # With as many of its own kind as there are preferred points, being among them is not down to their number.
     count = min(len(others), max(len(preferred), NEIGHBOURS), MANY)
     own = others[np.random.default_rng(0).permutation(len(others))[:count]]

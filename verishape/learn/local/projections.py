@@ -1,64 +1,65 @@
 """Which projections are worth training a local model on.
 
-The preferred rows are the same in every round of Algorithm 1, so each row's clearance is worked out only once.
+A projection promises much if the remaining rows lie purely in it. The preferred rows are the same in every round, so
+each row's purity is worked out only once. Where there are too many projections for that, a coarse grid picks some.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.random import Generator
 
 from verishape.learn.local.axes import Axis, Projection, input_values, present_rows, spreads
-from verishape.learn.local.clearance import clearance
+from verishape.learn.local.options import LocalOptions, Progress
+from verishape.learn.local.purity import purity
 from verishape.learn.training_set import TrainingSet
 
 PROBES = 1500  # rows of the other class that stand for all of it
 WORK = 3_000_000  # rows times projections of one size
 FEWEST, MOST = 100, 600  # projections of one size
 COARSE_ROWS, COARSE_BINS, COARSE_AXES = 2000, 4, 1000
-Indices = tuple[int, ...]
+Indices = tuple[int, ...]  # of a projection's axes
 
 
-class Screen:
+class ProjectionRanking:
     def __init__(
-        self,
-        data: TrainingSet,
-        axes: Sequence[Axis],
-        *,
-        dim_limit: int,
-        exhaustive: bool,
-        random: np.random.Generator,
-        parallel: Parallel,
-        progress: Callable[[str], None],
+        self, data: TrainingSet, axes: Sequence[Axis], options: LocalOptions, random: Generator, progress: Progress
     ) -> None:
         self._data, self._axes, self._random = data, axes, random
         self._probes = random.permutation(np.flatnonzero(data.labels == 1))[:PROBES]
-        self._clear: dict[Indices, np.ndarray] = {}
-        self._yields: dict[Indices, float] = {}
-        room = math.inf if exhaustive else int(np.clip(WORK / len(data), FEWEST, MOST))
-        for size in range(1, min(dim_limit, len(axes)) + 1):
-            candidates = self._candidates(size, room)
-            progress(f"screening {len(candidates):,} projections of {size}")
-            found = parallel(delayed(_clearance)(self.projection(c), data.labels, self._probes) for c in candidates)
-            self._clear.update(zip(candidates, found, strict=True))
+        self._purities: dict[Projection, np.ndarray] = {}
+        self._yields: dict[Projection, float] = {}  # what each gained when last tried, over what it promised
+        room = int(np.clip(WORK / len(data), FEWEST, MOST)) if options.max_projections else math.inf
+        for size in range(1, min(options.dim_limit, len(axes)) + 1):
+            candidates = [tuple(axes[index] for index in indices) for indices in self._candidates(size, room)]
+            progress(f"ranking {len(candidates):,} projections of {size}")
+            found = Parallel(options.n_jobs, prefer="threads")(map(delayed(self._purity), candidates))
+            self._purities.update(zip(candidates, found, strict=True))
 
-    def projection(self, indices: Indices) -> Projection:
-        return tuple(self._axes[index] for index in indices)
-
-    def best(self, remaining: np.ndarray, count: int | None) -> list[Indices]:
-        """The most promising projections, allowing for how well each kept its promise in earlier rounds."""
+    def best(self, remaining: np.ndarray) -> list[Projection]:
+        """The projections, most promising first, allowing for how well each kept its promise in earlier rounds."""
         untried = float(np.quantile(list(self._yields.values()), 0.75)) if self._yields else 1.0
-        hopes = {c: self._promise(c, remaining) * self._yields.get(c, untried) for c in self._clear}
-        return sorted(hopes, key=lambda indices: -hopes[indices])[:count]
+        return sorted(self._purities, key=lambda p: -self._promise(p, remaining) * self._yields.get(p, untried))
 
-    def record(self, indices: Indices, remaining: np.ndarray, gain: float) -> None:
-        self._yields[indices] = gain / self._promise(indices, remaining)
+    def record(self, projection: Projection, remaining: np.ndarray, gain: float) -> None:
+        self._yields[projection] = gain / self._promise(projection, remaining)
 
-    def _promise(self, indices: Indices, remaining: np.ndarray) -> float:
+    def _promise(self, projection: Projection, remaining: np.ndarray) -> float:
         weights = self._data.weights[self._probes]
-        return float((weights * remaining[self._probes]) @ self._clear[indices] / weights.sum()) + 1e-6
+        return float((weights * remaining[self._probes]) @ self._purities[projection] / weights.sum()) + 1e-6
+
+    def _purity(self, projection: Projection) -> np.ndarray:
+        """Of each probe; 0 for one that lacks a value."""
+        units = spreads(projection)
+        preferred = input_values(projection, present_rows(projection, self._data.labels == 0)) / units
+        present = np.isin(self._probes, present_rows(projection, self._data.labels == 1))
+        purities = present.astype(np.float32)
+        if present.any() and len(preferred):
+            purities[present] = purity(preferred, input_values(projection, self._probes[present]) / units)
+        return purities
 
     def _candidates(self, size: int, room: float) -> list[Indices]:
         everything = range(len(self._axes))
@@ -66,14 +67,10 @@ class Screen:
             return list(combinations(everything, size))
         if size == 1:
             return [(int(index),) for index in np.argsort(-self._coarse_singles(), kind="stable")[: int(room)]]
-        singles = self._ranked(1)
-        grown = _grown(self._ranked(size - 1), [index for (index,) in singles])
-        if size > 2:
-            return _first(grown, int(room))
-        return _first([*self._coarse_pairs()[: int(room) // 2], *_first(grown, int(room))], int(room))
-
-    def _ranked(self, size: int) -> list[Indices]:
-        return [c for c in self.best(self._data.labels == 1, None) if len(c) == size]
+        ranked = [tuple(map(self._axes.index, projection)) for projection in self.best(self._data.labels == 1)]
+        smaller, singles = [each for each in ranked if len(each) == size - 1], [e[0] for e in ranked if len(e) == 1]
+        from_grid = self._coarse_pairs()[: int(room) // 2] if size == 2 else []
+        return list(dict.fromkeys([*from_grid, *_grown(smaller, singles, int(room))]))[: int(room)]
 
     def _one_hot(self, axes: Iterable[Axis]) -> list[np.ndarray]:
         """For a sample of each class, which of a few bins each row falls in along each axis."""
@@ -108,30 +105,14 @@ def _excess(preferred: np.ndarray, others: np.ndarray, ratio: float) -> np.ndarr
     return others * (others / (others + ratio * preferred + ratio + 1)) ** 4
 
 
-def _grown(smaller: list[Indices], singles: list[int]) -> Iterable[Indices]:
-    """Good smaller projections with one more good axis, in order of their joint rank."""
+def _grown(smaller: list[Indices], singles: list[int], count: int) -> list[Indices]:
+    """So many good smaller projections with one more good axis, in order of their joint rank."""
     ranks = (np.arange(len(smaller))[:, None] + 1) * (np.arange(len(singles)) + 1)
+    distinct: dict[Indices, None] = {}
     for flat in np.argsort(ranks, axis=None, kind="stable"):
         base, extra = smaller[flat // len(singles)], singles[flat % len(singles)]
         if extra not in base:
-            yield tuple(sorted((*base, extra)))
-
-
-def _first(candidates: Iterable[Indices], count: int) -> list[Indices]:
-    distinct: dict[Indices, None] = {}
-    for candidate in candidates:
-        distinct[candidate] = None
+            distinct[tuple(sorted((*base, extra)))] = None
         if len(distinct) == count:
             break
     return list(distinct)
-
-
-def _clearance(projection: Projection, labels: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    units, clear = spreads(projection), np.zeros(len(probes), np.float32)
-    present = ~np.isnan([axis.values[probes] for axis in projection]).any(axis=0)
-    if present.any():
-        preferred = input_values(projection, present_rows(projection, labels == 0)) / units
-        clear[present] = (
-            clearance(preferred, input_values(projection, probes[present]) / units) if len(preferred) else 1
-        )
-    return clear

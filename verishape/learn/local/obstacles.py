@@ -4,18 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verishape.learn.local.ensemble import Builder
+from verishape.errors import listed
+from verishape.learn.local.ensemble import EnsembleSearch
 from verishape.learn.local.svm import separate
 from verishape.learn.training_set import TrainingSet
 from verishape.model.wording import counted, label_text, printable
 
-SUSPECTS = 3  # more preferred rows than this in one place are no outliers
+MOST_OUTLIERS = 3  # more preferred rows than this in one place are no outliers
 PROJECTIONS = 3
-FREED_SHARE, FREED_ROWS, TIMES_USUAL = 0.05, 10, 15
+FREED_SHARE, FREED_ROWS, TIMES_USUAL = 0.05, 10, 15  # an outlier is in the way of at least so many rows
 
 
 @dataclass(frozen=True)
-class Blockage:
+class Obstacle:
     """Preferred rows that stand in the way of rows of the other class."""
 
     rows: tuple[int, ...]  # by the index of the data frame if that holds integers, else by position
@@ -23,50 +24,48 @@ class Blockage:
     features: tuple[str, ...]  # where they are outliers; empty if they equal the blocked rows in every feature
 
 
-def conflicts(data: TrainingSet) -> Blockage | None:
+def conflicts(data: TrainingSet) -> Obstacle | None:
     """Rows that are equal but for their label. No model separates those."""
     group = data.groups(by_label=False)
     shared = np.isin(group, group[data.labels == 0]) & np.isin(group, group[data.labels == 1])
     rows, blocked = (tuple(data.numbers[shared & (data.labels == label)].tolist()) for label in (0, 1))
-    return Blockage(rows, blocked, ()) if rows else None
+    return Obstacle(rows, blocked, ()) if rows else None
 
 
-def outliers(builder: Builder, remaining: np.ndarray) -> Blockage | None:
+def outliers(search: EnsembleSearch, remaining: np.ndarray) -> Obstacle | None:
     """A few preferred rows that lie deep among many undecided rows, as an SVM with equal costs sees it."""
-    data, settings = builder.data, replace(builder.settings.svm, C=None, preferred_cost=1.0)
+    data, options = search.data, replace(search.options, C=None, preferred_cost=1.0)
     per_row = remaining.sum() / np.sum(data.labels == 0)
     least = max(FREED_SHARE * data.labels.sum(), FREED_ROWS, TIMES_USUAL * per_row)
     best, best_freed = None, least
-    for indices in builder.screen.best(remaining, PROJECTIONS) if remaining.sum() >= least else ():
-        projection = builder.screen.projection(indices)
-        if (found := separate(data, projection, remaining, builder.gammas(projection)[0], settings)) is None:
+    for projection in search.ranking.best(remaining)[:PROJECTIONS] if remaining.sum() >= least else ():
+        if (found := separate(data, projection, remaining, search.gammas(projection)[0], options)) is None:
             continue
-        order = np.argsort(-found.preferred_scores)[: SUSPECTS + 1]
+        order = np.argsort(-found.preferred_scores)[: MOST_OUTLIERS + 1]
         levels = np.maximum(found.preferred_scores[order], 0)
         for count in range(1, len(order)):
             blocked = found.others[(found.other_scores > levels[count]) & (found.other_scores <= levels[0])]
             if len(blocked) / count > best_freed:
                 rows = np.sort(data.numbers[found.preferred[order[:count]]])
                 names = tuple(dict.fromkeys(name for axis in projection for name in axis.beyond or [axis.name]))
-                best = Blockage(tuple(rows.tolist()), tuple(np.sort(data.numbers[blocked]).tolist()), names)
+                best = Obstacle(tuple(rows.tolist()), tuple(np.sort(data.numbers[blocked]).tolist()), names)
                 best_freed = len(blocked) / count
     return best
 
 
-def blockage_text(blockage: Blockage, data: TrainingSet) -> str:
+def obstacle_text(obstacle: Obstacle, data: TrainingSet) -> str:
     preferred, other = map(label_text, data.classes)
-    rows, blocked = rows_text(blockage.rows), counted(len(blockage.blocked), "row")
-    if blockage.features:
+    rows, blocked = _rows_text(obstacle.rows), counted(len(obstacle.blocked), "row")
+    if obstacle.features:
         return (
             f"{blocked} of {other} cannot be separated, because of a preferred outlier among them in "
-            f"{printable(', '.join(blockage.features))}. Check the label and the values of {rows} ({preferred})."
+            f"{printable(', '.join(obstacle.features))}. Check the label and the values of {rows} ({preferred})."
         )
     return (
         f"{blocked} of {other} must get {preferred}, because preferred rows have the very same features: "
-        f"{rows_text(blockage.blocked)} against {rows}."
+        f"{_rows_text(obstacle.blocked)} against {rows}."
     )
 
 
-def rows_text(numbers: tuple[int, ...]) -> str:
-    more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-    return f"row{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:5]))}{more}"
+def _rows_text(numbers: tuple[int, ...]) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {listed(numbers, most=5)}"
