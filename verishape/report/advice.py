@@ -41,7 +41,7 @@ def _failing_inputs(example: Counterexample) -> Words:
     changed = [name for name, value in example.points[0].items() if example.points[-1].get(name) != value]
     lead = f"Pairs that differ in {listed(changed)}" if changed else "Every input"
     if len(shared) > CONDITIONS_SHOWN:
-        return f"{lead} in a region around the counterexample, set by {listed(list(shared), CONDITIONS_SHOWN)}."
+        return f"{lead} near the counterexample, within bounds on {len(shared):,} features."
     return [f"{lead} with ", code(where_text(shared)), "."] if shared else f"{lead}, throughout the domain."
 
 

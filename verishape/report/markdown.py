@@ -41,7 +41,7 @@ def _block(block: Block) -> str:
             return "\n".join(f"{marker} {'; '.join(map(_words, (item.line, *item.notes)))}" for item in block.items)
         case kinds.Table():
             if not any(head := [_escaped(column.title) for column in block.columns]):  # Markdown's tables need one
-                return "\n".join(f"- {' '.join(filter(None, map(_words, row)))}" for row in block.rows)
+                return "\n".join(f"- {': '.join(filter(None, map(_words, row)))}" for row in block.rows)
             rows = [head, ["---"] * len(head), *(list(map(_words, row)) for row in block.rows)]
             return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
     raise NotImplementedError(f"a comment has no {block.kind}.")

@@ -76,7 +76,7 @@ def requirements(result: Result) -> list[Requirement]:
 
 
 def tags_text(tags: Mapping[str, str]) -> str:
-    return ", ".join(f"{name}: {text}" for name, text in tags.items())
+    return "; ".join(f"{name}: {text}" for name, text in tags.items())
 
 
 def badge(verdict: Verdict) -> Phrase:

@@ -12,7 +12,7 @@ from verishape.result import Counterexample
 from verishape.result.verdicts import NearRow
 
 FEATURES_SHOWN, OTHER_VALUES = 12, 40
-NEAR_ROWS_SHOWN, CLASSES_SHOWN = 2, 12
+COLUMNS_OF_VALUES, CLASSES_SHOWN = 3, 12
 
 
 def counterexample_blocks(example: Counterexample) -> Iterator[Block]:
@@ -38,13 +38,18 @@ def inputs_in_words(example: Counterexample) -> list[list[str]]:
 
 def counterexample_table(example: Counterexample, claim: str, units: Mapping[str, str]) -> Iterator[Block]:
     """The inputs beside the nearest data rows, on the features that matter most."""
-    points, near, changed = example.points, example.nearest_rows[:NEAR_ROWS_SHOWN], _changed(example)
+    points, near, changed = (
+        example.points,
+        example.nearest_rows[: COLUMNS_OF_VALUES - len(example.points)],
+        _changed(example),
+    )
     shown = _telling_features(example, claim)
     rows: list[Sequence[Words]] = [
         [
             [name, quiet(f" ({units[name]})")] if name in units and not _names_its_unit(name, units[name]) else name,
-            *((strong if name in changed else str)(_value(point.get(name))) for point in points),
-            *(quiet(_value(row.point.get(name))) for row in near),
+            strong(_cell(points[0], name)) if name in changed else _cell(points[0], name),
+            *(strong(_cell(point, name)) if name in changed else quiet("the same") for point in points[1:]),
+            *(quiet(_cell(row.point, name)) for row in near),
         ]
         for name in shown
     ]
@@ -58,9 +63,9 @@ def counterexample_table(example: Counterexample, claim: str, units: Mapping[str
 
 def _explanation(example: Counterexample) -> Iterator[Block]:
     if len(example.causes) == 1:
-        yield paragraph(f"because {example.causes[0]}")
+        yield paragraph(f"Why: {example.causes[0]}")
     elif example.causes:
-        yield from (paragraph("because of:"), bullets(example.causes))
+        yield from (paragraph("Why:"), bullets(example.causes))
     if example.regions:
         yield paragraph(*_failing_region(example.regions[0], example.regions[-1]))
 
@@ -90,6 +95,11 @@ def _with_commas(parts: list[str]) -> list[str]:
 
 def _value(value: Value) -> str:
     return "missing" if value is None else label_text(value) if isinstance(value, str) else number_text(value)
+
+
+def _cell(point: Point, name: str) -> str:
+    value = point.get(name)
+    return "(missing)" if value is None else value if isinstance(value, str) else number_text(value)
 
 
 def _outcome(example: Counterexample, index: int) -> str:

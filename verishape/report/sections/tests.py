@@ -50,10 +50,10 @@ def test_sentences(test: TestResult) -> Iterator[str]:
     if test.outcome != "not_run":
         outcome = "Falsified within" if test.outcome == "falsified" else "Not falsified by"
         yield f"{outcome} {counted(test.inputs, 'test input')}."
-    if test.reason:
-        yield sentence(test.reason)
     if test.without_data:
         yield _without_data(test.without_data)
+    if test.reason:
+        yield sentence(test.reason)
     if differs := test.disagreement:
         yield f"The copy, {test.tested}, differs from the model on {counted(differs.inputs, 'input')}."
 
@@ -70,5 +70,5 @@ def _without_data(empty: WithoutData) -> str:
     places = {"beyond its range": empty.beyond_range, "in gaps": empty.in_gaps, "far from rows": empty.far_from_rows}
     where = ", ".join(f"{count:,} {place}" for place, count in places.items() if count)
     given = ", ".join(f"{each.inputs:,} got {class_text(each.label)}" for each in empty.given if each.inputs)
-    among = " The counterexample is among them." if empty.counterexample else ""
+    among = " The test's counterexample is among them." if empty.counterexample else ""
     return f"Of them, {empty.inputs:,} lay where there is no data ({where}){f'; {given}' if given else ''}.{among}"

@@ -9,6 +9,7 @@ from verishape.report.blocks import (
     Cards,
     Facts,
     Parts,
+    Phrase,
     Table,
     Words,
     code,
@@ -46,12 +47,22 @@ def overview(result: Result) -> Table:
             [each.words, *(strong(f" {sentence(qualifier)}") for qualifier in each.qualifiers)],
             tags_text(each.entry.tags),
             badge(each.entry.verdict),
-            [EVIDENCE[each.entry.evidence][0], *(code(f" {name}") for name in each.evidence_files)],
-            f"{each.support.rows:,}" if each.support else "",
+            [EVIDENCE[each.entry.evidence][0], *_in_files(each, ": ")],
+            _rows_in_region(each),
         ]
         for each in requirements(result)
     ]
     return table(["ID", "Requirement", "Tags", "Verdict", "Evidence", ">Data rows"], rows)
+
+
+def _in_files(requirement: Requirement, lead: str) -> list[str | Phrase]:
+    return [lead, code(", ".join(requirement.evidence_files))] if requirement.evidence_files else []
+
+
+def _rows_in_region(requirement: Requirement) -> str:
+    if not (support := requirement.support):
+        return ""
+    return f"{support.other_rows or 0:,} held out" if requirement.entry.on_holdout else f"{support.rows:,}"
 
 
 def short_cards(chosen: Iterable[Requirement]) -> Cards:
@@ -92,10 +103,11 @@ def _all_facts(result: Result, requirement: Requirement, units: Mapping[str, str
         counterexample = counterexample_table(example, entry.claim, units)
     elif withheld and entry.evidence == "counterexample":
         counterexample = ["Left out, as it is made from a data row."]
+    source = f" ({entry.kind}; line {entry.line} of the spec)"
     retried = [sentence(f"There it would be {rate.verdict}: {rate.reason}")] if rate and not entry.on_holdout else []
     return facts(
         [
-            ("Claim", [paragraph(entry.claim, quiet(f" ({entry.kind}; line {entry.line} of the spec)"))]),
+            ("Claim", [paragraph(entry.claim if entry.text else "As above.", quiet(source))]),
             ("Tags", [tags_text(entry.tags)] if entry.tags else []),
             ("Verdict", _grounds(entry)),
             ("Evidence", _evidence(requirement, withheld)),
@@ -122,7 +134,7 @@ def _reservations(requirement: Requirement) -> list[tuple[str, Parts]]:
         *(("Still open", [code(where_text(region))]) for region in entry.open_regions),
         ("Gate", map(sentence, requirement.qualifiers)),
         ("Waiver", [waiver.reason + unused] if waiver else []),
-        *(("Warning", [warning]) for warning in entry.warnings),
+        *(("Warning", [sentence(warning)]) for warning in entry.warnings),
     ]
 
 
@@ -131,13 +143,13 @@ def _second_opinion(entry: PropertyResult) -> list[str]:
 
 
 def _evidence(requirement: Requirement, withheld: bool) -> Parts:
-    entry, files = requirement.entry, requirement.evidence_files
+    entry = requirement.entry
     said = [EVIDENCE[entry.evidence][1], *_second_opinion(entry)]
     if withheld and entry.robustness:
         said = ["A proof or a counterexample for each row. They are left out with the rows, and cannot be re-checked."]
     if any(count.hits is not None for count in entry.counts) and not entry.on_holdout:
         said.append("If the model was trained on these rows, they flatter it.")
-    yield paragraph(" ".join(said), " See ", code(", ".join(files)), ".") if files else " ".join(said)
+    yield paragraph(" ".join(said), *_in_files(requirement, " In: "))
     if len(entry.counts) > 1:
         yield table(["Group", ">Rows", ">Given the class", ">Share", ">Bounds"], map(_count_row, entry.counts))
 

@@ -106,12 +106,15 @@
 #block(above: 0.9em, below: 0.9em, text(size: 22pt, weight: "bold", breakable(report.title)))
 #block(below: 1.3em, text(fill: quiet, breakable(report.subtitle)))
 #lay-out(report.opening)
-#heading(level: 2, outlined: false)[Contents]
-#outline(title: none, depth: 1)
+#block(breakable: false, above: 1.4em)[
+  #heading(level: 2, outlined: false)[Contents]
+  #outline(title: none, depth: 1)
+  #metadata(none) <end-of-contents>
+]
 
 #set heading(numbering: (..numbers) => if numbers.pos().len() == 1 { numbering("1", ..numbers) })
 #show heading.where(level: 2): it => block(sticky: true, it.body)
-#pagebreak()
+#context if locate(<end-of-contents>).page() == 1 { pagebreak() }
 #for section in report.sections [
   #heading(section.title) #label(section.anchor)
   #lay-out(section.blocks)
