@@ -1,7 +1,6 @@
 """What someone else needs to repeat an audit, with no path of this machine in it."""
 
 import dataclasses
-import hashlib
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,12 +8,15 @@ from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
+from verishape.folders import file_digest
 from verishape.model import Rows
 from verishape.numeric.short import number_text
 from verishape.prove.solving import Engine
 from verishape.result import Run
 from verishape.result.audit import GivenFile
-from verishape.spec import BoundSpec, Spec
+from verishape.spec import BoundSpec
 from verishape.tables import ReadOptions
 
 LIBRARIES = ("z3-solver", "python-flint", "hypothesis", "numpy", "scipy")  # those that the evidence rests on
@@ -68,23 +70,21 @@ class AuditSettings:
                 yield f"{flag}={'tab' if value == TAB else value}"
 
 
-def versions(run: Run) -> dict[str, str]:
-    return run.versions | {name: metadata.version(name) for name in LIBRARIES}
+def with_provenance(run: Run, bound: BoundSpec, model_file: Path | None, command: str) -> Run:
+    spec_file = Path(bound.spec.source) if bound.spec.source else None
+    given = (*_given("model", model_file, bound.given_model.digest), *_given("spec", spec_file, bound.spec.digest))
+    versions = run.versions | {name: metadata.version(name) for name in LIBRARIES}
+    return replace(run, versions=versions, command=command, spec_file=_repository_path(spec_file), given_files=given)
 
 
-def repository_path(spec: Spec) -> str | None:
+def _repository_path(spec_file: Path | None) -> str | None:
     """Where the spec lies below the root of its Git repository, or else below the working folder."""
-    if spec.source is None or not (path := Path(spec.source).resolve()).is_file():
+    if spec_file is None or not (path := spec_file.resolve()).is_file():
         return None
     root = next((folder for folder in path.parents if (folder / ".git").exists()), Path.cwd())
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
 
-def given_files(bound: BoundSpec, model_file: Path | None) -> tuple[GivenFile, ...]:
-    spec_file = Path(bound.spec.source) if bound.spec.source else None
-    return (*_given("model", model_file, bound.given_model.digest), *_given("spec", spec_file, bound.spec.digest))
-
-
 def _given(role: Literal["model", "spec"], path: Path | None, saved: str) -> Iterator[GivenFile]:
-    if path and path.is_file() and (digest := hashlib.sha256(path.read_bytes()).hexdigest()) != saved:
+    if path and (digest := file_digest(path)) and digest != saved:
         yield GivenFile(role=role, name=path.name, digest=digest)

@@ -1,6 +1,6 @@
 """The steps of an audit, in order."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from verishape.adapters import as_model
 from verishape.auditing.pictures import pictures
-from verishape.auditing.provenance import AuditSettings, given_files, repository_path, versions
+from verishape.auditing.provenance import AuditSettings, with_provenance
 from verishape.auditing.withholding import without_rows
 from verishape.checker.certificates import PROOF_FILES, Certificate, evidence_files, proof_files, values_digest
 from verishape.claims.count_warnings import repeated_rows
@@ -59,50 +59,12 @@ def audit(
     `keep_rows=False` leaves the tables' rows out of every file and of the result.
     """
     bound = bind(spec, as_model(model, data))
-    rows, held = (
-        None if each is None else load_rows(bound.given_model, each, target=target) for each in (data, holdout)
-    )
+    tables = [None if each is None else load_rows(bound.given_model, each, target=target) for each in (data, holdout)]
     ids = None if only is None else tuple(claim.id for claim in bound.select(only))
     settings = AuditSettings(
         target=target, pdf=pdf, keep_rows=keep_rows, seed=seed, only=ids, timeout=timeout, engine=engine
     )
-    return write_audit(bound, rows, held, output, settings, model_source=model, jobs=jobs)
-
-
-def write_audit(
-    bound: BoundSpec,
-    data: Rows | None,
-    holdout: Rows | None,
-    output: PathLike,
-    settings: AuditSettings,
-    *,
-    model_source: object = None,
-    jobs: int = 1,
-    progress: Progress = lambda _: None,
-) -> Result:
-    model_file = Path(model_source) if isinstance(model_source, str | Path) else None
-    data, holdout = bound.widened(data), bound.widened(holdout)
-    _check_request(bound, data, settings)
-    folder = audit_folder(output, model_file, bound.spec.source)
-    result, certificates = _investigate(bound, data, holdout, settings, jobs, progress)
-    run = replace(
-        result.run,
-        versions=versions(result.run),
-        command=settings.command(data, holdout),
-        spec_file=repository_path(bound.spec),
-        given_files=given_files(bound, model_file),
-    )
-    result = result if settings.keep_rows else without_rows(result)
-    tables = (data, holdout) if settings.keep_rows else (None, None)
-    proofs = proof_files(bound, result, certificates, *tables)
-    record = _audit_record(bound, data, holdout, settings)
-    result = replace(result, audit=replace(record, evidence_files=evidence_files(bound, result, proofs)), run=run)
-    progress("drawing")
-    of_model, maps = pictures(bound, data, holdout, result, show_rows=settings.keep_rows)
-    document = audit_document(result, bound, model_pictures=of_model, maps=maps)
-    reports = report_files(result, bound.spec, document, with_pdf=settings.pdf)
-    folder.write(proofs | reports | {"result.json": result.to_json().encode()})
-    return result
+    return AuditRun(bound, tables[0], tables[1], settings).write(output, model_source=model, jobs=jobs)
 
 
 def audit_folder(output: PathLike, *inputs: PathLike | None) -> OutputFolder:
@@ -110,69 +72,110 @@ def audit_folder(output: PathLike, *inputs: PathLike | None) -> OutputFolder:
     return OutputFolder(output, "audit", (*PROOF_FILES, *REPORT_FILES), supersedes=["verification"], inputs=inputs)
 
 
-def _check_request(bound: BoundSpec, data: Rows | None, settings: AuditSettings) -> None:
-    """Whatever can be refused is refused before the long work."""
-    if settings.pdf:
-        require_typst()
-    if data is None and bound.spec.document.coverage.fail_on_risky_gaps:
-        raise InputError("the spec lets risky gaps in the data fail the gate, so the audit needs data. Give --data.")
+class AuditRun:
+    """One audit. Whatever can be refused is refused before the long work, and nothing is written until its end."""
 
-
-def _investigate(
-    bound: BoundSpec,
-    data: Rows | None,
-    holdout: Rows | None,
-    settings: AuditSettings,
-    jobs: int,
-    progress: Progress,
-) -> tuple[Result, dict[int, Certificate]]:
-    def stage(name: str) -> Progress:
-        progress(name)
-        return lambda line: progress(f"{name}: {line}")
-
-    model, spec, timeout = bound.given_model, bound.spec, settings.timeout
-    proving = tasks.Settings(timeout, settings.engine, certificates=True)
-    verification = Verification(bound, data, holdout, proving, only=settings.only, jobs=jobs, progress=stage("proving"))
-    verified = verification.result()
-    verification.raise_faults(verified)
-    coverage, verdicts = None, verified.properties or ()
-    if data is not None:
-        coverage = find_coverage(
-            bound, data, properties=verdicts, other=holdout, timeout=timeout, progress=stage("looking for gaps")
+    def __init__(self, bound: BoundSpec, data: Rows | None, holdout: Rows | None, settings: AuditSettings) -> None:
+        if settings.pdf:
+            require_typst()
+        if data is None and bound.spec.document.coverage.fail_on_risky_gaps:
+            raise InputError(
+                "the spec lets risky gaps in the data fail the gate, so the audit needs data. Give --data."
+            )
+        self.bound, self.data, self.holdout, self.settings = (
+            bound,
+            bound.widened(data),
+            bound.widened(holdout),
+            settings,
         )
-    tested = run_tests(
-        model,
-        spec,
-        data=data,
-        gaps=[gap.where for gap in coverage.gaps] if coverage else None,
-        verified=verified,
-        seed=settings.seed,
-        only=settings.only,
-        progress=stage("testing"),
-        on_failures=verification.add_counterexamples,
-    )
-    result = verification.result()
-    if coverage:
-        support = (replace(entry, verdict=entry.verdict and result[entry.id].verdict) for entry in coverage.support)
-        sources = coverage.sources._replace(verdicts=list(result))
-        coverage = replace(coverage, support=tuple(support)).with_sources(sources)
-    return replace(result, coverage=coverage, tests=tested.tests), verification.certificates()
 
-
-def _audit_record(bound: BoundSpec, data: Rows | None, holdout: Rows | None, settings: AuditSettings) -> Audit:
-    tables = [] if data is None else [_table(bound.model, "data", data)]
-    if holdout is not None:
-        repeated = 0 if data is None else repeated_rows(holdout, among=data)
-        tallies = {c.id: tally(bound, c, holdout) for c in bound.select(settings.only) if isinstance(c, RateClaim)}
-        rates = tuple(HeldOutRate(id=name, verdict=each.verdict, reason=each.reason) for name, each in tallies.items())
-        drift = () if data is None else measure_drift(bound.model, data, holdout)
-        tables.append(
-            replace(_table(bound.model, "holdout", holdout), repeated_rows=repeated, rates=rates, drift=drift)
+    def write(
+        self, output: PathLike, *, model_source: object, jobs: int, progress: Progress = lambda _: None
+    ) -> Result:
+        bound, tables, keep_rows = self.bound, (self.data, self.holdout), self.settings.keep_rows
+        model_file = Path(model_source) if isinstance(model_source, str | Path) else None
+        folder, measured = audit_folder(output, model_file, bound.spec.source), tuple(self._measured_tables())
+        result, certificates = self._investigate(jobs, progress)
+        result = result if keep_rows else without_rows(result)
+        proofs = proof_files(bound, result, certificates, *(tables if keep_rows else (None, None)))
+        record = Audit(
+            title=bound.spec.document.title,
+            tables=measured,
+            rows_withheld=not keep_rows,
+            evidence_files=evidence_files(bound, result, proofs),
         )
-    return Audit(title=bound.spec.document.title, tables=tuple(tables), rows_withheld=not settings.keep_rows)
+        run = with_provenance(result.run, bound, model_file, self.settings.command(*tables))
+        result = replace(result, audit=record, run=run)
+        progress("drawing")
+        of_model, maps = pictures(bound, *tables, result, show_rows=keep_rows)
+        document = audit_document(result, bound, model_pictures=of_model, maps=maps)
+        reports = report_files(result, bound.spec, document, with_pdf=self.settings.pdf)
+        folder.write(proofs | reports | {"result.json": result.to_json().encode()})
+        return result
+
+    def _investigate(self, jobs: int, progress: Progress) -> tuple[Result, dict[int, Certificate]]:
+        """Prove, look for gaps, and test. A test's counterexample settles what the prover left open."""
+
+        def stage(name: str) -> Progress:
+            progress(name)
+            return lambda line: progress(f"{name}: {line}")
+
+        bound, data, holdout, only, timeout = (
+            self.bound,
+            self.data,
+            self.holdout,
+            self.settings.only,
+            self.settings.timeout,
+        )
+        proving = tasks.Settings(timeout, self.settings.engine, certificates=True)
+        verification = Verification(bound, data, holdout, proving, only=only, jobs=jobs, progress=stage("proving"))
+        verified, coverage = verification.result(), None
+        verification.raise_faults(verified)
+        if data is not None:
+            coverage = find_coverage(
+                bound,
+                data,
+                properties=list(verified),
+                other=holdout,
+                timeout=timeout,
+                progress=stage("looking for gaps"),
+            )
+        tested = run_tests(
+            bound.given_model,
+            bound.spec,
+            data=data,
+            gaps=[gap.where for gap in coverage.gaps] if coverage else None,
+            verified=verified,
+            seed=self.settings.seed,
+            only=only,
+            progress=stage("testing"),
+            on_failures=verification.add_counterexamples,
+        )
+        result = verification.result()
+        if coverage:
+            support = (replace(entry, verdict=entry.verdict and result[entry.id].verdict) for entry in coverage.support)
+            sources = coverage.sources._replace(verdicts=list(result))
+            coverage = replace(coverage, support=tuple(support)).with_sources(sources)
+        return replace(result, coverage=coverage, tests=tested.tests), verification.certificates()
+
+    def _measured_tables(self) -> Iterator[AuditedTable]:
+        bound, data, holdout = self.bound, self.data, self.holdout
+        if data is not None:
+            yield _measured(bound.model, "data", data)
+        if holdout is not None:
+            rates = [claim for claim in bound.select(self.settings.only) if isinstance(claim, RateClaim)]
+            tallies = {claim.id: tally(bound, claim, holdout) for claim in rates}
+            yield replace(
+                _measured(bound.model, "holdout", holdout),
+                repeated_rows=0 if data is None else repeated_rows(holdout, among=data),
+                rates=tuple(
+                    HeldOutRate(id=id, verdict=each.verdict, reason=each.reason) for id, each in tallies.items()
+                ),
+                drift=() if data is None else measure_drift(bound.model, data, holdout),
+            )
 
 
-def _table(model: Model, role: TableRole, rows: Rows) -> AuditedTable:
+def _measured(model: Model, role: TableRole, rows: Rows) -> AuditedTable:
     return AuditedTable(
         role=role,
         name=rows.name if rows.digest else role,

@@ -7,7 +7,7 @@ import click
 
 from verishape.adapters import as_model
 from verishape.auditing.provenance import AuditSettings
-from verishape.auditing.run import write_audit
+from verishape.auditing.run import AuditRun
 from verishape.checker.certificates import TABLE_FILES
 from verishape.cli import options
 from verishape.cli.progress import progress
@@ -52,7 +52,7 @@ def command(
         options.read_rows(bound.given_model, path, settings.target, settings.reading) for path in (data, holdout)
     )
     with options.workers(jobs, dask) as count, progress("Auditing") as say:
-        result = write_audit(bound, rows, held, output, settings, model_source=model_path, jobs=count, progress=say)
+        result = AuditRun(bound, rows, held, settings).write(output, model_source=model_path, jobs=count, progress=say)
     options.echo_wrapped(result_text(result, options.paint))
     click.echo(f"Report: {Path(output, 'report.html')}")
     if any(Path(output, name).exists() for name in TABLE_FILES.values()):

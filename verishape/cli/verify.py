@@ -1,6 +1,7 @@
 """`verishape verify`: a verdict for each property."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +13,6 @@ from verishape.cli.reading import reading_options
 from verishape.files import refuse_overwriting, refuse_same_outputs
 from verishape.folders import MANIFEST
 from verishape.prove import verify
-from verishape.prove.solving import Engine
 from verishape.prove.verification import FaultWithResult
 from verishape.report.views import result_text
 from verishape.result import Result
@@ -41,16 +41,13 @@ def command(
     data: str | None,
     holdout: str | None,
     only: tuple[str, ...],
-    timeout: float | None,
     json_path: str | None,
     proofs: str | None,
-    smtlib: str | None,
-    second_opinion: bool,
-    engine: Engine,
     jobs: int | None,
     dask: str | None,
     target: str | None,
     reading: ReadOptions,
+    **flags: Any,
 ) -> int:
     """Prove or refute each property of SPEC for MODEL.
 
@@ -76,14 +73,11 @@ def command(
                 spec,
                 data=rows,
                 holdout=held,
-                timeout=timeout,
-                engine=engine,
                 jobs=count,
                 only=only or None,
                 proofs=proofs,
-                smtlib=smtlib,
-                second_opinion=second_opinion,
                 progress=say,
+                **flags,
             )
     except FaultWithResult as fault:
         if fault.result is not None:

@@ -18,7 +18,7 @@ from verishape.model import Rows
 from verishape.prove.counterexamples import replayed
 from verishape.result import Counterexample, Verdict
 from verishape.result.gate import gate_of, waiver_status
-from verishape.result.tests import Outcome, TestResult
+from verishape.result.tests import TestOutcome, TestResult
 from verishape.spec.demands import Classes, Transitions
 from verishape.spec.kinds import (
     Claim,
@@ -35,7 +35,7 @@ SURVEY_SHARE = 0.1  # of the budget: how many cases sample the region, and for a
 
 
 class _SearchEnd(NamedTuple):
-    outcome: Outcome
+    outcome: TestOutcome
     failures: Sequence[np.ndarray] = ()  # the encoded inputs of each case that fails; the first is shrunk
     reason: str | None = None
 

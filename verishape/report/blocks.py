@@ -78,13 +78,13 @@ class Gallery(_Block, frozen=True):
     pictures: tuple[Picture, ...]
 
 
-class Fact(msgspec.Struct, frozen=True):
+class Detail(msgspec.Struct, frozen=True):
     label: str
     blocks: "tuple[Block, ...]"
 
 
-class Facts(_Block, frozen=True):
-    facts: tuple[Fact, ...]
+class Details(_Block, frozen=True):
+    details: tuple[Detail, ...]
 
 
 class Card(msgspec.Struct, frozen=True):
@@ -113,7 +113,7 @@ class Banner(_Block, frozen=True):
     tiles: tuple[Tile, ...]
 
 
-Block = Heading | Paragraph | Bullets | Command | Table | Gallery | Facts | Cards | Banner
+Block = Heading | Paragraph | Bullets | Command | Table | Gallery | Details | Cards | Banner
 Parts = Iterable[Block | str | Phrase]  # where a text stands for a paragraph
 
 
@@ -188,12 +188,13 @@ def gallery(pictures: Iterable[Picture], *, budget: int) -> Gallery:
     return Gallery(tuple(kept))
 
 
-def facts(pairs: Iterable[tuple[str, Parts]]) -> Facts:
+def details(pairs: Iterable[tuple[str, Parts]]) -> Details:
     """Labelled entries, less those that have nothing to say."""
     made = [
-        Fact(label, tuple(paragraph(p) if isinstance(p, str | Phrase) else p for p in parts)) for label, parts in pairs
+        Detail(label, tuple(paragraph(p) if isinstance(p, str | Phrase) else p for p in parts))
+        for label, parts in pairs
     ]
-    return Facts(tuple(fact for fact in made if fact.blocks))
+    return Details(tuple(detail for detail in made if detail.blocks))
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[Words]]) -> Table:
@@ -227,8 +228,8 @@ def _shortened(block: Block, limit: int) -> list[Block]:
             return [replace(block, items=block.items[:limit]), *left_out(len(block.items) - limit)]
         case Table():
             return [replace(block, rows=block.rows[:limit]), *left_out(len(block.rows) - limit)]
-        case Facts():
-            return [Facts(tuple(replace(fact, blocks=shortened(fact.blocks, limit)) for fact in block.facts))]
+        case Details():
+            return [Details(tuple(replace(detail, blocks=shortened(detail.blocks, limit)) for detail in block.details))]
         case Cards():
             kept = {card.anchor for card in sorted(block.cards, key=lambda card: TONES.index(card.tone))[:limit]}
             cards = [replace(card, blocks=shortened(card.blocks, limit)) for card in block.cards if card.anchor in kept]

@@ -40,16 +40,14 @@ def audit_document(
 ) -> Report:
     audit, model = result.audit or Audit(tables=()), bound.model
     listed = requirements(result)
-    claims: list[Block] = (
-        [overview(result), full_cards(result, listed, bound.units)] if listed else [paragraph(NOTHING_CHECKED)]
-    )
-    sections = [
-        _section("requirements", "Requirements", claims),
-        _section("model", "The model", [*rule_blocks(bound), *_titled("Pictures", model_pictures)]),
-        _section("coverage", "Where there is no data", _coverage(result, maps)),
-        _section("performance", "Performance", performance_blocks(audit)),
-        _section("limits", "Assumptions and limits", limit_blocks(result, bound)),
-        _section("provenance", "Provenance", provenance_blocks(result, model)),
+    verdicts: list[Block] = [overview(result), full_cards(result, listed, bound.units)]
+    contents: list[tuple[str, str, Iterable[Block]]] = [
+        ("requirements", "Requirements", verdicts if listed else [paragraph(NOTHING_CHECKED)]),
+        ("model", "The model", [*rule_blocks(bound), *_titled("Pictures", model_pictures)]),
+        ("coverage", "Where there is no data", _coverage(result, maps)),
+        ("performance", "Performance", performance_blocks(audit)),
+        ("limits", "Assumptions and limits", limit_blocks(result, bound)),
+        ("provenance", "Provenance", provenance_blocks(result, model)),
     ]
     identity = f"model {result.inputs.model[:SHORT_DIGEST]} \u00b7 spec {result.inputs.spec[:SHORT_DIGEST]}"
     noun = "Classifier" if model.classes else "Regressor"
@@ -60,7 +58,7 @@ def audit_document(
         subtitle=tidy(" \u00b7 ".join([result.run.date[:10], identity, *tables])),
         footer=f"Evidence for the stated requirements only \u00b7 {identity}",
         opening=(banner(result), *opening(result)),
-        sections=tuple(sections),
+        sections=tuple(Section(anchor, title, tuple(blocks)) for anchor, title, blocks in contents),
     )
 
 
@@ -75,10 +73,6 @@ def anchors(document: Report) -> frozenset[str]:
     blocks = [block for section in document.sections for block in section.blocks if isinstance(block, Cards)]
     found = {card.anchor for block in blocks for card in block.cards}
     return frozenset(found.union(section.anchor for section in document.sections))
-
-
-def _section(anchor: str, title: str, blocks: Iterable[Block]) -> Section:
-    return Section(anchor, title, tuple(blocks))
 
 
 def _titled(title: str, pictures: Iterable[Picture]) -> list[Block]:

@@ -8,7 +8,7 @@ from verishape.model.wording import counted
 from verishape.report.blocks import Tone, tidy
 from verishape.report.requirements import requirements
 from verishape.report.sections.coverage import gap_sentence
-from verishape.report.sections.verdicts import verdict_facts
+from verishape.report.sections.verdicts import verdict_details
 from verishape.report.text import lines_of
 from verishape.result import PropertyResult, Result, Verdict
 from verishape.result.coverage import SHOWN
@@ -38,7 +38,7 @@ def gate_checks(result: Result) -> Iterator[GateCheck]:
     for each in requirements(result):
         entry = each.entry
         head = tidy(f"{entry.id} is {', '.join([entry.verdict, *each.qualifiers])}: {each.words}")
-        lines = [head, *lines_of([verdict_facts(each)])]
+        lines = [head, *lines_of([verdict_details(each)])]
         yield GateCheck(entry.id, each.gate, str(entry.verdict), each.words, lines, entry)
     if result.properties == ():
         yield GateCheck("spec", "undecided", "not checked", "The spec has a property.", [NOTHING_CHECKED])

@@ -8,7 +8,7 @@ from verishape.report.blocks import TONES, Block, Line
 
 Paint = Callable[[str, str], str]  # a text and its tone, to the text in colour
 BADGE_WIDTH, MARKER_WIDTH = 10, 6
-UNLABELLED = ("Verdict", "Gate", "Evidence", "Test")  # facts whose sentences speak for themselves
+UNLABELLED = ("Verdict", "Gate", "Evidence", "Test")  # details whose sentences speak for themselves
 
 
 def plain(text: str, tone: str) -> str:
@@ -43,10 +43,10 @@ def lines_of(blocks: Iterable[Block], paint: Paint = plain) -> Iterator[str]:
                     yield from (" " * MARKER_WIDTH + _words(note, paint) for note in item.notes)
             case kinds.Table():
                 yield from _aligned([[_words(cell, plain) for cell in row] for row in block.rows])
-            case kinds.Facts():
-                for fact in block.facts:
-                    first, *rest = lines_of(fact.blocks, paint)
-                    yield from [first, *rest] if fact.label in UNLABELLED else _labelled(fact.label, first, rest)
+            case kinds.Details():
+                for detail in block.details:
+                    first, *rest = lines_of(detail.blocks, paint)
+                    yield from [first, *rest] if detail.label in UNLABELLED else _labelled(detail.label, first, rest)
             case kinds.Cards():
                 for card in block.cards:
                     yield paint(f"{card.badge.text:<{BADGE_WIDTH}}", card.badge.style) + f"{card.name}: {card.text}"

@@ -8,7 +8,7 @@ from verishape.model import Label
 from verishape.result.verdicts import Counterexample, Gate, WaiverStatus
 from verishape.spec.schema import Kind
 
-Outcome = Literal["falsified", "not_falsified", "not_run"]
+TestOutcome = Literal["falsified", "not_falsified", "not_run"]
 
 
 class Given(Frozen, frozen=True, kw_only=True):
@@ -40,7 +40,7 @@ class TestResult(Frozen, frozen=True, kw_only=True):
     __test__ = False  # not a class for pytest to collect
 
     id: str
-    outcome: Outcome
+    outcome: TestOutcome
     gate: Gate  # "passed" for `not_run` too: only a falsification or a disagreement fails a test
     kind: Kind | None = None
     claim: str | None = None

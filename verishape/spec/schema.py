@@ -11,7 +11,7 @@ from verishape.model import Label
 Kind = Literal["class", "score", "monotone", "invariant", "robust", "covered", "rate"]
 Severity = Literal["error", "warning"]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-Words = Annotated[str, msgspec.Meta(pattern=r"\S")]
+NonBlank = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 Size = Annotated[float, msgspec.Meta(ge=0)]
 Labels = Label | tuple[Label, ...]
@@ -33,14 +33,14 @@ class Limits(Frozen, frozen=True, kw_only=True):
 
 
 class Waiver(Frozen, frozen=True, kw_only=True):
-    reason: Words
+    reason: NonBlank
     expires: datetime.date  # the last day on which it holds
 
 
 class Property(Frozen, frozen=True, kw_only=True):
     """One `[[property]]` of a spec, with the keys of the file as arguments."""
 
-    id: Words
+    id: NonBlank
     kind: Kind
     text: str | None = None
     where: str | None = None
@@ -74,7 +74,7 @@ class Property(Frozen, frozen=True, kw_only=True):
 
 class AcceptedGap(Frozen, frozen=True, kw_only=True):
     where: str
-    reason: Words
+    reason: NonBlank
 
 
 class CoverageRules(Frozen, frozen=True, kw_only=True):

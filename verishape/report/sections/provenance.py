@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from verishape.model import Model
 from verishape.model.wording import counted, printable
-from verishape.report.blocks import Block, Command, Words, code, facts, heading, paragraph, sentence, table
+from verishape.report.blocks import Block, Command, Words, code, details, heading, paragraph, sentence, table
 from verishape.report.requirements import badge
 from verishape.result import Result, Verdict
 from verishape.spec.kinds import KINDS
@@ -33,7 +33,7 @@ def digests(result: Result) -> Block:
 def provenance_blocks(result: Result, model: Model) -> Iterator[Block]:
     tables, run = result.audit.tables if result.audit else (), result.run
     yield digests(result)
-    yield facts(
+    yield details(
         [
             ("Date", [run.date]),
             ("Versions", [", ".join(f"{name} {version}" for name, version in run.versions.items())]),

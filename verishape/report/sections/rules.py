@@ -6,7 +6,7 @@ from functools import partial
 from verishape.model import Model
 from verishape.model.describe import ExpertDescription, description, shared_lines, shares_shapes
 from verishape.model.wording import counted, label_text
-from verishape.report.blocks import Block, Parts, Words, bullets, code, facts, heading, paragraph, quiet, table
+from verishape.report.blocks import Block, Parts, Words, bullets, code, details, heading, paragraph, quiet, table
 from verishape.spec import BoundSpec
 from verishape.spec.readable import readable_box
 
@@ -38,7 +38,7 @@ def _training(model: Model, audited_spec: str) -> Iterator[Block]:
     settings = note.get("settings")
     arguments = [f"{name}={value!r}" for name, value in settings.items()] if isinstance(settings, dict) else []
     yield heading("How it was trained")
-    yield facts(
+    yield details(
         [
             ("Learner", [str(note["learner"])] if "learner" in note else []),
             ("Settings", [code(", ".join(arguments))] if arguments else []),

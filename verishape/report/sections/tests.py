@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from verishape.model.wording import counted, label_text
-from verishape.report.blocks import Banner, Card, Parts, Phrase, facts, paragraph, sentence, tidy
+from verishape.report.blocks import Banner, Card, Parts, Phrase, details, paragraph, sentence, tidy
 from verishape.report.requirements import GATE_TONES, tags_text, waiver_term
 from verishape.report.sections.counterexamples import counterexample_blocks, inputs_in_words
 from verishape.result import Counterexample
@@ -23,7 +23,7 @@ def test_card(test: TestResult) -> Card:
     excuse = ["At severity 'warning', this does not fail the gate."] if test.gate == "advisory" else []
     if test.waiver and test.outcome == "falsified":
         excuse = [f"{sentence(waiver_term(test.waiver))} {test.waiver.reason}"]
-    details = facts(
+    body = details(
         [
             ("Tags", [tags_text(test.tags)] if test.tags else []),
             ("Test", test_sentences(test)),
@@ -33,7 +33,7 @@ def test_card(test: TestResult) -> Card:
         ]
     )
     tone = "neutral" if test.gate == "passed" else GATE_TONES[test.gate]  # a test proves nothing, and earns no green
-    return Card(test.id, tidy(test.id), badge, tidy(test.claim or ""), tone, (details,))
+    return Card(test.id, tidy(test.id), badge, tidy(test.claim or ""), tone, (body,))
 
 
 def tests_banner(tests: Sequence[TestResult], passed: bool) -> Banner:

@@ -7,13 +7,13 @@ from verishape.numeric.short import number_text
 from verishape.report.blocks import (
     Card,
     Cards,
-    Facts,
+    Details,
     Parts,
     Phrase,
     Table,
     Words,
     code,
-    facts,
+    details,
     paragraph,
     quiet,
     sentence,
@@ -66,23 +66,23 @@ def _rows_in_region(requirement: Requirement) -> str:
 
 
 def short_cards(chosen: Iterable[Requirement]) -> Cards:
-    return Cards(tuple(_card(each, verdict_facts(each)) for each in chosen))
+    return Cards(tuple(_card(each, verdict_details(each)) for each in chosen))
 
 
 def full_cards(result: Result, chosen: Iterable[Requirement], units: Mapping[str, str]) -> Cards:
-    return Cards(tuple(_card(each, _all_facts(result, each, units)) for each in chosen))
+    return Cards(tuple(_card(each, _all_details(result, each, units)) for each in chosen))
 
 
-def _card(requirement: Requirement, details: Facts) -> Card:
+def _card(requirement: Requirement, body: Details) -> Card:
     entry, tone = requirement.entry, GATE_TONES[requirement.gate]
-    return Card(requirement.anchor, tidy(entry.id), badge(entry.verdict), tidy(requirement.words), tone, (details,))
+    return Card(requirement.anchor, tidy(entry.id), badge(entry.verdict), tidy(requirement.words), tone, (body,))
 
 
-def verdict_facts(requirement: Requirement) -> Facts:
+def verdict_details(requirement: Requirement) -> Details:
     """What a reader must know beside the verdict, and no more."""
     entry, example = requirement.entry, requirement.counterexample
     evidence = [EVIDENCE["solver"][1]] if entry.evidence == "solver" else []
-    return facts(
+    return details(
         [
             ("Claim", [entry.claim] if entry.text and not entry.verdict.passes else []),
             ("Tags", [tags_text(entry.tags)] if entry.tags else []),
@@ -94,7 +94,7 @@ def verdict_facts(requirement: Requirement) -> Facts:
     )
 
 
-def _all_facts(result: Result, requirement: Requirement, units: Mapping[str, str]) -> Facts:
+def _all_details(result: Result, requirement: Requirement, units: Mapping[str, str]) -> Details:
     entry, test, support, rate = requirement.entry, requirement.test, requirement.support, requirement.held_out
     withheld = result.audit is not None and result.audit.rows_withheld
     classes = result.coverage.classes if result.coverage else ()
@@ -105,7 +105,7 @@ def _all_facts(result: Result, requirement: Requirement, units: Mapping[str, str
         counterexample = ["Left out, as it is made from a data row."]
     source = f" ({entry.kind}; line {entry.line} of the spec)"
     retried = [sentence(f"There it would be {rate.verdict}: {rate.reason}")] if rate and not entry.on_holdout else []
-    return facts(
+    return details(
         [
             ("Claim", [paragraph(entry.claim if entry.text else "As above.", quiet(source))]),
             ("Tags", [tags_text(entry.tags)] if entry.tags else []),

@@ -86,8 +86,8 @@
   if it.kind == "table" { context block(breakable: measure(rows(it), width: 140mm).height > 5cm, rows(it)) }
   if it.kind == "gallery" { it.pictures.map(picture).join() }
   if it.kind == "banner" { banner(it) }
-  if it.kind == "facts" {
-    let cells = it.facts.map(fact => (text(fill: quiet, fact.label), lay-out(fact.blocks)))
+  if it.kind == "details" {
+    let cells = it.details.map(detail => (text(fill: quiet, detail.label), lay-out(detail.blocks)))
     grid(columns: (7.2em, 1fr), column-gutter: 0.6em, row-gutter: 0.85em, ..cells.flatten())
   }
   if it.kind == "cards" {
