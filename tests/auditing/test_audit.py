@@ -316,3 +316,27 @@ def test_a_notebook_shows_a_diff_as_one():
     changed = Model(features=MODEL.features, classes=MODEL.classes, experts=(Expert(-1.0),))
     shown = vs.diff(MODEL, changed, vs.Spec())._repr_html_()
     assert "Decisions change" in shown and "load &gt; 6" in shown
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "audit hoist.json specs/hoist.toml -o locked/out",
+        "verify hoist.json specs/hoist.toml --proofs locked/out",
+        "verify hoist.json specs/hoist.toml --smtlib locked",
+        "verify hoist.json specs/hoist.toml --json locked/out",
+        "test hoist.json specs/hoist.toml --json locked/out",
+        "coverage hoist.json specs/hoist.toml --data log.csv --plot locked/out.png",
+        "diff hoist.json hoist.json specs/hoist.toml --markdown locked/out",
+        "train log.csv --target state -o locked/out",
+        "predict hoist.json log.csv -o locked/out",
+        "init log.csv --target state -o locked/out",
+        "import hoist.json -o locked/out",
+        "show hoist.json --plot locked/out.png",
+        "demo -o locked",
+    ],
+)
+def test_every_command_refuses_an_unwritable_output_before_its_work(project, line):
+    Path("locked").mkdir(mode=0o555)
+    ran = invoke(*line.split())
+    assert (ran.exit_code, ran.stdout, "read-only" in ran.stderr, contents("locked")) == (2, "", True, {})

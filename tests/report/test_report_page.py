@@ -13,6 +13,7 @@ from verishape.report import html
 from verishape.report.blocks import Picture
 from verishape.report.document import audit_document
 from verishape.report.pdf import pdf
+from verishape.spec import bind
 
 MEASURE = """page => {
   const bottom = element => element.getBoundingClientRect().bottom, all = query => [...page.querySelectorAll(query)];
@@ -120,3 +121,14 @@ def test_a_notebook_shows_whichever_sections_there_are(left_out, shown):
     assert " id=" not in fragment and "<body" not in fragment
     rules = re.findall(r"([^{}]+)\{", re.search("<style>(.*)</style>", fragment, re.DOTALL)[1])
     assert all(each.strip().startswith((".verishape", "@media")) for rule in rules for each in rule.split(","))
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"), [(None, "None: the"), ("0" * 64, "Another spec"), ("same", "of this audit")]
+)
+def test_the_page_says_how_the_model_was_trained(spec, words):
+    result, bound = record(["proved"])
+    note = {"learner": "ShapeClassifier", "settings": {"max_shapes": 8}, "seed": 7, "enforced": ["proved"]}
+    model = replace(bound.model, notes={"trained": note | {"spec": bound.spec.digest if spec == "same" else spec}})
+    text = text_of(html.page(audit_document(result, bind(bound.spec, model))))
+    assert "Learner ShapeClassifier Settings max_shapes=8 Seed 7" in text and words in text

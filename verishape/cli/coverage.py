@@ -7,7 +7,7 @@ from verishape.cli.options import json_option, paint, read_rows, target_option, 
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
 from verishape.data_coverage.run import run_coverage
-from verishape.files import refuse_overwriting
+from verishape.files import refuse_overwriting, refuse_same_outputs
 from verishape.report.text import text_of
 from verishape.report.views import result_blocks
 from verishape.tables import ReadOptions
@@ -46,6 +46,7 @@ def command(
     """
     for output in filter(None, (json_path, plot)):
         refuse_overwriting(output, model_path, spec_path, data, holdout)
+    refuse_same_outputs(json_path, plot)
     if features and not plot:
         raise click.UsageError("--feature is for the picture. Add --plot FILE.")
     model = as_model(model_path, data)
