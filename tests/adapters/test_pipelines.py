@@ -201,6 +201,41 @@ def test_arrays_frozen_steps_and_none_for_a_missing_value():
     assert any("passed as None" in text for text in model.notes["imported"]["assumptions"])
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        X["debts"].astype(int) + 2**60,
+        X["age"] > 40,
+        pd.cut(X["age"], [0, 40, 99]),
+        pd.to_datetime(X["debts"].clip(0, 2)),
+    ],
+    ids=["large integers", "Booleans", "intervals", "dates"],
+)
+def test_an_encoded_column_of_any_type_reads_its_own_table(cells):
+    rows = pd.DataFrame({"kind": cells})
+    pipeline = make_pipeline(one_hot(), linear_model.Ridge()).fit(rows, risk)
+    assert np.allclose(vs.import_model(pipeline, data=rows).predict(rows), pipeline.predict(rows))
+
+
+def test_columns_that_are_dropped_without_names_or_by_a_selector():
+    rows = X.set_axis(range(6), axis=1)
+    pipeline = make_pipeline(ColumnTransformer([("words", one_hot(), [1])]), linear_model.Ridge()).fit(rows, risk)
+    assert np.allclose(vs.import_model(pipeline).predict(rows), pipeline.predict(rows))
+    pipeline = make_pipeline(selection.SelectKBest(k=1), small_forest()).fit(X[["debts", "age"]], y)
+    assert [(f.categories, f.required) for f in vs.import_model(pipeline).features] == [(None, True)] * 2
+
+
+def test_rows_in_float32_on_which_a_step_computes_in_that_are_refused():
+    rows = X[["debts", "age"]].astype("float32")
+    pipeline = make_pipeline(steps.StandardScaler(), linear_model.LogisticRegression()).fit(rows, y)
+    with pytest.raises(vs.InputError, match="pass float64"):
+        vs.import_model(pipeline, data=rows)
+    pipeline = make_pipeline(steps.StandardScaler(), small_forest(max_depth=2)).fit(rows, y)
+    assert "as float32" in str(vs.import_model(pipeline, data=rows).notes)
+    pipeline = make_pipeline(steps.MinMaxScaler(), small_forest(max_depth=2)).fit(rows, y)
+    assert "fitted on float32" in str(vs.import_model(pipeline).notes)
+
+
 def test_the_numbers_that_a_step_refuses_are_named():
     model = checked(CURVED["box-cox"], small_forest())[1]
     assert any("error where age <= 0" in text for text in model.notes["imported"]["assumptions"])

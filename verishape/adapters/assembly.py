@@ -1,6 +1,6 @@
 """From what was read of a native model to a `Model` of the raw features that has passed its self-test."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from verishape.adapters.boxes import boxes_of
@@ -10,12 +10,13 @@ from verishape.adapters.hints import Hints
 from verishape.adapters.kernels import raw_kernels
 from verishape.adapters.library import Library
 from verishape.adapters.linear import raw_sum
-from verishape.adapters.native import Native, RawScore, Score
+from verishape.adapters.native import Native, RawScore, Score, warned
 from verishape.adapters.readers.catalogue import origin_of
 from verishape.adapters.self_test import SelfTest
+from verishape.adapters.steps import Curve
 from verishape.adapters.thresholds import FLOAT32_MAX, between
 from verishape.adapters.trees import Split, Splits, Tree, check_leaf_count, check_tree, distinct_splits
-from verishape.errors import InputError
+from verishape.errors import InputError, listed
 from verishape.geometry import ValueSet
 from verishape.model import Expert, Feature, Label, Model
 from verishape.model.imported import NOTE
@@ -36,10 +37,23 @@ def tested_model(native: Native, hints: Hints) -> Model:
         *hints.assumptions(native.header, native.classes),
         *assumed_of_features,
         *library.refusals(),
+        *_single_precision(native, hints),
     ]
     # In place, as a copy would check every box again.
     model.notes[NOTE] = origin_of(native) | tested | {"assumptions": assumptions}
     return model
+
+
+def _single_precision(native: Native, hints: Hints) -> Iterator[str]:
+    """The user's rows may all agree, and others not, if a step computes in float32."""
+    if (rows := hints.cells(native.header)) is not None:
+        computed = {c.source for c in native.columns if any(isinstance(step, Curve) for step in c.steps)}
+        names = hints.names(native.header)
+        if single := [names[source] for source in sorted(computed) if rows.dtypes.iloc[source] == "float32"]:
+            yield warned(
+                f"the rows hold {listed(single)} as float32, in which the pipeline's steps may then compute. The "
+                "proofs are about float64, so pass that wherever the model is served."
+            )
 
 
 def _model(

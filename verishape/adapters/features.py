@@ -108,11 +108,9 @@ class RawFeature:
 
 def raw_features(native: Native, hints: Hints) -> tuple[list[RawFeature], list[str]]:
     """A feature for each column that the library is passed, and the assumptions that were made for them."""
-    names, given, rows = (
-        hints.names(native.header),
-        hints.categories_by_column(native.header),
-        hints.cells(native.header),
-    )
+    header = native.header
+    names, given, rows = hints.names(header), hints.categories_by_column(header), hints.cells(header)
+    has_categories = any(isinstance(column.first_use, Lookup) for column in native.columns)
     columns_of: list[list[Column]] = [[] for _ in names]
     for column in native.columns:
         columns_of[column.source].append(column)
@@ -126,12 +124,14 @@ def raw_features(native: Native, hints: Hints) -> tuple[list[RawFeature], list[s
         elif codes and named is None:
             features.append(_coded(name, codes, seen, assumptions))
         elif named is not None:
-            features.append(_named_codes(name, named, codes))
+            features.append(_named_codes(name, named, codes, seen))
             assumptions.append(
                 f"the codes of {name!r} are taken to be 0 to {len(named) - 1}, for {listed(_texts(named))}."
             )
+        elif columns or (seen is None and not header.names and not has_categories):
+            features.append(RawFeature(name))
         else:
-            features.append(RawFeature(name) if columns else _unread(name, seen, by_name=bool(native.header.names)))
+            features.append(_unread(name, seen, by_name=bool(header.names)))
     if closed := [f.name for f in features if f.categories is not None and OTHER not in f.categories]:
         assumptions.append(f"no proof speaks of a category of {listed(closed)} that the model does not name.")
     if left_out := [feature.name for feature in features if feature.left_out]:
@@ -158,7 +158,8 @@ def _looked_up(name: str, columns: list[Column], named: list[Any] | None, assump
         raise InputError(f"the model names the categories of {name!r} itself: {listed(_texts(cells))}.")
     texts, dtype = _texts(cells), next((lookup.dtype for lookup in lookups if lookup.dtype), None)
     is_open = all(isinstance(use, Flag) or (isinstance(use, Lookup) and use.expects_unknown) for use in uses)
-    if is_open and OTHER not in texts and set(texts) != {"False", "True"}:
+    is_complete = OTHER in texts or set(texts) == {"False", "True"}
+    if is_open and not is_complete and dtype in (None, "object"):
         texts, cells = (*texts, OTHER), [*cells, OTHER if dtype else max(cells, default=0) + 1]
     return RawFeature(name, texts, cells, dtype, None if None in known else math.nan)
 
@@ -170,7 +171,7 @@ def _coded(name: str, codes: Codes, seen: Any, assumptions: list[str]) -> RawFea
         assumptions.append(
             f"the codes of {name!r} are taken to be those of the rows given, for {listed(_texts(named))}."
         )
-        return _named_codes(name, named, codes)
+        return _named_codes(name, named, codes, seen)
     keys = [] if seen is None else [cell_key(cell) for cell in distinct_cells(seen)]
     if strays := [key for key in keys if key != codes.marker and (not isinstance(key, float) or key % 1)]:
         raise InputError(
@@ -191,7 +192,13 @@ def _coded(name: str, codes: Codes, seen: Any, assumptions: list[str]) -> RawFea
     return RawFeature(name, (*_texts(cells), OTHER), [*cells, count + (count == codes.marker)])
 
 
-def _named_codes(name: str, named: list[Any], codes: Codes | None) -> RawFeature:
+def _named_codes(name: str, named: list[Any], codes: Codes | None, seen: Any) -> RawFeature:
+    if codes and codes.from_category_dtype and seen is not None and seen.dtype == "category":
+        own = list(seen.cat.categories)
+        if list(map(cell_key, own)) != list(map(cell_key, named)):
+            raise InputError(
+                f"the model takes its codes for {name!r} from the rows' categories, {listed(_texts(own))}."
+            )
     if codes and len(named) < codes.count:
         raise InputError(f"the model knows codes up to {codes.count - 1} for {name!r}, so name at least {codes.count}.")
     return RawFeature(name, _texts(named), range(len(named)), named_by_user=True)
@@ -199,15 +206,14 @@ def _named_codes(name: str, named: list[Any], codes: Codes | None) -> RawFeature
 
 def _unread(name: str, seen: Any, *, by_name: bool) -> RawFeature:
     """A column that the native model ignores. It stays a feature where its type is known, so that specs can name it."""
-    if seen is None:
-        return RawFeature(name, left_out=by_name)
-    cells = distinct_cells(seen)
-    if seen.dtype != "category" and all(isinstance(cell_key(cell), float) for cell in cells):
+    cells = [] if seen is None else distinct_cells(seen)
+    if seen is not None and seen.dtype != "category" and all(isinstance(cell_key(cell), float) for cell in cells):
         return RawFeature(name)
     texts = [text for text in sorted(set(_texts(cells))) if text != OTHER]
     if len(texts) > MAX_UNREAD_CATEGORIES:
         texts = []
-    return RawFeature(name, (*texts, OTHER), [*texts, OTHER], left_out=by_name and not texts)
+    # Where columns go by position, one of no known type keeps its place, and takes any cell.
+    return RawFeature(name, (*texts, OTHER), [*texts, 0.0], left_out=by_name and not texts)
 
 
 def _texts(cells: Sequence[Any]) -> tuple[str, ...]:

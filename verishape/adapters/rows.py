@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from verishape.errors import InputError
 from verishape.files import PathLike
 from verishape.model import category_text
+from verishape.model.inputs import category_value
 from verishape.model.raw_table import RawTable
 from verishape.tables import ReadOptions, load_table
 
@@ -94,7 +96,8 @@ def cell_key(cell: Any) -> float | str | None:
     try:
         number = float(text)
     except ValueError:
-        return text
+        value = category_value(text)
+        return str(value) if isinstance(value, datetime) else text
     return number if abs(number) < 2**53 else text
 
 

@@ -57,12 +57,13 @@ class SelfTest:
         # A file's cells have no types, and the names that a user gives to codes mean nothing to the library.
         is_typed = not hints.rows_from_file and not any(feature.named_by_user for feature in self.library.features)
         if is_typed and (as_given := self.library.run_as_given(frame[usable])):
-            # Given float32, some steps compute in it, so that only the predictions can be asked to agree.
-            in_float32 = (frame.dtypes == np.float32).any()
             try:
-                self._compare(rows, scores if in_float32 else as_given[0], as_given[1])
+                self._compare(rows, *as_given)
             except InputError as error:
-                advice = "The types of the rows' columns may be the cause: pass float64, and categories as in training."
+                advice = (
+                    "That is for the rows as they were given, so their types are the cause. Given float32, a scaler or "
+                    "a linear model computes in that: pass float64, here and wherever the model is served."
+                )
                 raise InputError(f"{error} {advice}") from None
         if hints.classes is not None and hints.labels is not None:
             self._refuse_reversed_classes(scores, np.array(hints.labels, object)[usable])

@@ -31,7 +31,7 @@ class Lookup:
     unknown: float = math.nan
     saw_missing: bool = False  # whether NaN was among the cells in training
     expects_unknown: bool = False  # whether its owner has said what other categories get, so that proofs cover them
-    dtype: str | None = None  # "category" or "object", if the library needs a frame's column to have that
+    dtype: str | None = None  # of a frame's column, if the library needs a certain one
 
     @staticmethod
     def numbering(categories: Sequence[Any], dtype: str | None) -> "Lookup":
@@ -167,7 +167,8 @@ Step = Lookup | Codes | Fill | Flag | Curve | Sparse
 
 
 def is_nan(value: Any) -> bool:
-    return isinstance(value, float | np.floating) and math.isnan(value)
+    """Whether a cell is NaN, or the NaT that stands for it among dates."""
+    return value is not None and bool(value != value)
 
 
 def marker_set(marker: Any) -> ValueSet:

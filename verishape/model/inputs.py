@@ -201,16 +201,16 @@ def _matches_by_value(texts: list[str], categories: tuple[str, ...]) -> dict[str
     """The code of each text that has the value of exactly one category."""
     by_value: dict[object, list[int]] = {}
     for code, name in enumerate(categories if texts else ()):
-        by_value.setdefault(_value(name), []).append(code)
-    matches = {text: by_value.get(_value(text), []) for text in texts}
+        by_value.setdefault(category_value(name), []).append(code)
+    matches = {text: by_value.get(category_value(text), []) for text in texts}
     return {text: codes[0] for text, codes in matches.items() if len(codes) == 1}
 
 
-def _value(text: str) -> object:
+def category_value(text: str) -> object:
     """What stays the same when a category is saved again or changes its dtype: 07 is 7, and TRUE is True and 1."""
     text = tidy(text)
     if interval := _INTERVAL.fullmatch(text):
-        return interval[1], _value(interval[2]), _value(interval[3]), interval[4]
+        return interval[1], category_value(interval[2]), category_value(interval[3]), interval[4]
     with suppress(ArithmeticError):
         if "_" not in text and Decimal(text).is_finite():
             return Decimal(text)

@@ -9,6 +9,7 @@ from verishape.adapters.columns import plain_columns
 from verishape.adapters.hints import Hints
 from verishape.adapters.native import LOGISTIC, Header, Native, Score, classes_of, not_its_score
 from verishape.adapters.readers import sklearn_private
+from verishape.adapters.readers.sklearn_encoders import known_cells
 from verishape.adapters.readers.sklearn_forests import trees_of
 from verishape.adapters.rounding import DOUBLE, scaled, sum_error
 from verishape.adapters.steps import Lookup
@@ -78,10 +79,7 @@ def _lookups(booster: Any) -> dict[int, Lookup]:
     if booster.is_categorical_ is None:
         return {}
     columns, known = np.flatnonzero(booster.is_categorical_).tolist(), sklearn_private.histogram_categories(booster)
-    return {
-        column: Lookup.numbering(values.tolist(), "object" if values.dtype == object else None)
-        for column, values in zip(columns, known, strict=True)
-    }
+    return {column: Lookup.numbering(*known_cells(values)) for column, values in zip(columns, known, strict=True)}
 
 
 def _histogram_tree(predictor: Any, order: list[int]) -> Tree:

@@ -37,6 +37,16 @@ def numbering_encoder(encoder: Any, columns: Sequence[Column]) -> list[Column]:
     ]
 
 
+def known_cells(categories: np.ndarray) -> tuple[list[Any], str | None]:
+    """One of an encoder's `categories_` as cells of a frame, and the dtype that their column needs, if any."""
+    import pandas as pd
+
+    if categories.dtype.kind in "mM":
+        return list(pd.Index(categories)), str(categories.dtype)
+    is_beyond_doubles = categories.dtype.kind in "iu" and np.abs(categories).max() >= 2**53
+    return categories.tolist(), "object" if categories.dtype.kind in "OU" or is_beyond_doubles else None
+
+
 def _one_hot_widths(encoder: Any) -> list[int]:
     count = len(encoder.categories_)
     rare = getattr(encoder, "infrequent_categories_", [None] * count)
@@ -62,8 +72,8 @@ def _results(encoder: Any) -> list[Any]:
 
 
 def _lookup(encoder: Any, index: int, results: list[np.ndarray]) -> Lookup:
-    known = encoder.categories_[index]
-    numbers = list(zip(known.tolist(), results[0].astype(float).tolist(), strict=False))
+    known, dtype = known_cells(encoder.categories_[index])
+    numbers = list(zip(known, results[0].astype(float).tolist(), strict=False))
     if_missing = [number for cell, number in numbers if is_nan(cell)]
     unknown, missing = results[1].astype(float).tolist() if results[1:] else (math.nan, math.nan)
     return Lookup(
@@ -72,5 +82,5 @@ def _lookup(encoder: Any, index: int, results: list[np.ndarray]) -> Lookup:
         unknown=unknown,
         saw_missing=bool(if_missing),
         expects_unknown=len(results) > 1,
-        dtype="object" if known.dtype.kind in "OU" else None,
+        dtype=dtype,
     )

@@ -11,9 +11,9 @@ import numpy as np
 
 from verishape.adapters.columns import Column, plain_columns
 from verishape.adapters.hints import Hints
-from verishape.adapters.native import Header, Native, Read
+from verishape.adapters.native import Header, Native, Read, warned
 from verishape.adapters.readers.kinds import is_passthrough, kind_of, require_fitted, unwrapped, working_steps
-from verishape.adapters.readers.sklearn_steps import TRANSFORMERS, is_sparse, scaling
+from verishape.adapters.readers.sklearn_steps import SELECTORS, TRANSFORMERS, is_sparse, scaling
 from verishape.adapters.steps import Codes, Curve, Fill, Sparse
 from verishape.errors import InputError
 
@@ -50,7 +50,7 @@ def read_pipeline(pipeline: Any, hints: Hints, read: Read) -> Native:
         inner,
         header=header,
         columns=[*columns, *tracer.set_aside],
-        assumptions=[*inner.assumptions, *_rounded_functions(columns)],
+        assumptions=[*inner.assumptions, *_rounded_functions(columns), *_fitted_in_float32(tracer.visited)],
         score=after_steps(inner.score),
         predict=pipeline.predict,
         predict_proba=after_steps(inner.predict_proba) if inner.predict_proba else None,
@@ -62,6 +62,7 @@ class _Tracer:
 
     def __init__(self) -> None:
         self.set_aside: list[Column] = []  # columns that a later step drops, which still tell a feature's type
+        self.visited: list[Any] = []
 
     def through(self, step: Any, columns: Sequence[Column]) -> list[Column]:
         if is_passthrough(step) or not columns:
@@ -73,11 +74,15 @@ class _Tracer:
         if library != "sklearn" or name not in (*TRANSFORMERS, "ColumnTransformer", "FeatureUnion"):
             raise InputError(f"the step {name} cannot be imported. {IMPORTABLE_STEPS}")
         require_fitted(step)
+        self.visited.append(step)
         if getattr(step, "n_features_in_", len(columns)) != len(columns):
             raise InputError(f"the step {name} takes {step.n_features_in_} columns, but gets {len(columns)}.")
         outputs = TRANSFORMERS[name](step, columns) if name in TRANSFORMERS else self._side_by_side(step, columns)
         kept = {column.source for column in outputs}
-        self.set_aside += [column for column in columns if column.source not in kept and column.first_use]
+        dropped = [column for column in columns if column.source not in kept]
+        if name in SELECTORS:  # which has taken the column for numbers, and may refuse a missing one
+            dropped = [column.then(scaling(f"a {name}", 1.0)) for column in dropped]
+        self.set_aside += [column for column in dropped if column.first_use]
         return outputs
 
     def _side_by_side(self, step: Any, columns: Sequence[Column]) -> list[Column]:
@@ -157,6 +162,18 @@ def _with_zeros_missing(column: Column) -> Column:
             "scaler leaves it plain which those are. Make the matrix dense (sparse_threshold=0), and fit again."
         )
     return Column(column.source, (*column.steps[:place], Sparse(), Fill(0.0, math.nan), *later))
+
+
+def _fitted_in_float32(steps: Sequence[Any]) -> list[str]:
+    """Such a pipeline is likely to be served float32 too. Not every step shows what it was fitted on."""
+    arrays = (value for step in steps for value in vars(step).values() if isinstance(value, np.ndarray))
+    if not any(array.dtype == np.float32 for array in arrays):
+        return []
+    message = (
+        "the pipeline was fitted on float32, and given that, its steps compute in it and can decide otherwise. The "
+        "proofs are about float64, so pass that wherever the model is served."
+    )
+    return [warned(message)]
 
 
 def _rounded_functions(columns: Sequence[Column]) -> list[str]:

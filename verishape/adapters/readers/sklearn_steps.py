@@ -142,8 +142,8 @@ def _selector(selector: Any, columns: Sequence[Column]) -> list[Column]:
 
 
 SELECTORS = (
-    "VarianceThreshold SelectKBest SelectPercentile SelectFpr SelectFdr SelectFwe GenericUnivariateSelect "
-    "SelectFromModel RFE RFECV SequentialFeatureSelector"
+    *("VarianceThreshold", "SelectKBest", "SelectPercentile", "SelectFpr", "SelectFdr", "SelectFwe"),
+    *("GenericUnivariateSelect", "SelectFromModel", "RFE", "RFECV", "SequentialFeatureSelector"),
 )
 TRANSFORMERS: dict[str, Transformer] = {
     **dict.fromkeys(["StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"], _scaler),
@@ -157,5 +157,5 @@ TRANSFORMERS: dict[str, Transformer] = {
     "OneHotEncoder": one_hot_encoder,
     "OrdinalEncoder": numbering_encoder,
     "TargetEncoder": numbering_encoder,
-    **dict.fromkeys(SELECTORS.split(), _selector),
+    **dict.fromkeys(SELECTORS, _selector),
 }

@@ -65,6 +65,8 @@ def _read(booster: Any, estimator: Any, call: _Call, hints: Hints) -> Native:
     stored, header = outer.get("gbtree", outer)["model"], Header(booster.num_features(), booster.feature_names)
     _refuse_unsupported(settings, outer["name"], stored)
     classes = _classes(booster, estimator, objective, int(settings["num_class"]))
+    if classes and not estimator and _saved_estimator(booster).get("_estimator_type") == "regressor":
+        call.assumptions.append("a regressor saved it, but it predicts a probability, and is taken for a classifier.")
     used = stored["trees"][: stored["iteration_indptr"][call.rounds]]
     encodings = _coded_columns(booster.feature_types or [], used, call.marker)
     encodings |= _named_columns(stored.get("cats", {}).get("enc", []), header, hints)
