@@ -53,7 +53,7 @@ def gap_inputs(
     """Inputs in the most surprising of the boxes that hold no row of the data."""
     region = _region(model, spec, where, within, data)
     holes = find_gaps(region.sampler.bound, Rows(region.sampler.rows)) if len(region.sampler.rows) else []
-    chosen = ([hole for hole in holes if hole.surprising] or holes)[:GAPS_TRIED]
+    chosen = ([hole for hole in holes if hole.confirmed] or holes)[:GAPS_TRIED]
     in_a_gap = any_of(region.model.predicate_of(hole.where) for hole in chosen)
     return _points(Cases(region.within(in_a_gap)), "input in a gap of the data")
 

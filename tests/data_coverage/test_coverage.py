@@ -167,7 +167,7 @@ def test_rows_outside_the_domain_are_counted_by_reason():
         "x0 is above the domain's 1": (0, 1),
         "x1 is below the domain's 0": (1,),
         "x1 is missing, which the domain does not allow": (2,),
-        "they break the assumption not (x0 == 0.99 and x1 == 0.99)": (3,),
+        "the assumption not (x0 == 0.99 and x1 == 0.99) does not hold": (3,),
     }
 
 

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from verishape.data_coverage.gaps import GapSearch, find_gaps, search
 from verishape.data_coverage.run import find_coverage
-from verishape.data_coverage.tails import tails_of
+from verishape.data_coverage.tails import tail_conditions
 from verishape.geometry import Condition
 from verishape.model import Feature, Rows, decode_point
 from verishape.spec import Spec, bind
 
 
 def surprising(bound, values):
-    return [hole for hole in find_gaps(bound, Rows(values)) if hole.surprising]
+    return [hole for hole in find_gaps(bound, Rows(values)) if hole.confirmed]
 
 
 def assert_matches(where, hole, tolerance=0.02):
@@ -184,5 +184,5 @@ def test_every_gap_is_exactly_empty_maximal_and_within_the_domain(table):
             if len(hole.where) > 1 and not any((values[:, model.column(n)] % 1 > 0).any() for n in bound.integers):
                 for step in one_step_wider(bound, name, side, column):
                     assert model.inside(hole.where | {name: step}, values).any()
-    for name in bound.domain:
-        assert not any(tail.holds(point[name]) for _, tail in tails_of(bound, name, values) for point in points)
+    for name, _, tail in tail_conditions(bound, values):
+        assert not any(tail.holds(point[name]) for point in points)

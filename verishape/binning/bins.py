@@ -1,5 +1,6 @@
 """A column cut into a few bins of about equal numbers of rows."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations, product
 
@@ -10,6 +11,7 @@ from verishape.numeric.bins import frequency_bins, quantile_bins
 
 ALL_SUBSETS = 7  # of up to this many bins of categories, every subset is tried
 ALL_PAIRS = 16
+DEPENDENCE_ROWS = 10_000
 
 
 class Bins:
@@ -68,3 +70,19 @@ class Bins:
             chosen[weights[:, -1] > runs.max(axis=1)] = False
             chosen[:, -1] = free[:, -1]
         return chosen
+
+
+def dependence(features: Sequence[Bins]) -> np.ndarray:
+    """For every two features, from 0 to 1, the highest correlation that any scores given to their bins can have.
+
+    This is Renyi's maximal correlation. It serves categories and curved relations as well as straight ones.
+    """
+    if not features:
+        return np.zeros((0, 0))
+    width, total = max(1, *(bins.count for bins in features)), min(len(features[0].of_row), DEPENDENCE_ROWS)
+    chosen = np.linspace(0, len(features[0].of_row) - 1, total).astype(int)
+    indicators = np.hstack([bins.of_row[chosen, None] == np.arange(width) for bins in features]).astype(np.float32)
+    shares = indicators.mean(axis=0)
+    scaled = (indicators - shares) / np.sqrt(np.maximum(shares, 1 / total))
+    blocks = (scaled.T @ scaled / total).reshape(len(features), width, len(features), width).swapaxes(1, 2)
+    return np.linalg.norm(blocks, 2, axis=(2, 3))

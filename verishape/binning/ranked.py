@@ -13,13 +13,14 @@ from verishape.geometry import Condition
 from verishape.model import Feature
 from verishape.numeric.short import Way, places_for, to_digits, to_places
 
+SLIVER = 0.1  # beside the missing value, a range with fewer rows than this share of its is there by chance
 MOST_DIGITS = 8  # a bound with more is rounded for reading
 
 
 class RankedColumn:
     """`allowed` is the feature's domain. Levels outside it are not `permitted` in any selection that is made here."""
 
-    def __init__(self, feature: Feature, values: np.ndarray, allowed: Condition, *, integer: bool) -> None:
+    def __init__(self, feature: Feature, values: np.ndarray, allowed: Condition, *, integer: bool = False) -> None:
         self.name, self.categories, self.allowed, self.integer = feature.name, feature.categories, allowed, integer
         present = ~np.isnan(values)
         self.codes = np.empty(len(values), np.intp)
@@ -47,6 +48,8 @@ class RankedColumn:
             return free
         if not selection[:-1].any():
             return selection
+        if selection[-1] and self.counts[selection][:-1].sum() < SLIVER * self.counts[-1]:
+            return np.arange(len(selection)) == len(self.levels)
         start, stops = selection.argmax(), np.flatnonzero(~free[:-1])
         place = np.searchsorted(stops, start)
         free[: stops[place - 1] if place else 0] = False
@@ -62,18 +65,24 @@ class RankedColumn:
         between[start : last + 1] = True
         return between
 
-    def encloses(self, selection: np.ndarray) -> bool:
-        """Whether the data has values both below and above a range."""
-        ends = np.flatnonzero(self.permitted[:-1])
-        return self.categories is None and bool(selection[:-1].any()) and not selection[ends[[0, -1]]].any()
+    def trimmed(self, selection: np.ndarray, share: float) -> np.ndarray:
+        """A range less up to this share of its rows at each end beyond which there are values."""
+        inside, ends = np.flatnonzero(selection[:-1]), np.flatnonzero(self.permitted[:-1])
+        if self.categories is not None or not len(inside):
+            return selection
+        counts, kept = self.counts[inside], selection.copy()
+        if inside[0] > ends[0]:
+            kept[inside[np.cumsum(counts) <= share * counts.sum()]] = False
+        if inside[-1] < ends[-1]:
+            kept[inside[np.cumsum(counts[::-1])[::-1] <= share * counts.sum()]] = False
+        return kept
 
-    def surroundings(self, selection: np.ndarray) -> np.ndarray:
-        """A range with as many rows again on each side. Categories and missing values have everything around them."""
-        if self.categories is not None or selection[-1]:
-            return self.permitted
-        inside, through = np.flatnonzero(selection), np.cumsum(self.counts)
-        before, rows = through - self.counts, self.counts[inside].sum()
-        return self.permitted & (through > before[inside[0]] - rows) & (before < through[inside[-1]] + rows)
+    def without(self, selection: np.ndarray, level: int) -> list[np.ndarray]:
+        """The largest parts of a selection that lack a level. A range has one on each side of it."""
+        places, missing = np.arange(len(selection)), len(self.levels)
+        if self.categories is not None or level == missing:
+            return [selection & (places != level)]
+        return [selection & ((places < level) | (places == missing)), selection & (places > level)]
 
     def condition(self, selection: np.ndarray) -> Condition:
         """Everything in the domain up to the nearest values that the selection leaves out."""
@@ -118,6 +127,16 @@ class RankedColumn:
             le=None if condition.le == self.allowed.le and high >= last else condition.le,
             or_missing=condition.or_missing,
         )
+
+
+def shuffled_order(rows: np.ndarray, seed: int = 0) -> np.ndarray:
+    """The positions of encoded rows in a random order, which gives the same rows however the table was sorted."""
+    random = np.random.default_rng(seed)
+    digests = np.zeros(len(rows), np.uint64)
+    for column in rows.T:
+        bits = np.where(np.isnan(column), np.inf, column + 0.0).astype(float).view(np.uint64)
+        digests = (digests ^ bits ^ (digests >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
+    return random.permutation(np.argsort(digests, kind="stable"))
 
 
 def _shortened(bound: float | None, width: float, inwards: Way) -> float | None:

@@ -1,19 +1,17 @@
 """The rows behind each property, and the rows of which no property speaks."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from verishape.data_coverage.probes import class_counts
-from verishape.geometry import quoted_name
 from verishape.model import Rows
-from verishape.model.wording import printable, rule_text
-from verishape.numeric.short import number_text
+from verishape.model.wording import printable
 from verishape.result import Verdict
 from verishape.result.coverage import SHOWN, Excluded, Flag, Support
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.kinds import ClassClaim, MonotoneClaim, ScoreClaim
+from verishape.spec.kinds import ClassClaim, InvariantClaim, MonotoneClaim, ScoreClaim
+from verishape.spec.scope import breaches
 
 CLEAR_TREND = 3.0  # standard errors
 
@@ -21,23 +19,24 @@ CLEAR_TREND = 3.0  # standard errors
 def support_of(
     bound: BoundSpec, claim: Claim, data: Rows, admitted: np.ndarray, verdict: Verdict | None, other: Rows | None
 ) -> Support:
-    in_region = bound.meeting(claim.region, data.values)
-    inside, demanded = in_region & admitted, _demanded_class(bound, claim)
-    against = None if demanded is None or data.labels is None else inside & data.labelled & (data.labels != demanded)
+    in_region = bound.in_region(claim, data)
+    inside, allowed, against = in_region & admitted, classes_allowed(bound, claim), None
+    if allowed is not None and data.labels is not None:
+        against = inside & data.labelled & ~np.isin(data.labels, list(allowed))
     trend = _opposite_trend(bound, claim, data, inside & data.labelled)
     flag: Flag | None = None
     if verdict == Verdict.PROVED and not inside.any():
         flag = "proved, but no data"
     elif verdict == Verdict.PROVED and (trend or (against is not None and against.any())):
         flag = "proved, but the data disagrees"
-    visitors = None if other is None else bound.meeting(claim.region, other.values) & bound.admitted(other.values)
+    visitors = None if other is None else bound.in_region(claim, other) & bound.admitted(other.values)
     return Support(
         id=claim.id,
         kind=claim.KIND,
         verdict=verdict,
         rows=int(inside.sum()),
         outside=int((in_region & ~admitted).sum()),
-        labels=None if data.labels is None else class_counts(data.labels[inside]),
+        labels=None if data.labels is None else class_counts(bound.model, data.labels[inside]),
         contradicting=None if against is None else int(against.sum()),
         contradicting_rows=() if against is None else _first_numbers(data, against),
         flag=flag,
@@ -50,36 +49,23 @@ def excluded_rows(bound: BoundSpec, data: Rows) -> tuple[Excluded, ...]:
     """A row may be left out for several reasons. The most common comes first."""
     found = [
         Excluded(reason=printable(reason), rows=int(rows.sum()), first_rows=_first_numbers(data, rows))
-        for reason, rows in _exclusions(bound, data.values)
+        for reason, rows in breaches(bound, data.values)
         if rows.any()
     ]
     return tuple(sorted(found, key=lambda entry: -entry.rows))
 
 
-def _exclusions(bound: BoundSpec, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    for name, allowed in bound.domain.items():
-        outside, column = bound.outside_domain(name, rows), rows[:, bound.model.column(name)]
-        if not outside.any():
-            continue
-        shown, missing = quoted_name(name), np.isnan(column)
-        yield f"{shown} is missing, which the domain does not allow", outside & missing
-        if allowed.one_of is not None:
-            yield f"the domain has only {rule_text(bound.model, {name: allowed})}", outside & ~missing
-            continue
-        low, high = allowed.closed_range()
-        yield f"{shown} is below the domain's {number_text(low)}", column < low
-        yield f"{shown} is above the domain's {number_text(high)}", column > high
-        yield f"{shown} is not a whole number", outside & (column >= low) & (column <= high)
-    for text, assumption in zip(bound.spec.document.assume, bound.facts, strict=True):
-        yield f"they break the assumption {' '.join(text.split())}", ~bound.meeting(assumption, rows)
-
-
-def _demanded_class(bound: BoundSpec, claim: Claim) -> int | None:
-    """The class that the property requires of every input in its region, if there is one."""
-    if isinstance(claim, ScoreClaim):
-        (low, high), rule = (claim.demand.low, claim.demand.high), bound.model.rule
-        return 1 if low is not None and rule.fires(low) else 0 if high is not None and not rule.fires(high) else None
-    return claim.given if isinstance(claim, ClassClaim) else None
+def classes_allowed(bound: BoundSpec, claim: Claim) -> frozenset[int] | None:
+    """The classes that a claim leaves to the inputs of its region, if it rules any out."""
+    if isinstance(claim, ClassClaim):
+        return claim.demand.allowed
+    if not isinstance(claim, ScoreClaim) or len(bound.model.classes) != 2:
+        return None
+    for limit, is_upper in claim.demand.limits:
+        score = claim.demand.output.score_limit(limit, above=not is_upper, strict=False, certain=False)
+        if bound.model.rule.fires(score) != is_upper:
+            return frozenset([0 if is_upper else 1])
+    return None
 
 
 def _opposite_trend(bound: BoundSpec, claim: Claim, data: Rows, inside: np.ndarray) -> str | None:
@@ -107,9 +93,10 @@ def _opposite_trend(bound: BoundSpec, claim: Claim, data: Rows, inside: np.ndarr
 
 
 def _never_varied(bound: BoundSpec, claim: Claim, rows: np.ndarray, inside: np.ndarray) -> str | None:
-    if claim.NEEDS_DATA or inside.sum() < 2:
+    if not isinstance(claim, MonotoneClaim | InvariantClaim) or inside.sum() < 2:
         return None
-    fixed = [name for name in claim.varied if len(np.unique(rows[inside, bound.model.column(name)])) == 1]
+    read = [name for name in claim.varied if name not in bound.ignored]
+    fixed = [name for name in read if len(np.unique(rows[inside, bound.model.column(name)])) == 1]
     return printable(f"these rows all have the same {', '.join(fixed)}") if fixed else None
 
 

@@ -88,7 +88,7 @@ class _View:
             inside = np.any([scene.model.inside(gap.where, scene.other.values) for gap in gaps.values()], axis=0)
             canvas.visitors(scene.other.values[inside], "held-out row in a gap")
         for shape in self._shapes():
-            tag = f"S{shape.index + 1}{'*' * (len(shape.where) > 2)} {shape.weight:+.2g}"
+            tag = f"{shape.name.split()[0]}{'*' * (len(shape.where) > 2)} {shape.weight:+.2g}"
             canvas.box(shape.where, "shape", tag)
 
     def _background(self) -> np.ndarray:
@@ -151,7 +151,7 @@ class _View:
     def _shapes(self) -> list[ListedShape]:
         """The heaviest that read both features, or all that the model reads."""
         scene, wanted = self._scene, self._names if self._model.used_features - self._names else set()
-        shapes = [s for s in listed_shapes(scene.model) if scene.outline_shapes and s.expert == (self._expert or 0)]
+        shapes = [s for s in listed_shapes(scene.model) if scene.outline_shapes and (self._expert or 0) in s.weights]
         fitting = [s for s in shapes if not s.is_leaf and s.where and wanted <= s.where.keys()]
         return sorted(fitting, key=lambda shape: -abs(shape.weight))[:MOST_SHAPES]
 

@@ -1,33 +1,78 @@
-"""A model's shapes, under the names that `show` gives them. Coverage and the maps speak of shapes through these."""
+"""A model's shapes and local models, under the names that `show` gives them. Coverage and the maps use only these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from verishape.geometry import Where
+from verishape.model.describe import shared_shapes, shares_shapes
+from verishape.model.inputs import Rows
 from verishape.model.model import Model
+from verishape.model.parts import Box
+from verishape.model.terms import BoxTerm, LinearTerm
 from verishape.model.wording import expert_name, off_switches
+
+CHUNK_CELLS = 2**24
 
 
 @dataclass(frozen=True)
 class ListedShape:
     name: str
     where: Where
-    weight: float
-    expert: int
-    index: int  # among its expert's boxes
-    is_leaf: bool  # of a tree
+    weights: dict[int, float]  # by expert: several classes may share a shape
+    is_leaf: bool = False  # of a tree
+
+    @property
+    def weight(self) -> float:
+        return max(self.weights.values(), key=abs)
 
 
 def listed_shapes(model: Model) -> list[ListedShape]:
     """The boxes of every expert, less those that only keep a local model within its data."""
+    if shares_shapes(model):
+        numbered = enumerate(shared_shapes(model), 1)
+        return [ListedShape(f"S{number}", where, dict(enumerate(weights))) for number, (where, weights) in numbered]
     shapes = []
     for number, expert in enumerate(model.experts):
         off, owner = off_switches(model, expert), f" of {expert_name(model, number)}" if len(model.experts) > 1 else ""
         for index, box in enumerate(expert.boxes):
             if index not in off:
-                name = f"S{index + 1}{owner}"
-                shapes.append(ListedShape(name, box.where, box.weight, number, index, box.tree is not None))
+                shapes.append(
+                    ListedShape(f"S{index + 1}{owner}", box.where, {number: box.weight}, box.tree is not None)
+                )
     return shapes
 
 
-def heaviest(shapes: list[ListedShape], most: int) -> list[ListedShape]:
+def heaviest(shapes: Sequence[ListedShape], most: int) -> list[ListedShape]:
     return sorted(shapes, key=lambda shape: -abs(shape.weight))[:most]
+
+
+def linear_weights(model: Model) -> dict[str, dict[int, float]]:
+    """For each feature or formula that has a linear term, its weights by expert."""
+    weights: dict[str, dict[int, float]] = {}
+    for number, terms in enumerate(model.terms):
+        for name, weight in (entry for term in terms if isinstance(term, LinearTerm) for entry in term.weights.items()):
+            weights.setdefault(name, {})[number] = weight
+    return weights
+
+
+def local_models(model: Model) -> list[int]:
+    """The experts, if each fires or stays silent by itself, and some class has several."""
+    several = max(map(len, model.experts_by_class)) > 1
+    return list(range(len(model.experts))) if model.classes and several and model.rule.name == "priority" else []
+
+
+def rows_inside(model: Model, shapes: Sequence[ListedShape], data: Rows) -> np.ndarray:
+    """For each shape, the number of its rows, and then of those labelled with each class."""
+    counts = np.zeros((len(shapes), 1 + len(model.classes)), int)
+    if not shapes:
+        return counts
+    term, step = BoxTerm(tuple(Box(1.0, shape.where) for shape in shapes)), max(1, CHUNK_CELLS // len(shapes))
+    for start in range(0, len(data), step):
+        inside = term.memberships(model.columns(data.values[start : start + step]))
+        counts[:, 0] += np.count_nonzero(inside, axis=1)
+        if data.labels is not None:
+            for given in range(len(model.classes)):
+                counts[:, 1 + given] += np.count_nonzero(inside & (data.labels[start : start + step] == given), axis=1)
+    return counts

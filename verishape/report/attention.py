@@ -7,7 +7,7 @@ from verishape.model.wording import counted, listed
 from verishape.report.blocks import TONES, Tone, sentence
 from verishape.report.gate import NOTHING_CHECKED, is_or_are
 from verishape.report.requirements import Requirement, requirements
-from verishape.report.sections.coverage import gap_sentence
+from verishape.report.sections.coverage import finding_sentence
 from verishape.report.sections.performance import drift_subject, notable_drift
 from verishape.result import Result
 from verishape.result.audit import Audit
@@ -75,8 +75,9 @@ def _of_backing(requirement: Requirement) -> Iterator[Alert]:
 
 def _of_coverage(coverage: Coverage) -> Iterator[Alert]:
     tone: Tone = "bad" if coverage.fails_gate else "warn"
-    risks = [(number, gap) for number, gap in enumerate(coverage.gaps, 1) if gap.risky and gap.accepted is None]
-    for number, gap in risks[:SHOWN_GAPS]:
-        yield Alert(tone, "risky gap", f"Gap {number}", gap_sentence(gap), "coverage")
+    numbered = enumerate(coverage.by_finding(), 1)
+    risks = [(number, finding, gaps) for number, (finding, gaps) in numbered if gaps[0].is_open]
+    for number, finding, gaps in risks[:SHOWN_GAPS]:
+        yield Alert(tone, "risky gap", f"Finding {number}", finding_sentence(finding, gaps), "coverage")
     if more := len(risks[SHOWN_GAPS:]):
-        yield Alert(tone, "risky gap", "Gaps", f"{more:,} more {is_or_are(more)} risky and not accepted.", "coverage")
+        yield Alert(tone, "risky gap", "Gaps", f"{counted(more, 'more finding')} {is_or_are(more)} risky.", "coverage")

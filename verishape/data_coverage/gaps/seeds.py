@@ -12,6 +12,8 @@ from verishape.expressions.predicates import TRUE
 from verishape.spec import BoundSpec
 
 DRAWS = 50_000  # inputs drawn to learn which cells `assume` allows
+SMALL_OF_A_PAIR, MOST_OF_A_PAIR = 4, 32  # seeds. The corners of a correlation take many before a hole gets one
+LARGE = 15  # expected rows
 BITS = 16  # a feature's bins are the bits of one such word; the last number is for rows outside the domain
 
 
@@ -21,13 +23,14 @@ class Seed:
     selections: tuple[tuple[Bins, np.ndarray], ...]  # for each feature, the bins chosen
 
 
-def pair_seeds(first: Bins, second: Bins, allowed: np.ndarray | float, *, least: float, most: int) -> Iterator[Seed]:
+def pair_seeds(first: Bins, second: Bins, allowed: np.ndarray | float, *, least: float) -> Iterator[Seed]:
     """Empty rectangles, each the one that adds most expected rows to those before it."""
     choices = first.choices.astype(np.float32)
     free = choices @ first.joint(second) == 0
     choices, free = choices[free.any(axis=1)], free[free.any(axis=1)]
     unclaimed = np.outer(first.shares, second.shares) * len(first.of_row) * allowed
-    for _ in range(most):
+    for number in range(MOST_OF_A_PAIR):
+        least = least if number < SMALL_OF_A_PAIR else max(least, LARGE)
         weights = choices @ unclaimed
         hopeful = (weights * free).sum(axis=1) >= least
         choices, free, weights = choices[hopeful], free[hopeful], weights[hopeful]

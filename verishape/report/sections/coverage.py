@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from verishape.geometry import where_text
+from verishape.geometry import quoted_name, where_text
 from verishape.model import Label
-from verishape.model.wording import counted
+from verishape.model.wording import NAMES_SHOWN, counted, listed
 from verishape.report.blocks import (
     Block,
     Item,
@@ -28,21 +28,30 @@ from verishape.result.coverage import (
     Coverage,
     EmptyRegion,
     Gap,
+    GapFinding,
+    Probe,
+    Stake,
     Support,
     Tail,
     ThinTerm,
     class_text,
 )
 
-FEW = 5  # entries of the lesser lists; gaps that chance explains are shown only to make up this many
+FEW = 5  # entries of the lesser lists
+GAPS_OF_A_FINDING = 2
 LONGEST_REGION = 400
 GAPS_EXPLAINED = (
     "A proof says what the model does, not whether any data backs it. A gap is a box of at most three conditions, "
-    "allowed by the domain and the assumptions, that holds no row; its expected rows are those that it would hold if "
-    "its conditions were independent. It is risky if chance does not explain it, the model reads one of its features, "
-    "and the decision may change inside it or is not that of the nearest rows. Moving those rows in is a sample, and "
-    "no proof."
+    "allowed by the domain and the assumptions, that holds no row. It was found on two thirds of the rows and "
+    "confirmed on the rest. Its expected rows are those that it would hold if its conditions were independent. It is "
+    "risky if something is at stake in it: mostly, that the nearest rows change their class when they are moved in, "
+    "though no proved requirement says that they should. Gaps that tell one story are one finding."
 )
+_STAKES: dict[Stake | None, str] = {
+    "pocket": "at one spot inside, most of the nearest rows change",
+    "labels differ": "most of the nearest rows have another label",
+    "no row to compare": "the assumptions let no row be moved in",
+}
 
 
 def coverage_blocks(coverage: Coverage, *, full: bool = False) -> Iterator[Block]:
@@ -69,19 +78,21 @@ def empty_region_blocks(coverage: Coverage, limit: int | None) -> Iterator[Block
     """A paragraph on the tables, then whatever rests on few rows or none, with at most `limit` entries a list."""
     said = f"Coverage by {counted(coverage.rows, 'row')}{_by_label(coverage.labels, coverage.classes)}."
     if other := coverage.other:
-        said += f" Of the {counted(other.rows, 'row')} held out in {other.name}, {other.in_gaps:,} fall in gaps, "
-        said += f"{other.in_tails:,} in tails and {other.outside_rows:,} outside the domain or assumptions."
+        risky = f" ({other.in_risky_gaps:,} in risky ones)" if other.in_gaps and other.in_risky_gaps is not None else ""
+        said += f" Of the {counted(other.rows, 'row')} held out in {other.name}, {other.in_gaps:,} fall in gaps{risky},"
+        said += f" {other.in_tails:,} in tails and {other.outside_rows:,} outside the domain or assumptions."
     yield paragraph(said)
     title = f"Outside the domain or assumptions, where nothing is proved: {counted(coverage.outside_rows, 'row')}"
     yield from _list(title, (f"{_rows(each.rows, each.first_rows)}: {each.reason}" for each in coverage.outside), limit)
-    yield from _gaps(coverage, every=limit is None)
-    title = f"Tails, which the domain allows beyond the data: {len(coverage.tails):,}"
-    yield from _list(title, (_tail(coverage, tail) for tail in coverage.tails), limit)
+    yield from _findings(coverage, every=limit is None)
+    title = "Tails, which the domain allows beyond the data"
+    yield from _regions(title, coverage.tails, [_tail(coverage, tail) for tail in coverage.tails], limit)
     title = f"Shapes and local models that rest on fewer than {coverage.thin_below} rows"
     title += f": {coverage.thin_count:,} of {coverage.part_count:,}"
     yield from _list(title, (_thin_term(coverage, term) for term in coverage.thin_parts), limit)
-    title = f"Combinations of shapes that inputs can reach and no row visits: {len(coverage.combinations):,}"
-    yield from _list(title, (_combination(coverage, each) for each in coverage.combinations), limit)
+    title = "Combinations of shapes that inputs can reach and no row visits"
+    entries = [_combination(coverage, each) for each in coverage.combinations]
+    yield from _regions(title, coverage.combinations, entries, limit)
 
 
 def support_words(support: Support, classes: Sequence[Label]) -> list[str | Phrase]:
@@ -96,31 +107,73 @@ def support_words(support: Support, classes: Sequence[Label]) -> list[str | Phra
 
 def gap_sentence(gap: Gap) -> str:
     there = f"the model gives {gap.behaviour}" if len(gap.decisions) == 1 else gap.behaviour
+    if gap.stake == "rows change" and gap.trial:
+        there = _changes(gap.trial)
     return f"No data row has {_region_text(gap)}; {there}."
 
 
+def finding_sentence(finding: GapFinding, gaps: Sequence[Gap]) -> str:
+    """Its story, if it has several gaps, and the first of them."""
+    return (f"{_story(finding, gaps)}. " if len(gaps) > 1 else "") + gap_sentence(gaps[0])
+
+
+def _story(finding: GapFinding, gaps: Sequence[Gap]) -> str:
+    *first, last = map(quoted_name, finding.features)
+    names = (
+        listed([*first, last]) if len(first) >= NAMES_SHOWN else " and ".join(filter(None, [", ".join(first), last]))
+    )
+    if finding.move_together:
+        return f"{names} move together, which leaves {counted(len(gaps), 'gap')}"
+    return f"{counted(len(gaps), 'gap')} in {names}"
+
+
 def _list(title: str, entries: Iterable[Words | Item], limit: int | None) -> Iterator[Block]:
-    if listed := list(entries):
-        yield from (heading(title), bullets(listed[:limit]), *left_out(len(listed) - len(listed[:limit])))
+    if every := list(entries):
+        yield from (heading(title), bullets(every[:limit]), *left_out(len(every) - len(every[:limit])))
 
 
-def _gaps(coverage: Coverage, *, every: bool) -> Iterator[Block]:
-    gaps, surprising = coverage.gaps, sum(gap.surprising for gap in coverage.gaps)
-    accepted = sum(gap.surprising and gap.accepted is not None for gap in gaps)
-    found = f"{surprising:,} too large for chance, {len(coverage.open_risks):,} of them risky"
-    found += f" and {accepted:,} accepted" if accepted else ""
-    yield heading(f"Gaps in the data: {found if surprising else 'none is too large for chance'}")
-    if shown := gaps if every else gaps[: min(SHOWN, max(surprising, FEW))]:
-        yield bullets((_gap(coverage, gap) for gap in shown), first_number=1)
-        yield from left_out(len(gaps) - len(shown))
+def _regions(title: str, regions: Sequence[EmptyRegion], entries: list[Item], limit: int | None) -> Iterator[Block]:
+    """Those in which something is at stake come first, and a short list has no others but to show one."""
+    at_stake = sum(region.stake is not None for region in regions)
+    counts = f"{len(regions):,}" + f", with something at stake in {at_stake:,}" * bool(at_stake)
+    return _list(f"{title}: {counts}", entries, limit and min(limit, max(at_stake, 1)))
+
+
+def _findings(coverage: Coverage, *, every: bool) -> Iterator[Block]:
+    findings = coverage.by_finding()
+    risky = sum(gaps[0].is_open for _, gaps in findings)
+    found = f"{counted(len(findings), 'finding')}, {f'{risky:,}' if risky else 'none'} risky"
+    yield heading(f"Gaps in the data: {found if findings else 'none is too large for chance'}")
+    if shown := findings[: None if every else SHOWN]:
+        most = None if every else GAPS_OF_A_FINDING
+        yield bullets((_finding(coverage, finding, gaps, most) for finding, gaps in shown), first_number=1)
+        yield from left_out(len(findings) - len(shown))
+    unconfirmed = [_gap(coverage, gap) for gap in coverage.gaps if every and not gap.surprising]
+    yield from _list("Empty boxes that were not confirmed", unconfirmed, None)
+
+
+def _finding(coverage: Coverage, finding: GapFinding, gaps: list[Gap], most: int | None) -> Item:
+    if len(gaps) == 1:
+        return _gap(coverage, gaps[0])
+    lines: list[Words] = []
+    for gap in gaps[:most]:
+        evidence = [phrase.text for phrase in _evidence(coverage, gap)]
+        lines.append([*_standing(coverage, gap), ": ", code(_region_text(gap))])
+        lines.append(quiet("; ".join([_expected(gap), *[gap.behaviour] * (len(gap.decisions) < 2), *evidence])))
+    if rest := gaps[len(gaps[:most]) :]:
+        risky = sum(gap.is_open for gap in rest)
+        lines.append(f"and {len(rest):,} more" + f", {risky:,} of them risky" * bool(risky))
+    return item(strong(_story(finding, gaps)), *lines)
 
 
 def _gap(coverage: Coverage, gap: Gap) -> Item:
-    is_open = gap in coverage.open_risks
-    standing = Phrase(gap.standing, ("bad" if coverage.gated else "warn") if is_open else "neutral")
-    reason = "" if gap.accepted is None else f" ({gap.accepted.strip()})"
-    verdict: Words = [standing, f"{reason}: {_expected(gap)}; {gap.behaviour}"]
+    verdict = [*_standing(coverage, gap), f": {_expected(gap)}; {gap.behaviour}"]
     return item(code(_region_text(gap)), verdict, *_evidence(coverage, gap))
+
+
+def _standing(coverage: Coverage, gap: Gap) -> list[str | Phrase]:
+    badge = Phrase(gap.standing, ("bad" if coverage.gated else "warn") if gap.is_open else "neutral")
+    return [badge] if gap.accepted is None else [badge, f" ({gap.accepted.strip()})"]
 
 
 def _tail(coverage: Coverage, tail: Tail) -> Item:
@@ -140,18 +193,30 @@ def _combination(coverage: Coverage, combination: Combination) -> Item:
 
 
 def _evidence(coverage: Coverage, region: EmptyRegion) -> Iterator[Phrase]:
-    if probe := region.trial:
-        changes = counted(probe.changed, "decision") if probe.changed else "no decision"
-        label, before, after = max(zip(coverage.classes, probe.before, probe.after, strict=True), key=_gain)
-        shift = f" ({class_text(label)}: from {before:,} to {after:,})" if before != after else ""
-        yield quiet(f"moving the {counted(sum(probe.after), 'nearest row')} in changes {changes}{shift}")
+    if region.within:
+        noun = "requirement" + "s" * (len(region.within) > 1)
+        yield quiet(f"it lies within the proved {noun} {', '.join(region.within)}")
+    elif probe := region.trial:
+        yield quiet(_changes(probe) + _largest_gain(coverage.classes, probe))
+    if region.stake in _STAKES:
+        yield quiet(_STAKES[region.stake])
     if region.other_rows:
         errors = "" if region.other_errors is None else f", {region.other_errors:,} predicted wrongly"
         yield quiet(f"{counted(region.other_rows, 'held-out row')} inside{errors}")
 
 
-def _gain(counts: tuple[Label, int, int]) -> int:
-    return counts[2] - counts[1]
+def _changes(probe: Probe) -> str:
+    noun, much = ("decision", "") if probe.after else ("prediction", " by much")
+    changes = (counted(probe.changed, noun) if probe.changed else f"no {noun}") + much
+    required = f", {probe.required:,} of them as a proved requirement demands" if probe.required else ""
+    return f"moving the {counted(probe.moved, 'nearest row')} in changes {changes}{required}"
+
+
+def _largest_gain(classes: Sequence[Label], probe: Probe) -> str:
+    if probe.before == probe.after:
+        return ""
+    label, before, after = max(zip(classes, probe.before, probe.after, strict=True), key=lambda own: own[2] - own[1])
+    return f" ({class_text(label)}: from {before:,} to {after:,})"
 
 
 def _region_text(region: Gap | Tail) -> str:

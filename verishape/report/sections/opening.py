@@ -30,8 +30,8 @@ def banner(result: Result) -> Banner:
     title, tone = headline(result)
     counts = verdict_counts(result).items()
     tiles = [Tile(f"{count:,}", str(verdict), VERDICT_TONES[verdict]) for verdict, count in counts]
-    if result.coverage and (risks := len(result.coverage.open_risks)):
-        noun = "risky gaps" if risks > 1 else "risky gap"
+    if result.coverage and (risks := sum(gaps[0].is_open for _, gaps in result.coverage.by_finding())):
+        noun = "findings of risky gaps" if risks > 1 else "finding of risky gaps"
         tiles.append(Tile(f"{risks:,}", noun, "bad" if result.coverage.fails_gate else "warn"))
     return Banner(title, synopsis(result), tone, tuple(tiles))
 
