@@ -20,7 +20,8 @@ if __name__ == "__main__":
     frame, _ = train_test_split(frame, test_size=0.3, stratify=frame.iloc[:, -1], random_state=0)
     X, signs = frame.iloc[:, :-1].to_numpy(float), np.where(frame.iloc[:, -1] == frame.iloc[0, -1], 1.0, -1.0)
     shapes = [column > cut for column in X.T for cut in np.quantile(column, np.arange(1, CUTS + 1) / (CUTS + 1))]
-    programme = Programme(np.array([np.ones(len(X)), *shapes]) * signs, np.ones(len(X)), BUDGET)
+    either_sign = [sign * shape for shape in shapes for sign in (1.0, -1.0)]
+    programme = Programme(np.array([np.ones(len(X)), *either_sign]) * signs, np.ones(len(X)), BUDGET)
     print(f"{len(X):,} rows, {len(shapes)} half-spaces, budget {BUDGET:g}")
     for solve in (solve_hinge, solve_with_cvxpy):
         start = time.process_time()

@@ -6,7 +6,7 @@ from prover_cases import model_of
 
 import verishape as vs
 from verishape.geometry import Condition
-from verishape.learn.shapes.atoms import composed_model
+from verishape.learn.shapes.assembly import assembled_model
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -30,5 +30,5 @@ def test_no_shape_stands_beside_its_complement(seed):
 def test_shapes_that_have_become_one_are_added_up():
     blank = model_of("ab", {"intercept": 0})
     same, other = {"a": Condition(gt=1)}, {"b": Condition(gt=1)}
-    (expert,) = composed_model(blank, [same, other, dict(same)], np.array([0.5, 1, 1.5, 1])).experts
+    (expert,) = assembled_model(blank, [same, other, dict(same)], np.array([0.5, 1, 1.5, 1])).experts
     assert [(box.weight, box.where) for box in expert.boxes] == [(2, same), (1.5, other)]

@@ -11,9 +11,9 @@ import verishape as vs
 from verishape.learn.shapes.hinge import Programme, solve_hinge, solve_with_cvxpy
 
 
-def programme(columns, signs, budget, costs=None, **more):
-    design = np.vstack([np.ones(len(signs)), columns]) * signs
-    return Programme(design, np.ones(len(signs)) if costs is None else costs, budget, **more)
+def programme(columns, signs, budget, costs=None, nonnegative=False):
+    design = np.vstack([np.ones(len(signs)), columns, *([] if nonnegative else [-1.0 * columns])]) * signs
+    return Programme(design, np.ones(len(signs)) if costs is None else costs, budget)
 
 
 @pytest.mark.parametrize("solve", [solve_hinge, solve_with_cvxpy])
@@ -32,7 +32,7 @@ def test_the_interior_point_method_reaches_cvxpys_optimum(seed):
     ours = solve_hinge(problem)
     assert ours.value == pytest.approx(solve_with_cvxpy(problem).value, abs=1e-5 * costs.sum())
     assert np.abs(ours.weights[1:]).sum() <= budget * (1 + 1e-9)
-    assert not problem.nonnegative or ours.weights[1:].min() >= 0
+    assert ours.weights[1:].min() >= 0
 
 
 def test_nested_half_spaces_in_any_order_and_direction_reach_the_same_optimum():

@@ -24,7 +24,7 @@ from verishape.tables.unsuitable import IdentifierWarning
 
 if TYPE_CHECKING:
     from verishape.learn.enforcement import Enforcement
-    from verishape.learn.shapes.path import SizeStep
+    from verishape.learn.shapes.size_path import SizeStep
 
 ESTIMATORS = {"shapes": "ShapeClassifier", "local": "LocalEnsembleClassifier"}
 

@@ -1,16 +1,18 @@
-"""A weighted sum of shapes while it is being learnt, and what its two searches share."""
+"""A weighted sum of shapes while it is being learnt, and what the searches share."""
 
 import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from verishape.learn.shapes.atoms import Atom
+from verishape.learn.shapes.assembly import Shape
+from verishape.learn.shapes.losses import Loss
 
-# From the sums of each kind of amount over a shape, and its number of sides, to how good the shape is.
+# From the sums of each kind of amount over a shape, and its number of faces, to how good the shape is.
 Merit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 MERGE_FROM = 2_000
 
@@ -18,19 +20,19 @@ MERGE_FROM = 2_000
 class Dictionary(Protocol):
     """The shapes to choose from. What stands for a shape is the dictionary's own business."""
 
-    def atom(self, shape: Any) -> Atom:
+    def in_model(self, shape: Any) -> Shape:
         """The shape in the terms of the model file."""
 
     def column(self, shape: Any) -> np.ndarray:
         """The shape's value at each training row."""
 
     def size(self, shape: Any) -> float:
-        """Its number of sides, by which it is penalised."""
+        """Its number of faces, by which it is penalised."""
 
     def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[Any]:
         """Shapes of high merit for a weight of this sign. A wide search is slower, and misses less."""
 
-    def improve(self, shape: Any, benefits: np.ndarray, sign: int, side_cost: float) -> Any:
+    def improve(self, shape: Any, benefits: np.ndarray, sign: int, face_cost: float) -> Any:
         """A similar shape that holds more benefit, or else this one."""
 
 
@@ -46,6 +48,8 @@ class Infeasible(Exception):
 
 
 class Deadline:
+    """A time limit, which may be a share of a longer one."""
+
     def __init__(self, seconds: float | None, whole: "Deadline | None" = None) -> None:
         self._end, self._whole = math.inf if seconds is None else time.monotonic() + seconds, whole
         self.cut_short = False  # whether it, or a share of it, has stopped some work
@@ -101,33 +105,41 @@ class Composition:
             np.append(self.weights, other.weights[1:]),
         )
 
-    def design(self, labels: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The matrix that takes weights to margins, its rows' costs, and each training row's place in it.
+    def merged(self, problem: "Problem") -> tuple["Composition", "Problem", np.ndarray]:
+        """On a large table, rows with one label and the same shapes as one row. Last comes each row's new place."""
+        if len(problem.labels) <= MERGE_FROM:
+            return self, problem, np.arange(len(problem.labels))
+        keys = problem.row_signs.copy()
+        for factor, column in zip(np.random.default_rng(0).random(len(self)), self.columns, strict=True):
+            keys += factor * column
+        distinct, group = np.unique(keys, return_inverse=True)
+        first = np.empty(len(distinct), int)
+        first[group] = np.arange(len(group))
+        smaller = replace(problem, labels=problem.labels[first], costs=np.bincount(group, problem.costs))
+        return replace(self, columns=self.columns[:, first]), smaller, group
 
-        On large tables, rows with one label and the same shapes become one.
-        """
-        columns, group = self.columns, np.arange(len(labels))
-        if len(labels) > MERGE_FROM:
-            keys = labels.copy()
-            for factor, column in zip(np.random.default_rng(0).random(len(self)), columns, strict=True):
-                keys += factor * column
-            distinct, group = np.unique(keys, return_inverse=True)
-            first = np.empty(len(distinct), int)
-            first[group] = np.arange(len(group))
-            columns, labels, costs = columns[:, first], labels[first], np.bincount(group, costs)
-        return np.vstack([labels, columns * self.signs[:, None] * labels]), costs, group
+    def design(self, problem: "Problem") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of two classes: the matrix that takes weights to margins, its rows' costs, and each row's place in it."""
+        current, problem, group = self.merged(problem)
+        lines = np.vstack([problem.row_signs, current.columns * self.signs[:, None] * problem.row_signs])
+        return lines, problem.costs, group
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Problem:
     """What a search works on. A held-out row costs nothing."""
 
     dictionary: Dictionary
-    labels: np.ndarray  # +1 or -1
+    labels: np.ndarray
     costs: np.ndarray
     limit: int  # of shapes
     signs: tuple[int, ...]  # that a weight may have
     deadline: Deadline
+
+    @cached_property
+    def row_signs(self) -> np.ndarray:
+        """Of two classes: 1 for a row of the second, and -1 for one of the first."""
+        return 2.0 * self.labels - 1
 
     def composed(self, terms: Sequence[tuple[Any, int]]) -> Composition:
         """These shapes and signs, with no weight yet."""
@@ -156,9 +168,7 @@ class Task:
                 fresh.append(k)
         return found.keep(np.array(fresh, int))
 
-    def refined(
-        self, current: Composition, loss: Callable[[np.ndarray], np.ndarray], side_cost: Callable[[float], float]
-    ) -> Composition:
+    def refined(self, current: Composition, loss: Loss, face_cost: Callable[[float], float]) -> Composition:
         """Move each shape's edges in turn to lower the loss, with all weights as they are."""
         shapes, columns, sizes = list(current.shapes), current.columns.copy(), current.sizes.copy()
         scores = current.scores()
@@ -166,8 +176,8 @@ class Task:
             if self.deadline.passed():
                 break
             rest = scores - weight * columns[k]
-            benefits = self.costs * (loss(self.labels * rest) - loss(self.labels * (rest + weight)))
-            better = self.dictionary.improve(shapes[k], benefits, int(current.signs[k]), side_cost(abs(weight)))
+            benefits = self.costs * (loss(rest, self.labels) - loss(rest + weight, self.labels))
+            better = self.dictionary.improve(shapes[k], benefits, int(current.signs[k]), face_cost(abs(weight)))
             if better in shapes:
                 continue
             column = self.dictionary.column(better)
@@ -183,19 +193,16 @@ def _effect(sign: int, column: np.ndarray) -> tuple[int, bytes]:
     return (-sign, (~column).tobytes()) if column.dtype == bool and column[0] else (sign, column.tobytes())
 
 
-class Search(Protocol):
+class ShapeSearch(Protocol):
     """One loss at one strength of regularisation."""
 
-    def loss(self, margins: np.ndarray) -> np.ndarray: ...
+    def loss(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray: ...
 
     def run(self, start: Composition, *, thorough: bool = False) -> Composition:
         """The best composition that can be found from this one."""
 
     def refit(self, current: Composition, extra: Constraints | None = None) -> Composition:
         """The best weights for these shapes. A shape that gets no weight stays."""
-
-    def pruned(self, current: Composition) -> Composition:
-        """Refitted, with no more shapes than the task's limit."""
 
 
 def weight_limits(current: Composition, budget: float | None, extra: Constraints | None) -> Constraints:

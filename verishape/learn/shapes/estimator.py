@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -17,18 +17,18 @@ from verishape.learn.enforcement import Enforcer
 from verishape.learn.shapes import DICTIONARIES
 from verishape.learn.shapes.composition import Deadline
 from verishape.learn.shapes.finishing import frozen, tidied
-from verishape.learn.shapes.learner import Learner, Settings
-from verishape.learn.shapes.obeying import Obedience
+from verishape.learn.shapes.learner import Learner, Recall, ShapeOptions
 from verishape.learn.shapes.own_shapes import own_shapes
-from verishape.learn.shapes.path import SizeStep, size_path
 from verishape.learn.shapes.sample import Sample
-from verishape.learn.training_set import TrainingSet
-from verishape.model import Expert, Model
-from verishape.model.wording import label_text
+from verishape.learn.shapes.size_path import SizeStep, size_path
+from verishape.learn.shapes.under_spec import Retraining
+from verishape.model import Model
 
 MAX_SHAPES = 1_000
+PLAIN_SHARE = 0.4  # of the time limit under a spec, for the model that is first trained without it
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ShapeClassifier(ModelClassifier):
     """A weighted sum of a few shapes, whose sign is the class.
 
@@ -71,54 +71,33 @@ class ShapeClassifier(ModelClassifier):
         "random_state": SEED,
     }
 
-    def __init__(
-        self,
-        *,
-        max_shapes: int | None = 20,
-        max_conditions: int | None = 3,
-        dictionary: Any = "boxes",
-        loss: str = "logistic",
-        budget: float | None = None,
-        nonnegative: bool = False,
-        solver: str = "interior",
-        width: float | None = None,
-        class_weight: Any = None,
-        min_recall: Any = None,
-        time_limit: float | None = None,
-        spec: Any = None,
-        random_state: Any = 0,
-        verbose: Any = False,
-    ) -> None:
-        self.max_shapes = max_shapes
-        self.max_conditions = max_conditions
-        self.dictionary = dictionary
-        self.loss = loss
-        self.budget = budget
-        self.nonnegative = nonnegative
-        self.solver = solver
-        self.width = width
-        self.class_weight = class_weight
-        self.min_recall = min_recall
-        self.time_limit = time_limit
-        self.spec = spec
-        self.random_state = random_state
-        self.verbose = verbose
+    max_shapes: int | None = 20
+    max_conditions: int | None = 3
+    dictionary: Any = "boxes"
+    loss: str = "logistic"
+    budget: float | None = None
+    nonnegative: bool = False
+    solver: str = "interior"
+    width: float | None = None
+    class_weight: Any = None
+    min_recall: Any = None
+    time_limit: float | None = None
+    spec: Any = None
+    random_state: Any = 0
+    verbose: Any = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "ShapeClassifier":
-        data, learner = self._learner(X, y, sample_weight)
-        enforcer = None if self.spec is None else Enforcer(self.spec, data, progress=self._progress)
-        first = replace(learner, deadline=learner.deadline.share(0.4)) if enforcer else learner
+        learner = self._learner(X, y, sample_weight)
+        enforcer = None if self.spec is None else Enforcer(self.spec, learner.data, progress=self._progress)
+        first = replace(learner, deadline=learner.deadline.share(PLAIN_SHARE)) if enforcer else learner
         model, enforcement = frozen(first, tidied(first, first.draft())), None
         if enforcer:
-            model, enforcement = enforcer.run(model, Obedience(learner, enforcer, model).retrain)
-        expert = model.experts[0]
-        weights = [*(box.weight for box in expert.boxes), *(expert.kernels.weights if expert.kernels else ())]
-        self.model_, self.budget_, self.enforcement_ = (
-            self._recorded(model, enforcer),
-            float(np.abs(weights).sum()),
-            enforcement,
+            model, enforcement = enforcer.run(model, Retraining(learner, enforcer, model).retrain)
+        self.model_, self.enforcement_ = self._recorded(model, enforcer), enforcement
+        self.budget_ = float(
+            sum(abs(weight) for terms in model.terms for term in terms for weight, _ in term.regions())
         )
-        self._warn(data, learner)
+        self._warn(learner)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -130,16 +109,16 @@ class ShapeClassifier(ModelClassifier):
 
     def size_path(self, X: Any, y: Any, sample_weight: Any = None) -> list[SizeStep]:
         """Held-out accuracy for each number of shapes, without any spec. The estimator is left as it is."""
-        return size_path(type(self)(**self.get_params())._learner(X, y, sample_weight)[1])
+        return size_path(type(self)(**self.get_params())._learner(X, y, sample_weight))
 
-    def _learner(self, X: Any, y: Any, sample_weight: Any) -> tuple[TrainingSet, Learner]:
+    def _learner(self, X: Any, y: Any, sample_weight: Any) -> Learner:
         self._check_parameters()
         if self.solver == "cvxpy" and self.loss != "hinge":
             raise InputError("solver='cvxpy' solves the hinge loss's linear programme, so it needs loss='hinge'.")
         deadline = Deadline(self.time_limit)
         data = self._training_set(X, y, sample_weight)
-        blank, totals = data.model([Expert(0.0)]), np.bincount(data.labels, data.weights)
-        settings = Settings(
+        blank, totals = data.blank, np.bincount(data.labels, data.weights)
+        options = ShapeOptions(
             limit=self.max_shapes or MAX_SHAPES,
             max_conditions=self.max_conditions or len(data.features),
             dictionary=self.dictionary if isinstance(self.dictionary, str) else own_shapes(self.dictionary, blank),
@@ -152,34 +131,33 @@ class ShapeClassifier(ModelClassifier):
             recall=_recall(self.min_recall, blank, totals),
             seed=check_random_state(self.random_state).randint(2**31),
         )
-        sample = Sample.of(data.values, data.labels, data.weights)
-        return data, Learner(settings, blank, sample, deadline, self._progress)
+        return Learner(options, data, Sample.of(data), deadline, self._progress)
 
-    def _warn(self, data: TrainingSet, learner: Learner) -> None:
+    def _warn(self, learner: Learner) -> None:
         messages = []
         if learner.deadline.cut_short:
             messages.append(
                 f"the search stopped at the time limit of {self.time_limit:g} s, with the best model so far."
             )
-        if len(given := np.unique(self.model_.decide(data.values))) == 1:
+        if len(given := np.unique(self.model_.decide(learner.data.inputs))) == 1:
             messages.append(
-                f"every training row gets {label_text(data.classes[int(given[0])])}: the shapes tell too little. "
+                f"every training row gets {learner.data.classes_text(given)}: the shapes tell too little. "
                 "If the other class is rare, set class_weight or min_recall."
             )
         for message in messages:
             warnings.warn(message, VerishapeWarning, stacklevel=3)
 
 
-def _class_costs(given: Any, blank: Model, totals: np.ndarray) -> tuple[float, float]:
+def _class_costs(given: Any, blank: Model, totals: np.ndarray) -> np.ndarray:
     costs = 1 / totals if given == "balanced" else np.ones(2)
     for label, weight in given.items() if isinstance(given, Mapping) else ():
         if not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
             raise InputError(f"the weight of the class {label!r} must be a positive number, not {weight!r}.")
         costs[blank.class_index(label)] = weight
-    return float(costs[0]), float(costs[1])
+    return costs
 
 
-def _recall(given: Any, blank: Model, totals: np.ndarray) -> tuple[int, float] | None:
+def _recall(given: Any, blank: Model, totals: np.ndarray) -> Recall | None:
     if given is None:
         return None
     shares = given if isinstance(given, Mapping) else {blank.classes[int(totals[1] <= totals[0])]: given}
@@ -188,4 +166,4 @@ def _recall(given: Any, blank: Model, totals: np.ndarray) -> tuple[int, float] |
     ((label, share),) = shares.items()
     if not (isinstance(share, Real) and 0 < float(share) <= 1):
         raise InputError(f"min_recall is a share above 0 and at most 1, such as 0.95, not {share!r}.")
-    return 2 * blank.class_index(label) - 1, float(share)
+    return Recall(blank.class_index(label), float(share))

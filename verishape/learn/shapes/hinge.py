@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from verishape.errors import InternalError
 from verishape.learn.shapes.composition import Constraints, Infeasible
@@ -15,22 +15,17 @@ TOLERANCE = 1e-8
 ACCEPTABLE_GAP = 1e-4
 
 
-def hinge_loss(margins: np.ndarray) -> np.ndarray:
-    return np.maximum(1 - margins, 0)
-
-
 @dataclass(frozen=True, eq=False)
 class Programme:
-    """Minimise `costs @ hinge_loss(w @ design) + l1 * norm`, where `norm = sum(abs(w[1:])) <= budget`."""
+    """Minimise `costs @ max(1 - w @ design, 0) + l1 * sum(w[1:])`, with `w[1:] >= 0` and `sum(w[1:]) <= budget`."""
 
     design: np.ndarray  # a line for the intercept, then one for each shape; each row's entries times its label
     costs: np.ndarray  # positive
     budget: float
-    nonnegative: bool = False
     l1: float = 0.0
 
     def value(self, weights: np.ndarray) -> float:
-        return float(self.costs @ hinge_loss(weights @ self.design) + self.l1 * np.abs(weights[1:]).sum())
+        return float(self.costs @ np.maximum(1 - weights @ self.design, 0) + self.l1 * np.abs(weights[1:]).sum())
 
 
 class Solution(NamedTuple):
@@ -47,7 +42,7 @@ def solve_with_cvxpy(programme: Programme, extra: Constraints | None = None) -> 
     margins = programme.design.T @ weights + slack >= 1
     norm = cp.norm1(weights[1:]) if weights.size > 1 else cp.Constant(0)
     constraints = [margins, norm <= programme.budget]
-    if programme.nonnegative and weights.size > 1:
+    if weights.size > 1:
         constraints.append(weights[1:] >= 0)
     if extra and len(extra.bounds):
         constraints.append(extra.normals @ weights >= extra.bounds)
@@ -69,7 +64,7 @@ def solve_hinge(programme: Programme) -> Solution:
         if path.converged():
             break
         path.advance()
-    return _checked(programme, path.lift @ path.x, path.dual[: len(programme.costs)], path.lower_bound())
+    return _checked(programme, path.x, path.dual[: len(programme.costs)], path.lower_bound())
 
 
 def _intercept_only(programme: Programme) -> Solution:
@@ -91,24 +86,22 @@ def _checked(programme: Programme, weights: np.ndarray, duals: np.ndarray, claim
 
 
 class _CentralPath:
-    """The unknowns `x` are the intercept and the parts of each weight above and below zero.
+    """The unknowns `x` are the intercept and the weights.
 
     `slack` and `dual` pair up, in three runs: each row's surplus margin, each row's loss, and the limits on `x`.
     """
 
     def __init__(self, programme: Programme) -> None:
         self.design, self.costs = Design(programme.design), programme.costs
-        identity = sparse.eye_array(len(programme.design), format="csc")
-        self.lift = identity if programme.nonnegative else sparse.hstack([identity, -identity[:, 1:]], format="csc")
-        parts, self.rows = self.lift.shape[1] - 1, len(self.costs)
-        self.budget, self.linear = programme.budget, np.append(0, np.full(parts, programme.l1))
-        share = min(self.budget, parts) / (parts + 1)
-        self.x = np.append(0, np.full(parts, share))
-        margins = self.design.margins(self.lift @ self.x)
-        losses = hinge_loss(margins) + 1
-        limits = np.append(self.x[1:], self.budget - parts * share)
+        shapes, self.rows = len(programme.design) - 1, len(self.costs)
+        self.budget, self.linear = programme.budget, np.append(0, np.full(shapes, programme.l1))
+        share = min(self.budget, shapes) / (shapes + 1)
+        self.x = np.append(0, np.full(shapes, share))
+        margins = self.design.margins(self.x)
+        losses = np.maximum(1 - margins, 0) + 1
+        limits = np.append(self.x[1:], self.budget - shapes * share)
         self.slack = np.concatenate([margins + losses - 1, losses, limits])
-        self.dual = np.concatenate([self.costs / 2, self.costs / 2, self.costs.sum() / (2 * parts * limits)])
+        self.dual = np.concatenate([self.costs / 2, self.costs / 2, self.costs.sum() / (2 * shapes * limits)])
 
     def lower_bound(self) -> float:
         return float(self.dual[: self.rows].sum() - self.budget * self.dual[-1])
@@ -126,23 +119,22 @@ class _CentralPath:
             surplus, loss, limit = self._runs(target / self.dual)
             push = self._pulled(row_scale * (surplus - loss), limit_scale * limit) + residual
             dx = linalg.cho_solve(factor, push, check_finite=False)
-            rows = row_scale * (surplus - loss - self.design.margins(self.lift @ dx))
+            rows = row_scale * (surplus - loss - self.design.margins(dx))
             d_dual = np.concatenate([rows, -rows, limit_scale * (limit - np.append(dx[1:], -dx[1:].sum()))])
             return dx, (target - self.slack * d_dual) / self.dual, d_dual
 
         products = self.slack * self.dual
         _, d_slack, d_dual = direction(-products)
-        reached = (self.slack + _reach(self.slack, d_slack) * d_slack) @ (
-            self.dual + _reach(self.dual, d_dual) * d_dual
-        )
-        centre = (reached / products.sum()) ** 3 * products.mean()
+        slack = self.slack + _longest_step(self.slack, d_slack) * d_slack
+        dual = self.dual + _longest_step(self.dual, d_dual) * d_dual
+        centre = (slack @ dual / products.sum()) ** 3 * products.mean()
         dx, d_slack, d_dual = direction(centre - products - d_slack * d_dual)
-        step = 0.99 * _reach(self.slack, d_slack)
+        step = 0.99 * _longest_step(self.slack, d_slack)
         self.x, self.slack = self.x + step * dx, self.slack + step * d_slack
-        self.dual = self.dual + 0.99 * _reach(self.dual, d_dual) * d_dual
+        self.dual = self.dual + 0.99 * _longest_step(self.dual, d_dual) * d_dual
 
     def _factor(self, row_scale: np.ndarray, limit_scale: np.ndarray) -> tuple[np.ndarray, bool]:
-        normal = self.lift.T @ (self.lift.T @ self.design.gram(row_scale)).T
+        normal = self.design.gram(row_scale).T.copy()
         normal[1:, 1:] += np.diag(limit_scale[:-1]) + limit_scale[-1]
         for jitter in (1e-14, 1e-11, 1e-8):  # shapes are often linearly dependent
             try:
@@ -155,13 +147,13 @@ class _CentralPath:
         return [values[: self.rows], values[self.rows : 2 * self.rows], values[2 * self.rows :]]
 
     def _pulled(self, rows: np.ndarray, limits: np.ndarray) -> np.ndarray:
-        return self.lift.T @ self.design.sums(rows) + np.append(0, limits[:-1] - limits[-1])
+        return self.design.sums(rows) + np.append(0, limits[:-1] - limits[-1])
 
     def _residual(self) -> np.ndarray:
         rows, _, limits = self._runs(self.dual)
         return self._pulled(rows, limits) - self.linear
 
 
-def _reach(values: np.ndarray, change: np.ndarray) -> float:
+def _longest_step(values: np.ndarray, change: np.ndarray) -> float:
     """The longest step, up to 1, that keeps the values positive."""
     return 1 / max(1.0, float(np.max(-change / values)))

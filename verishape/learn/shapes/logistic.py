@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 from scipy.special import expit
 
 from verishape.learn.shapes.composition import Constraints, Infeasible
+from verishape.learn.shapes.losses import softplus
 
 MAX_STEPS = 60
 
@@ -16,10 +17,6 @@ class Optimum(NamedTuple):
     weights: np.ndarray
     value: float
     hessian: np.ndarray
-
-
-def logistic_loss(margins: np.ndarray) -> np.ndarray:
-    return np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))
 
 
 def minimise_logistic(
@@ -32,10 +29,10 @@ def minimise_logistic(
     ridge: np.ndarray,
     tolerance: float = 1e-2,
 ) -> Optimum:
-    """Minimise `costs @ loss(w @ design) + linear @ w + ridge @ w**2 / 2`."""
+    """Minimise `costs @ softplus(-w @ design) + linear @ w + ridge @ w**2 / 2`."""
 
     def objective(w: np.ndarray) -> float:
-        return float(costs @ logistic_loss(w @ design) + (linear + ridge * w / 2) @ w)
+        return float(costs @ softplus(-(w @ design)) + (linear + ridge * w / 2) @ w)
 
     normals, bounds = constraints
     weights = start

@@ -1,16 +1,18 @@
 """Numbers that people can read: the shortest thresholds and the coarsest weights that keep the fit."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as with_fields
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from verishape.geometry import Where
-from verishape.learn.shapes.atoms import Bump
-from verishape.learn.shapes.composition import Composition, Constraints, Infeasible, Task
+from verishape.learn.shapes.assembly import KernelShape
+from verishape.learn.shapes.composition import Composition, Constraints, Infeasible, Problem
+from verishape.learn.shapes.losses import Loss, margins
 from verishape.model import Model
 from verishape.numeric.short import places_for, roundest
 
@@ -19,27 +21,29 @@ SHARE_OF_LOSS, AMOUNT_OF_LOSS = 5e-4, 0.02
 SHARE_OF_SPREAD = 0.03  # of the scores, by which rounding the weights may move them
 COARSEST_BITS, FINEST_BITS = 4, 20
 
-Loss = Callable[[np.ndarray], np.ndarray]
-
 
 def shortened(
-    current: Composition, task: Task, loss: Loss, blank: Model, rows: np.ndarray, fixed: Collection[str]
+    current: Composition, problem: Problem, loss: Loss, blank: Model, rows: np.ndarray, fixed: Collection[str]
 ) -> Composition:
-    """Give each threshold of a composition of atoms its fewest digits. The features in `fixed` keep theirs."""
+    """Give each threshold of a draft's shapes its fewest digits. The features in `fixed` keep theirs."""
     boxes, columns, scores = list(current.shapes), current.columns.copy(), current.scores()
-    allowance = _allowance(task.costs @ loss(task.labels * scores))
+    allowance = _allowance(problem.costs @ loss(scores, problem.labels))
     for k, weight in enumerate(current.signed_weights):
-        if isinstance(boxes[k], Bump):
+        if isinstance(boxes[k], KernelShape):
             continue
         rest = scores - weight * columns[k]
-        without, within = task.labels * rest, task.labels * (rest + weight)
-        harms = task.costs * np.array([loss(within) - loss(without), (within < 0).astype(float) - (without < 0)])
+        without, within = (_loss_and_error(loss, each, problem.labels) for each in (rest, rest + weight))
+        harms = problem.costs * (within - without)
         for name in [name for name in boxes[k] if name not in fixed]:
             for end in ("gt", "le"):
                 boxes[k] = _shorter(boxes[k], name, end, blank, rows, harms, allowance)
         columns[k] = blank.inside(boxes[k], rows)
         scores = rest + weight * columns[k]
     return replace(current, shapes=tuple(boxes), columns=columns)
+
+
+def _loss_and_error(loss: Loss, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.array([loss(scores, labels), margins(scores, labels) < 0])
 
 
 def _shorter(
@@ -74,27 +78,26 @@ def _roundings(value: float, span: float) -> Iterator[float]:
         yield rounded
 
 
-def _allowance(total_loss: float) -> float:
+def _allowance(total_loss: Any) -> Any:
     return SHARE_OF_LOSS * total_loss + AMOUNT_OF_LOSS
 
 
-def on_a_grid(current: Composition, task: Task, loss: Loss, limits: Constraints) -> Composition:
+def on_a_grid(current: Composition, problem: Problem, loss: Loss, limits: Constraints) -> Composition:
     """Weights that are multiples of a power of two, with the intercept half a step off.
 
     Sums of boxes are then exact in floating point, in any order, and no input has a score of 0.
     """
-    design, costs, _ = current.design(task.labels, task.costs)
-    before = current.weights @ design
-    total, errors = costs @ loss(before), costs @ (before < 0)
-    leeway = SHARE_OF_SPREAD**2 * (costs @ before**2)
+    merged, problem, _ = current.merged(problem)
+    before, costs = merged.scores(), problem.costs
+    totals = _loss_and_error(loss, before, problem.labels) @ costs
     top = math.ceil(math.log2(max(np.abs(current.weights).max(), 1e-3)))
     best = None
     for bits in range(COARSEST_BITS, FINEST_BITS + 1):
         if (weights := _nearest_within(current.weights, 2.0 ** (top - bits), limits)) is None:
             continue
-        best, margins = weights, weights @ design
-        fits = costs @ loss(margins) <= total + _allowance(total) and costs @ (margins - before) ** 2 <= leeway
-        if fits and costs @ (margins < 0) <= errors + _allowance(errors):
+        best, after = weights, replace(merged, weights=weights).scores()
+        moved_little = np.sum((after - before) ** 2 @ costs) <= SHARE_OF_SPREAD**2 * np.sum(before**2 @ costs)
+        if moved_little and np.all(_loss_and_error(loss, after, problem.labels) @ costs <= totals + _allowance(totals)):
             break
     if best is None:
         raise Infeasible

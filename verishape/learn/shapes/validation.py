@@ -2,35 +2,36 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from verishape.learn.shapes.calibration import Scored
-from verishape.learn.shapes.composition import Composition, Search, Task
+from verishape.learn.shapes.composition import Composition, Problem, ShapeSearch
+from verishape.learn.shapes.losses import Scored, decisions
 
 PATIENCE = 3
 LEAST_SHARE, LEAST_GAIN = 2e-3, 1e-4  # by which the mean loss must fall
 CLEARLY_WORSE = 1.02
 NEARLY_CLEAN = 0.025  # the mean of the two classes' held-out error rates
 
-Setting = Callable[[Task], Search]
+SearchMaker = Callable[[Problem], ShapeSearch]
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """One setting, fitted in each fold."""
+class FoldFits:
+    """One search, run in each fold."""
 
-    setting: Setting
+    search_of: SearchMaker
     fits: Sequence[Composition]
     loss: float
 
 
 class Folds:
-    def __init__(self, task: Task, held_out_shares: Sequence[np.ndarray]) -> None:
-        self.tasks = [replace(task, costs=task.costs * (1 - shares)) for shares in held_out_shares]
+    def __init__(self, problem: Problem, held_out_shares: Sequence[np.ndarray]) -> None:
+        self.problems = [replace(problem, costs=problem.costs * (1 - shares)) for shares in held_out_shares]
         self._held = [np.flatnonzero(shares) for shares in held_out_shares]
         self._shares = np.concatenate([shares[shares > 0] for shares in held_out_shares])
-        self._whole = task
+        self._whole = problem
 
     def scored(self, fits: Sequence[Composition], weights: np.ndarray) -> Scored:
         """The held-out rows, fold after fold, each scored by the fit that did not see it."""
@@ -38,45 +39,48 @@ class Folds:
         rows = np.concatenate(self._held)
         return Scored(scores, self._whole.labels[rows], weights[rows] * self._shares)
 
-    def best(self, settings: Iterable[Setting], progress: Callable[[str], None]) -> Trial:
+    def best(self, makers: Iterable[SearchMaker], progress: Callable[[str], None]) -> FoldFits:
         """Loosen step by step, each fit starting from the last, until the held-out loss stops falling."""
-        fits = [task.composed([]) for task in self.tasks]
+        fits = [problem.composed([]) for problem in self.problems]
         best, stale = None, 0
-        for setting in settings:
-            searches = [setting(task) for task in self.tasks]
-            fits = [search.run(fit) for search, fit in zip(searches, fits, strict=True)]
-            scores, signs, costs = self.scored(fits, self._whole.costs)
-            loss = float(np.average(searches[0].loss(signs * scores), weights=costs))
+        for search_of in makers:
+            fits = self.refitted(search_of, fits)
+            scores, labels, costs = self.scored(fits, self._whole.costs)
+            loss = float(np.average(search_of(self._whole).loss(scores, labels), weights=costs))
             progress(f"validating: {np.mean([len(fit) for fit in fits]):.0f} shapes, held-out loss {loss:.4f}")
             if best is None or loss < best.loss * (1 - LEAST_SHARE) - LEAST_GAIN:
-                best, stale = Trial(setting, fits, loss), 0
+                best, stale = FoldFits(search_of, fits, loss), 0
             elif all(map(len, fits)):
                 stale += 2 if loss > best.loss * CLEARLY_WORSE else 1
-            if stale >= PATIENCE or self.tasks[0].deadline.passed():
+            if stale >= PATIENCE or self.problems[0].deadline.passed():
                 break
         assert best is not None
         return best
 
-    def fewest(self, trial: Trial) -> tuple[int, Trial] | None:
+    def fewest(self, best: FoldFits) -> tuple[int, FoldFits] | None:
         """On a nearly clean table, the fewest shapes that make no more held-out errors, with their fits.
 
         There the loss goes on falling as near-copies of the true shapes are added, though no decision improves.
         """
-        allowed, fits, found = self._errors(trial.fits), trial.fits, None
-        size = max(1, *map(len, fits))
-        while (
-            allowed <= NEARLY_CLEAN and (size := min(size - 1, size * 3 // 4)) and not self.tasks[0].deadline.passed()
-        ):
-            fits = [
-                trial.setting(replace(task, limit=size)).run(fit) for task, fit in zip(self.tasks, fits, strict=True)
-            ]
+        if (allowed := self._errors(best.fits)) > NEARLY_CLEAN:
+            return None
+        fits, size, found = best.fits, max(1, *map(len, best.fits)), None
+        while (size := min(size - 1, size * 3 // 4)) and not self.problems[0].deadline.passed():
+            fits = self.refitted(best.search_of, fits, limit=size)
             if (errors := self._errors(fits)) <= allowed:
-                found = size, replace(trial, fits=fits)
+                found = size, replace(best, fits=fits)
             elif errors > allowed + NEARLY_CLEAN:
                 break
         return found
 
+    def refitted(self, search_of: SearchMaker, fits: Sequence[Composition], **changes: Any) -> list[Composition]:
+        """Each fold's search, run from its earlier fit, with these changes to its problem."""
+        return [search_of(replace(own, **changes)).run(fit) for own, fit in zip(self.problems, fits, strict=True)]
+
     def _errors(self, fits: Sequence[Composition]) -> float:
-        scores, signs, costs = self.scored(fits, self._whole.costs)
-        wrong = (scores >= 0) != (signs > 0)
-        return sum(float(np.average(wrong[signs == sign], weights=costs[signs == sign])) for sign in (1, -1)) / 2
+        """The mean of the classes' error rates on held-out rows."""
+        scores, labels, costs = self.scored(fits, self._whole.costs)
+        totals = np.bincount(labels, costs)
+        return float(
+            np.mean(np.bincount(labels, costs * (decisions(scores) != labels))[totals > 0] / totals[totals > 0])
+        )

@@ -28,36 +28,40 @@ class KernelSpace:
         return np.exp(-distances) if self.template.type == "gaussian" else np.maximum(1 - distances, 0) ** 3
 
 
-class Bump(NamedTuple):
+class KernelShape(NamedTuple):
     space: KernelSpace
     centre: tuple[float, ...]
 
 
-Atom = Where | Bump
+Shape = Where | KernelShape
 
 
-def atom_columns(blank: Model, atoms: Sequence[Atom], rows: np.ndarray) -> np.ndarray:
-    """A line for each atom, with its value at each encoded row. `blank` is any model of these features."""
-    spaces = {atom.space for atom in atoms if isinstance(atom, Bump)}
+def shape_columns(blank: Model, shapes: Sequence[Shape], rows: np.ndarray) -> np.ndarray:
+    """A line for each shape, with its value at each encoded row. `blank` is any model of these features."""
+    spaces = {shape.space for shape in shapes if isinstance(shape, KernelShape)}
     coordinates = {space: space.coordinates(blank, rows) for space in spaces}
-    lines = [
-        atom.space.heights(coordinates[atom.space], atom.centre) if isinstance(atom, Bump) else blank.inside(atom, rows)
-        for atom in atoms
-    ]
+    lines = []
+    for shape in shapes:
+        if isinstance(shape, KernelShape):
+            lines.append(shape.space.heights(coordinates[shape.space], shape.centre))
+        else:
+            lines.append(blank.inside(shape, rows))
     return np.array(lines) if lines else np.zeros((0, len(rows)), bool)
 
 
-def composed_model(blank: Model, atoms: Sequence[Atom], weights: np.ndarray) -> Model:
+def assembled_model(blank: Model, shapes: Sequence[Shape], weights: np.ndarray) -> Model:
     """The first weight is the intercept. The heaviest shapes come first, and those without weight are left out."""
     totals: dict[int, float] = defaultdict(float)
-    for weight, atom in zip(weights[1:].tolist(), atoms, strict=True):
+    for weight, shape in zip(weights[1:].tolist(), shapes, strict=True):
         if weight:
-            totals[atoms.index(atom)] += weight  # two shapes can become one when their thresholds are shortened
-    terms = sorted(((weight, atoms[index]) for index, weight in totals.items()), key=lambda term: -abs(term[0]))
-    boxes = tuple(Box(weight, atom) for weight, atom in terms if weight and not isinstance(atom, Bump))
-    bumps = [(weight, atom) for weight, atom in terms if weight and isinstance(atom, Bump)]
-    if not bumps:
+            totals[shapes.index(shape)] += weight  # two shapes can become one when their thresholds are shortened
+    terms = sorted(((weight, shapes[index]) for index, weight in totals.items()), key=lambda term: -abs(term[0]))
+    boxes = tuple(Box(weight, shape) for weight, shape in terms if weight and not isinstance(shape, KernelShape))
+    kernel_terms = [(weight, shape) for weight, shape in terms if weight and isinstance(shape, KernelShape)]
+    if not kernel_terms:
         return replace(blank, experts=(Expert(float(weights[0]), boxes),))
-    space = bumps[0][1].space
-    kernels = replace(space.template, centers=tuple(b.centre for _, b in bumps), weights=tuple(w for w, _ in bumps))
+    space = kernel_terms[0][1].space
+    kernels = replace(
+        space.template, centers=tuple(b.centre for _, b in kernel_terms), weights=tuple(w for w, _ in kernel_terms)
+    )
     return replace(blank, derived=space.derived, experts=(Expert(float(weights[0]), boxes, kernels),))

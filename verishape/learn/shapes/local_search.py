@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from verishape.learn.shapes.composition import Composition, Constraints, Task, weight_limits
-from verishape.learn.shapes.logistic import logistic_loss, minimise_logistic
+from verishape.learn.shapes.composition import Composition, Constraints, Problem, weight_limits
+from verishape.learn.shapes.logistic import minimise_logistic
+from verishape.learn.shapes.losses import logistic_loss
 
 MAX_ROUNDS = 100
 RESTARTS, ROWS_FOR_A_SHAPE = 6, 200
@@ -19,10 +20,10 @@ CHUNK_ROWS = 2**16
 
 
 class Penalty(NamedTuple):
-    """What a shape pays, in the loss of one row: `sides * (side + l1 * abs(weight)) + ridge * weight**2 / 2`."""
+    """What a shape pays, in the loss of one row: `faces * (face + l1 * abs(weight)) + ridge * weight**2 / 2`."""
 
     l1: float
-    side: float
+    face: float
     ridge: float  # on noisy tables it shares a weight among neighbouring thresholds, which beats a single step
 
     @classmethod
@@ -31,8 +32,8 @@ class Penalty(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Selection:
-    task: Task
+class LocalSearch:
+    problem: Problem
     penalty: Penalty
     budget: float | None = None
 
@@ -41,9 +42,9 @@ class Selection:
     def run(self, start: Composition, *, thorough: bool = False) -> Composition:
         best = self._descended(start, thorough)
         # With ample rows, the limit on shapes is what holds accuracy back, so a better choice of them pays.
-        rng, ample = np.random.default_rng(0), self.task.costs.sum() >= ROWS_FOR_A_SHAPE * self.task.limit
-        for _ in range(RESTARTS if thorough and ample and len(best) == self.task.limit else 0):
-            if self.task.deadline.passed():
+        rng, ample = np.random.default_rng(0), self.problem.costs.sum() >= ROWS_FOR_A_SHAPE * self.problem.limit
+        for _ in range(RESTARTS if thorough and ample and len(best) == self.problem.limit else 0):
+            if self.problem.deadline.passed():
                 break
             again = self._descended(best.keep(np.sort(rng.permutation(len(best))[: len(best) * 2 // 3])), thorough)
             best = min(best, again, key=lambda composition: composition.value)
@@ -52,8 +53,8 @@ class Selection:
     def _descended(self, start: Composition, thorough: bool) -> Composition:
         best = current = self.pruned(start)
         failures, least_share = 0, 3e-4 if thorough else 3e-3
-        for _ in range(MAX_ROUNDS if thorough else max(2, self.task.limit // 10)):
-            if self.task.deadline.passed() and len(best):
+        for _ in range(MAX_ROUNDS if thorough else max(2, self.problem.limit // 10)):
+            if self.problem.deadline.passed() and len(best):
                 break
             grown = self._grown(current, wide=False) or self._grown(current, wide=True)
             current = self.pruned(self._refined(grown or current))
@@ -69,17 +70,17 @@ class Selection:
         return self._refit(current, extra)[0]
 
     def pruned(self, current: Composition) -> Composition:
-        """Drop the least useful shapes: those past the limit, and those that do not pay for their sides."""
+        """Drop the least useful shapes: those past the limit, and those that do not pay for their faces."""
         current, worth = self._appraised(current)
-        while len(current) > self.task.limit or (len(current) and worth.min() < 0):
+        while len(current) > self.problem.limit or (len(current) and worth.min() < 0):
             smaller, next_worth = self._appraised(current.keep(np.arange(len(current)) != worth.argmin()))
-            if len(current) <= self.task.limit and smaller.value > current.value:
+            if len(current) <= self.problem.limit and smaller.value > current.value:
                 break
             current, worth = smaller, next_worth
         return current
 
     def _refit(self, current: Composition, extra: Constraints | None) -> tuple[Composition, np.ndarray]:
-        design, costs, _ = current.design(self.task.labels, self.task.costs)
+        design, costs, _ = current.design(self.problem)
         weights, value, hessian = minimise_logistic(
             design,
             costs,
@@ -88,7 +89,7 @@ class Selection:
             linear=np.append(0, self.penalty.l1 * current.sizes),
             ridge=np.append(0, np.where(current.sizes > 0, self.penalty.ridge, SPEC_RIDGE)),
         )
-        value += self.penalty.side * current.sizes[weights[1:] > NEGLIGIBLE_WEIGHT].sum()
+        value += self.penalty.face * current.sizes[weights[1:] > NEGLIGIBLE_WEIGHT].sum()
         return replace(current, weights=weights, value=value), hessian
 
     def _appraised(self, current: Composition) -> tuple[Composition, np.ndarray]:
@@ -97,15 +98,15 @@ class Selection:
         kept = current.weights[1:] > NEGLIGIBLE_WEIGHT
         current, lines = current.keep(kept), np.append(True, kept)
         variances = np.linalg.inv(hessian[lines][:, lines]).diagonal()[1:]
-        return current, current.weights[1:] ** 2 / (2 * variances) - self.penalty.side * current.sizes
+        return current, current.weights[1:] ** 2 / (2 * variances) - self.penalty.face * current.sizes
 
     def _refined(self, current: Composition) -> Composition:
-        return self.task.refined(current, logistic_loss, lambda weight: self.penalty.side + self.penalty.l1 * weight)
+        return self.problem.refined(current, logistic_loss, lambda weight: self.penalty.face + self.penalty.l1 * weight)
 
     def _grown(self, current: Composition, *, wide: bool) -> Composition | None:
-        task, penalty = self.task, self.penalty
-        wrong = expit(-task.labels * current.scores())
-        pull, curvature = task.costs * wrong * task.labels, task.costs * wrong * (1 - wrong)
+        problem, penalty = self.problem, self.penalty
+        wrong = expit(-problem.row_signs * current.scores())
+        pull, curvature = problem.costs * wrong * problem.row_signs, problem.costs * wrong * (1 - wrong)
         total = curvature.sum() + 1e-9
 
         def merit(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -113,7 +114,7 @@ class Selection:
             gain = np.maximum(sums[0] - penalty.l1 * sizes, 0) ** 2 + 0.02 * sums[0] * np.abs(sums[0])
             return gain / (np.abs(sums[1] * (1 - sums[1] / total)) + penalty.ridge + 0.1)
 
-        candidates = task.candidates(current, pull, [curvature], merit, wide=wide)
+        candidates = problem.candidates(current, pull, [curvature], merit, wide=wide)
         chosen = self._most_useful(current, candidates, pull, curvature) if len(candidates) else []
         return self._appraised(current.plus(candidates.keep(np.array(chosen))))[0] if chosen else None
 
@@ -128,9 +129,9 @@ class Selection:
         rest *= np.outer(candidates.signs, candidates.signs)
         slopes = np.einsum("sr,r->s", candidates.columns, pull) * candidates.signs - self.penalty.l1 * candidates.sizes
         chosen: list[int] = []
-        for _ in range(min(NEW_EACH_ROUND, self.task.limit + 1)):
+        for _ in range(min(NEW_EACH_ROUND, self.problem.limit + 1)):
             gains = np.maximum(slopes, 0) ** 2 / (2 * np.maximum(rest.diagonal(), 1e-9))
-            gains -= self.penalty.side * candidates.sizes
+            gains -= self.penalty.face * candidates.sizes
             gains[chosen] = 0
             if gains[k := int(gains.argmax())] <= 0.01:
                 break

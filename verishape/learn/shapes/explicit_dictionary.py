@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from verishape.geometry import Condition, Where
-from verishape.learn.shapes.atoms import Atom, Bump, KernelSpace, atom_columns
+from verishape.learn.shapes.assembly import KernelShape, KernelSpace, Shape, shape_columns
 from verishape.learn.shapes.composition import Merit
 from verishape.learn.shapes.sample import Sample
 from verishape.model import Derived, Indicator, Kernels, Model
@@ -18,19 +18,19 @@ MAX_CENTRES = 1_000
 MAX_CELLS = 4 * 10**7
 MAX_INDICATORS = 8
 MAX_SPREAD = 1e40  # keeps a kernel's gamma within what a model may hold
-TRIWEIGHT_REACH = 2.0  # at this radius a triweight has about the bulk of a Gaussian of width 1
+TRIWEIGHT_RADIUS = 2.0  # at this radius a triweight has about the bulk of a Gaussian of width 1
 
 
-class Listed:
+class ExplicitDictionary:
     """A shape is known by its place in the list."""
 
-    def __init__(self, blank: Model, atoms: Sequence[Atom], rows: np.ndarray) -> None:
-        self._atoms = atoms
-        self._columns = atom_columns(blank, atoms, rows).astype(np.float32)
-        self._sizes = np.array([1 if isinstance(atom, Bump) else max(1, len(atom)) for atom in atoms])
+    def __init__(self, blank: Model, shapes: Sequence[Shape], rows: np.ndarray) -> None:
+        self._shapes = shapes
+        self._columns = shape_columns(blank, shapes, rows).astype(np.float32)
+        self._sizes = np.array([1 if isinstance(shape, KernelShape) else max(1, len(shape)) for shape in shapes])
 
-    def atom(self, shape: int) -> Atom:
-        return self._atoms[shape]
+    def in_model(self, shape: int) -> Shape:
+        return self._shapes[shape]
 
     def column(self, shape: int) -> np.ndarray:
         return self._columns[shape]
@@ -42,27 +42,27 @@ class Listed:
         merits = merit(amounts.astype(np.float32) @ self._columns.T, self._sizes)
         return np.argsort(-merits, kind="stable")[: PROPOSALS * (8 if wide else 1)].tolist()
 
-    def improve(self, shape: int, benefits: np.ndarray, sign: int, side_cost: float) -> int:
-        if isinstance(self._atoms[shape], Bump):  # benefits add up only where a shape is 0 or 1
+    def improve(self, shape: int, benefits: np.ndarray, sign: int, face_cost: float) -> int:
+        if isinstance(self._shapes[shape], KernelShape):  # benefits add up only where a shape is 0 or 1
             return shape
-        values = self._columns @ benefits.astype(np.float32) - side_cost * self._sizes
+        values = self._columns @ benefits.astype(np.float32) - face_cost * self._sizes
         return int(values.argmax()) if values.max() > values[shape] + 1e-3 else shape
 
 
 def centres(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """The rows to put shapes on: all of them if there is room, else as many of each class."""
-    room = min(MAX_CENTRES, MAX_CELLS // len(sample.signs))
-    if len(sample.signs) <= room:
+    room = min(MAX_CENTRES, MAX_CELLS // len(sample))
+    if len(sample) <= room:
         return sample.values
-    by_class = [rng.permutation(np.flatnonzero(sample.signs == sign))[: room // 2] for sign in (-1, 1)]
-    return sample.values[np.concatenate(by_class)]
+    classes = sample.rows_by_class()
+    return sample.values[np.concatenate([rng.permutation(rows)[: room // len(classes)] for rows in classes])]
 
 
-def hypercubes(blank: Model, sample: Sample, columns: Sequence[int], rows: np.ndarray, width: float) -> list[Atom]:
-    """Cubes around these rows, whose sides are `width` standard deviations long."""
+def hypercubes(blank: Model, sample: Sample, columns: Sequence[int], rows: np.ndarray, width: float) -> list[Shape]:
+    """Cubes around these rows, whose edges are `width` standard deviations long."""
     lengths = {j: width * _spread(sample, j) for j in columns}
 
-    def side(j: int, value: float) -> Condition:
+    def condition(j: int, value: float) -> Condition:
         if math.isnan(value):
             return Condition(is_missing=True)
         if (categories := blank.features[j].categories) is not None:
@@ -71,11 +71,11 @@ def hypercubes(blank: Model, sample: Sample, columns: Sequence[int], rows: np.nd
         low = round(value - lengths[j] / 2, digits)
         return Condition(gt=low, le=round(low + round(lengths[j], digits), digits))
 
-    cubes: list[Where] = [{blank.features[j].name: side(j, row[j]) for j in columns} for row in rows.tolist()]
+    cubes: list[Where] = [{blank.features[j].name: condition(j, row[j]) for j in columns} for row in rows.tolist()]
     return list({tuple(cube.values()): cube for cube in cubes}.values())
 
 
-def bumps(
+def kernels_on(
     blank: Model,
     sample: Sample,
     columns: Sequence[int],
@@ -84,9 +84,9 @@ def bumps(
     *,
     compact: bool,
     may_be_missing: Collection[str],
-) -> list[Atom]:
+) -> list[Shape]:
     """Kernels on these rows. A feature that may be missing enters by indicators, or the model would abstain there."""
-    scale = (width * (TRIWEIGHT_REACH if compact else 1)) ** 2 * len(columns)
+    scale = (width * (TRIWEIGHT_RADIUS if compact else 1)) ** 2 * len(columns)
     gamma: dict[str, float] = {}
     derived: list[Derived] = []
     prefix = _free_prefix(blank)
@@ -100,7 +100,7 @@ def bumps(
             gamma[derived[-1].name] = to_digits(1 / scale, 3)
     template = Kernels("triweight" if compact else "gaussian", tuple(gamma), tuple(gamma.values()), (), ())
     space = KernelSpace(template, tuple(derived))
-    return [Bump(space, tuple(centre)) for centre in np.unique(space.coordinates(blank, rows), axis=0).tolist()]
+    return [KernelShape(space, tuple(centre)) for centre in np.unique(space.coordinates(blank, rows), axis=0).tolist()]
 
 
 def _free_prefix(blank: Model) -> str:

@@ -15,7 +15,7 @@ from verishape.numeric.short import roundest
 MIN_BINS, MAX_BINS = 24, 254
 
 
-class Side(NamedTuple):
+class Face(NamedTuple):
     """One bound on a numeric feature, or a set of categories: a flag for each bin, the last for a missing value."""
 
     column: int
@@ -26,10 +26,10 @@ class Side(NamedTuple):
         return np.frombuffer(self.bins, bool)
 
 
-Sides = tuple[Side, ...]
+Faces = tuple[Face, ...]
 
 
-class Grid:
+class BinnedRows:
     """Bin `b` of a numeric feature holds the values above `cuts[b - 1]`, up to and including `cuts[b]`."""
 
     def __init__(
@@ -50,10 +50,9 @@ class Grid:
         for j, (feature, column) in enumerate(zip(features, values.T, strict=True)):
             present = ~np.isnan(column)
             if feature.categories is None:
+                ends = [float(end) for name, edge in edges if name == feature.name for _, end in edge.bounds()]
                 cuts = _cuts(column[present], weights[present], wanted)
-                self.cuts[j] = np.union1d(
-                    cuts, [e for name, side in edges if name == feature.name for e in _ends(side)]
-                )
+                self.cuts[j] = np.union1d(cuts, ends)
             elif feature.name in orders:
                 ranks = {name: rank for rank, name in enumerate(orders[feature.name])}
                 self.category_bins[j] = np.array([ranks.get(name, len(ranks)) for name in feature.categories])
@@ -63,7 +62,7 @@ class Grid:
         self.sizes = np.array([self._size(j) for j in range(len(features))])
         self.width = int(self.sizes.max()) + 1
         self.codes = np.array([self._codes(j, column) for j, column in enumerate(values.T)], np.int16)
-        self.has_gaps = (self.codes == self.width - 1).any(axis=1)
+        self.has_missing = (self.codes == self.width - 1).any(axis=1)
         count, cells = len(values), self.codes.size
         bins = (self.codes.T + np.arange(len(features), dtype=np.int32) * self.width).ravel()
         layout = np.ones(cells, np.float32), bins, np.arange(0, cells + 1, len(features))
@@ -74,10 +73,10 @@ class Grid:
         sums = self._rows_in_bins @ np.ascontiguousarray(amounts.T, np.float32)
         return sums.T.astype(float, order="C").reshape(len(amounts), -1, self.width)
 
-    def inside(self, sides: Sides) -> np.ndarray:
+    def inside(self, faces: Faces) -> np.ndarray:
         mask = np.ones(self.codes.shape[1], bool)
-        for side in sides:
-            mask &= side.flags.take(self.codes[side.column])
+        for face in faces:
+            mask &= face.flags.take(self.codes[face.column])
         return mask
 
     def reached(self, j: int, condition: Condition) -> np.ndarray:
@@ -91,10 +90,10 @@ class Grid:
         flags[-1] = condition.holds(None)
         return flags
 
-    def where(self, sides: Sides) -> Where:
+    def where(self, faces: Faces) -> Where:
         flags: dict[int, np.ndarray] = {}
-        for side in sides:
-            flags[side.column] = flags.get(side.column, True) & side.flags
+        for face in faces:
+            flags[face.column] = flags.get(face.column, True) & face.flags
         return {self.features[j].name: self._condition(j, allowed) for j, allowed in flags.items()}
 
     def _condition(self, j: int, flags: np.ndarray) -> Condition:
@@ -119,10 +118,6 @@ class Grid:
             self.cuts[j].searchsorted(known) if j in self.cuts else self.category_bins[j][known.astype(int)]
         )
         return codes
-
-
-def _ends(condition: Condition) -> list[float]:
-    return [end for end in (condition.gt, condition.ge, condition.lt, condition.le) if end is not None]
 
 
 def _cuts(column: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
