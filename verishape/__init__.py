@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from verishape.errors import InputError as InputError
     from verishape.errors import InternalError as InternalError
     from verishape.errors import VerishapeWarning as VerishapeWarning
+    from verishape.exporting.run import export as export
     from verishape.learn.local import LocalEnsembleClassifier as LocalEnsembleClassifier
     from verishape.learn.shapes.estimator import ShapeClassifier as ShapeClassifier
     from verishape.model import Model as Model
@@ -49,6 +50,7 @@ _HOMES = {
     "diff": "api",
     "audit": "auditing",
     "check": "checking",
+    "export": "exporting.run",
     "run_tests": "api",
     "assert_passes": "assertions",
 }

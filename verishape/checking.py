@@ -4,9 +4,10 @@ A digest shows that a file is as it was written, but whoever edits a file can ed
 worked out again from the model, the spec and the rows is, and the rest is named as not confirmed.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from verishape import __version__
@@ -17,9 +18,11 @@ from verishape.checker.record import lapsed_waivers
 from verishape.checker.tables import accept_table, check_measures, require_same_tables
 from verishape.checker.verdicts import require
 from verishape.claims.counts import needs_unseen_rows
+from verishape.exporting.record import KIND as EXPORT
+from verishape.exporting.record import is_export
 from verishape.files import MEBIBYTE, PathLike, read_bytes
 from verishape.folders import MANIFEST, load_manifest
-from verishape.model import Rows
+from verishape.model import Model, Rows
 from verishape.model.wording import counted, printable
 from verishape.report.document import audit_document
 from verishape.report.files import REPORT_FILES, report_texts
@@ -31,13 +34,15 @@ from verishape.result.record import REVISION
 from verishape.spec.warnings import listed
 
 MAX_REPORT_SIZE = 256 * MEBIBYTE
+ROLES: tuple[TableRole, ...] = ("data", "holdout")
+TableReader = Callable[[Model, TableRole], Rows | None]  # gives the user's table, if there is one
 
 
 @dataclass
 class CheckResult:
     """What `check` made of a folder. It is true if nothing failed, whether the verdicts are good or bad."""
 
-    result: Result  # the folder's record
+    result: Result | None  # the folder's record; None for an export with no property
     entries: list[Checked] = field(default_factory=list)  # each property's check, and every other that failed
     confirmed: list[str] = field(default_factory=list)
     not_confirmed: list[str] = field(default_factory=list)  # what was not, or cannot be, checked
@@ -72,6 +77,8 @@ class CheckResult:
     def conclusion(self) -> str:
         if failed := sum(not entry.stands for entry in self.entries):
             return f"{counted(failed, 'check')} failed, so the folder is not confirmed."
+        if self.result is None:
+            return "The code is the model's. The folder has no property, so none is proved."
         judged, left_out = len(self.result.properties or ()), len(self.result.skipped)
         part = f": only {judged:,} of the spec's {judged + left_out:,} properties were judged" if left_out else ""
         lapsed = " Today it would fail, as a waiver has expired." if any(lapsed_waivers(self.result)) else ""
@@ -85,29 +92,56 @@ class CheckResult:
 
 
 def check(folder: PathLike, *, data: Any = None, holdout: Any = None, target: str | None = None) -> CheckResult:
-    """Re-check a folder that `audit` or `verify(proofs=...)` wrote, without a solver. Print the answer to read it.
+    """Re-check a folder that `audit`, `export` or `verify(proofs=...)` wrote, without a solver. Print the answer.
 
     Give the `data` and the `holdout`, as for `audit`, to confirm that they are the tables that were judged.
     The answer is true if everything checked stands; `answer.result.passed` says whether the gate passed.
     """
-    proofs = ProofFolder(folder)
     given: dict[TableRole, Any] = {"data": data, "holdout": holdout}
-    tables = {}
-    if data is not None or holdout is not None:
+
+    def read_table(model: Model, role: TableRole) -> Rows | None:
+        if given[role] is None:
+            return None
         from verishape.tables import load_rows
 
-        model = proofs.bound.given_model
-        tables = {role: load_rows(model, table, target=target) for role, table in given.items() if table is not None}
-    return check_whole_folder(proofs, tables)
+        return load_rows(model, given[role], target=target)
+
+    return check_any_folder(Path(folder), read_table)
 
 
-def check_whole_folder(folder: ProofFolder, given: Mapping[TableRole, Rows]) -> CheckResult:
+def check_any_folder(path: Path, read_table: TableReader) -> CheckResult:
+    if not is_export(path):
+        return _check_proof_folder(ProofFolder(path), read_table)
+    from verishape.exporting.folder import ExportFolder
+
+    export = ExportFolder(path)
+    if export.has_verdicts:
+        answer = _check_proof_folder(ProofFolder(path), read_table, export.files)
+    else:
+        answer, model = CheckResult(None), export.target.model
+        _check_digests(path, answer, EXPORT, (*PROOF_FILES, *export.files))
+        spec = f" and {export.target.bound.spec.digest[:12]}" if export.target.bound else ""
+        answer.not_confirmed.append(
+            f"who made the folder, and that it is for your model: compare {model.digest[:12]}{spec} (SHA-256)"
+        )
+    answer.entries.append(code := export.check_code())
+    answer.confirmed += [f"the code, read back from {code.id} and its header"] if code.stands else []
+    for checked in export.check_documents(answer.result):
+        answer.add(checked)
+    answer.not_confirmed += export.not_confirmed()
+    return answer
+
+
+def _check_proof_folder(folder: ProofFolder, read_table: TableReader, export_files: Sequence[str] = ()) -> CheckResult:
+    tables = {role: read_table(folder.bound.given_model, role) for role in ROLES}
+    given = {role: rows for role, rows in tables.items() if rows is not None}
+    kind = EXPORT if export_files else "audit" if folder.result.audit else "verification"
     answer = CheckResult(folder.result)
     accepted = [attempt(partial(accept_table, folder, role, rows), rows.name) for role, rows in given.items()]
     _check_verdicts(folder, answer)
     for checked in accepted:
         answer.add(checked)
-    _check_digests(folder, answer)
+    _check_digests(folder.path, answer, kind, (*PROOF_FILES, *(REPORT_FILES if kind == "audit" else export_files)))
     if not any(entry.id is None for entry in answer.entries):  # or the record is too broken to render
         _check_tables(folder, answer)
         _check_reports(folder, answer)
@@ -128,15 +162,14 @@ def _check_verdicts(folder: ProofFolder, answer: CheckResult) -> None:
         answer.not_confirmed.append(f"{listed(list(result.skipped))}, which the run left out, and which may not hold")
 
 
-def _check_digests(folder: ProofFolder, answer: CheckResult) -> None:
-    path, patterns = folder.path, (*PROOF_FILES, *(REPORT_FILES if folder.result.audit else ()))
+def _check_digests(path: Path, answer: CheckResult, kind: str, patterns: Sequence[str]) -> None:
     if manifest := load_manifest(path):
         changed = list(changed_files(path, manifest, patterns))
         answer.entries += changed
         answer.confirmed += [] if changed else [f"the digests of all {len(manifest.files):,} files in {MANIFEST}"]
-        is_whole = (manifest.kind == "audit") == (folder.result.audit is not None)
+        is_whole = manifest.kind == kind and (kind == "audit" or answer.result is None or not answer.result.audit)
         answer.add(attempt(partial(require, is_whole, "the record is of another kind of run"), MANIFEST))
-    elif folder.result.run.revision:
+    elif answer.result is None or answer.result.run.revision:
         answer.add(Checked(MANIFEST, None, False, "it is gone, so nothing shows that the files are unchanged", True))
     else:
         answer.not_confirmed.append("that the files are unchanged: the release that wrote them kept no digests")
@@ -186,8 +219,7 @@ def _check_reports(folder: ProofFolder, answer: CheckResult) -> None:
 
 def _beyond_checking(folder: ProofFolder, given: Mapping[TableRole, Rows]) -> Iterator[str]:
     result = folder.result
-    roles: tuple[TableRole, ...] = ("data", "holdout")
-    for role in roles:
+    for role in ROLES:
         if role not in given and folder.evidence.holds(role):
             yield f"that the folder's {role} rows are those of your table: give it with --{role}"
     met_on_data = {entry.id for entry in result if entry.verdict.passes and not entry.on_holdout}

@@ -27,11 +27,11 @@ class Checked:
     verdict: Verdict | None  # of a property, unless the run left it out
     stands: bool
     detail: str
-    evidence_absent: bool = False  # whether it fails for want of evidence, not for being false
+    evidence_absent: bool = False  # whether there was nothing to check; if it fails, then not for being false
 
     @property
     def word(self) -> str:
-        if self.evidence_absent or (self.stands and self.verdict is None):
+        if self.evidence_absent:
             return "unchecked"
         return "stands" if self.stands else "REJECTED"
 
@@ -77,8 +77,8 @@ class ProofFolder:
         if all(entry.stands or entry.evidence_absent for entry in checked):
             gate = attempt(partial(require_gate, bound, result))
             checked += [] if gate.stands else [gate]
-        left_out = [Checked(id, None, True, "it was left out of the run, and has no verdict") for id in result.skipped]
-        return checked + left_out
+        why = "it was left out of the run, and has no verdict"
+        return checked + [Checked(id, None, True, why, evidence_absent=True) for id in result.skipped]
 
 
 def check_folder(path: PathLike) -> list[Checked]:

@@ -19,11 +19,12 @@ COMMANDS = {
     "show": "Print a model as rules, or draw it.",
     "predict": "Predict each row of a table.",
     "verify": "Prove or refute each property of a spec.",
-    "check": "Re-check a folder of proofs without a solver.",
+    "check": "Re-check a folder of proofs or an export, without a solver.",
     "test": "Try to falsify each property with Hypothesis.",
     "coverage": "Find where the model acts without data.",
     "audit": "Verify, test and map, and write the reports.",
     "diff": "Find where two models decide differently.",
+    "export": "Write C that is proved to decide as the model does.",
 }
 BAD_INPUT, OWN_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 4, 130, 141
 

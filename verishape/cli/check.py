@@ -1,9 +1,10 @@
 """`verishape check`: whether a folder's verdicts, gate and reports stand."""
 
+from pathlib import Path
+
 import click
 
-from verishape.checker.folder import ProofFolder
-from verishape.checking import check_whole_folder
+from verishape.checking import check_any_folder
 from verishape.cli import options
 from verishape.cli.reading import reading_options
 from verishape.result.audit import TableRole
@@ -19,14 +20,12 @@ _TONES = {"stands": "good", "unchecked": "warn", "REJECTED": "bad"}
 @options.target_option
 @reading_options
 def command(path: str, data: str | None, holdout: str | None, target: str | None, reading: ReadOptions) -> int:
-    """Re-check the proofs, counterexamples, gate and reports in DIR, without a solver.
+    """Re-check the proofs, counterexamples, gate and reports in DIR, and an export's code, without a solver.
 
     Exit status: 0 if all that is recorded stands, whether it is good or bad; 1 if something does not.
     """
-    folder = ProofFolder(path)
-    paths: dict[TableRole, str | None] = {"data": data, "holdout": holdout}
-    tables = {role: options.read_rows(folder.bound.given_model, file, target, reading) for role, file in paths.items()}
-    answer = check_whole_folder(folder, {role: rows for role, rows in tables.items() if rows is not None})
+    files: dict[TableRole, str | None] = {"data": data, "holdout": holdout}
+    answer = check_any_folder(Path(path), lambda model, role: options.read_rows(model, files[role], target, reading))
     for entry in answer.entries:
         click.echo(options.paint(f"{entry.word:<10}", _TONES[entry.word]) + entry.text)
     click.echo(f"\n{answer.summary}")

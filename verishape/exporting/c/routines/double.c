@@ -1,0 +1,39 @@
+/* The bits of a double. */
+typedef union { double real; uint64_t bits; } model_view;
+
+/* Whether a value is plus or minus infinity. */
+static bool model_is_infinite(double value)
+{
+    model_view view;
+    view.real = value;
+    return (view.bits << 1u) == 0xFFE0000000000000u;
+}
+
+/* A whole number that is ordered as the values are. Both zeros give 0, and a missing value is above all others. */
+static int64_t model_key(double value)
+{
+    model_view view;
+    view.real = value;
+    const uint64_t size = view.bits & 0x7FFFFFFFFFFFFFFFu;
+    return ((view.bits ^ 0x8000000000000000u) <= 0x7FF0000000000000u) ? -(int64_t)size : (int64_t)size;
+}
+
+/* The same key, but a missing value is below all others. */
+static int64_t model_low_key(double value)
+{
+    model_view view;
+    view.real = value;
+    const uint64_t size = view.bits & 0x7FFFFFFFFFFFFFFFu;
+    return (view.bits <= 0x7FF0000000000000u) ? (int64_t)size : -(int64_t)size;
+}
+
+/* False for a finite value that is no whole number. */
+static bool model_is_whole(double value)
+{
+    bool whole = true;
+    if ((value > -4503599627370496.0) && (value < 4503599627370496.0)) {
+        const int64_t truncated = (int64_t)value;
+        whole = (double)truncated == value;
+    }
+    return whole;
+}
