@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 
+from general_cases import GeneralCase
 from prover_cases import Case
 
 import verishape as vs
@@ -16,16 +17,16 @@ from verishape.prove import solving
 from verishape.prove.solving import PLAIN_STEPS
 
 
-def disagreements(seed, tally, engine="auto"):
+def disagreements(seed, tally, engine="auto", cases=Case):
     """Each verdict that is not the true one, and each certificate that the checker rejects."""
-    case = Case.random(seed)
+    case = cases.random(seed)
     truth = case.verdicts()
     with tempfile.TemporaryDirectory() as folder:
         result = vs.verify(case.model, case.spec, engine=engine, timeout=20, proofs=folder)
         checked = {entry.id: entry for entry in check_folder(folder)}
     for entry in result.properties:
         tally[str(entry.verdict)] += 1
-        if entry.verdict != truth[entry.id]:
+        if entry.verdict not in truth[entry.id].split():
             yield f"seed {seed}, {entry.id}: {entry.verdict} ({entry.reason}), but it is {truth[entry.id]}"
         if checked[entry.id].stands == (entry.evidence == "solver"):
             yield f"seed {seed}, {entry.id}: {entry.evidence}, but {checked[entry.id].detail}"
@@ -38,9 +39,9 @@ def main():
     parser.add_argument("--engine", default="auto")
     arguments, tally = parser.parse_args(), Counter()
     for seed in range(arguments.first, arguments.first + arguments.models):
-        solving.PLAIN_STEPS = PLAIN_STEPS if seed % 2 else 0  # or models this small would seldom need multipliers
+        solving.PLAIN_STEPS = PLAIN_STEPS if seed % 2 else {}  # or models this small would seldom need multipliers
         try:
-            lines = list(disagreements(seed, tally, arguments.engine))
+            lines = list(disagreements(seed, tally, arguments.engine, Case if seed % 3 == 0 else GeneralCase))
         except vs.InternalError as error:
             lines = [f"seed {seed}: {error!r}"]
         for line in lines:

@@ -7,7 +7,7 @@ from verishape import prove
 from verishape.adapters import as_model
 from verishape.data_coverage.run import run_coverage
 from verishape.files import PathLike
-from verishape.prove.solving import Engine
+from verishape.prove.effort import Engine
 from verishape.result import Result
 from verishape.spec import Spec
 from verishape.tables import load_rows

@@ -86,7 +86,7 @@ def damage_proofs(rng, folder):
 
 @pytest.mark.parametrize("mutate", [other_weight, other_bound, other_spec])
 def test_no_false_claim_is_accepted(mutate, tmp_path, monkeypatch):
-    monkeypatch.setattr(solving, "PLAIN_STEPS", 0)
+    monkeypatch.setattr(solving, "PLAIN_STEPS", {})
     rng, seen = random.Random(0), Counter()
     for seed in range(40):
         case = Case.random(seed)

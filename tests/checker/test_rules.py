@@ -44,7 +44,7 @@ def test_accepted(query, proof):
         ([Split("x", 1.0000000000000002), *PROOF[1:]], "step 3"),
         ([Split("x", 0.9999999999999999), *PROOF[1:]], "step 5"),
         ([*PROOF[:2], MissedGoal(-1), *PROOF[3:]], "step 3"),
-        ([*PROOF[:4], FalseFact(1)], "step 5"),
+        ([*PROOF[:2], FalseFact(1), *PROOF[3:]], "step 3"),
         ([MissedGoal(0, 0, {0: [-9, -9], 1: [-9, -9]})], "does not rule out"),
         ([MissedGoal(0, 0, {0: [1]})], "does not rule out"),
         ([MissedGoal(0, 0, {7: [1, 1]})], "does not rule out"),
@@ -61,7 +61,7 @@ def test_no_multipliers_bring_a_bound_below_a_value_that_is_reached():
     for seed in range(60):
         case = Case.random(seed, kernels=0)
         translator = Translator(bind(case.spec, case.model))
-        (query, *_) = translator.decisions(translator.region(translator.bound.assume), 1)
+        (query, *_) = translator.decisions(translator.region(translator.bound.assume), (case.model, 1))
         boxes, points = query.goals[0].boxes, [translator.space.cell_of(point) for point in case.inputs()]
         if not (boxes.factors and points):
             continue

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 
 import pytest
+from general_cases import GeneralCase
 from prover_cases import Case, Column, compare, model_of
 from soak import disagreements
 
@@ -11,20 +12,20 @@ import verishape as vs
 from verishape.expressions.predicates import holds
 from verishape.model import exact
 from verishape.prove import solving
-from verishape.prove.boxes import loops, relaxation
+from verishape.prove.boxes import layout
 from verishape.spec import bind
 from verishape.spec.replay import refutes, speaks_of
 
 
-def soak(seeds, engine="auto"):
+def soak(seeds, engine="auto", cases=Case):
     tally = Counter()
-    assert [line for seed in seeds for line in disagreements(seed, tally, engine)] == []
+    assert [line for seed in seeds for line in disagreements(seed, tally, engine, cases)] == []
     assert min(tally[verdict] for verdict in ("proved", "refuted", "vacuous")) > 0
 
 
 @pytest.fixture(autouse=True)
 def multipliers_for_small_models_too(monkeypatch):
-    monkeypatch.setattr(solving, "PLAIN_STEPS", 0)
+    monkeypatch.setattr(solving, "PLAIN_STEPS", {})
 
 
 @pytest.mark.parametrize("first", [0, 340])
@@ -63,27 +64,17 @@ def test_invariance_over_features_that_can_only_change_together(engine):
 
 
 def test_overflowing_multipliers_give_way_to_exact_ranges(monkeypatch):
-    arrange = relaxation.Arrangement.__init__
+    def cramped(sums, arrange=layout._arrange):
+        plan = arrange(sums)
+        return plan._replace(layout=plan.layout._replace(limit=2**12))
 
-    def cramped(self, boxes):
-        arrange(self, boxes)
-        self.limit = 2**12
-
-    monkeypatch.setattr(relaxation.Arrangement, "__init__", cramped)
+    monkeypatch.setattr(layout, "_arrange", cramped)
     soak(range(1100, 1130))
 
 
-def test_compiled_loops_give_the_same_proofs_as_interpreted_ones(monkeypatch, tmp_path):
-    monkeypatch.setattr(solving, "FEW_FACTORS", 0)
-    for seed in range(20):
-        case, written = Case.random(seed, kernels=0), []
-        for compiled in (False, True):
-            monkeypatch.setattr(loops.Loops, "_worth_compiling", lambda self, sweeps, answer=compiled: answer)
-            result = vs.verify(case.model, case.spec, proofs=tmp_path)
-            written.append(
-                (result.properties, {path.name: path.read_bytes() for path in (tmp_path / "proofs").iterdir()})
-            )
-        assert written[0] == written[1]
+@pytest.mark.parametrize(("engine", "count"), [("auto", 70), ("smt", 15)])
+def test_every_form_of_model_and_property_agrees_with_enumeration(engine, count):
+    soak(range(count), engine, GeneralCase)
 
 
 def test_margins_and_failing_regions_hold_for_every_input():

@@ -9,17 +9,18 @@ from prover_cases import model_of
 
 import verishape as vs
 from verishape.claims.translator import Translator
+from verishape.prove.effort import Effort
+from verishape.prove.falsifier import Falsifier
 from verishape.prove.outcomes import Found, Open
-from verishape.prove.picks import Picker
-from verishape.prove.solving import Effort, solve
-from verishape.prove.swarm import Swarm
+from verishape.prove.solving import solve
+from verishape.prove.windows import Windows
 from verishape.spec import bind
 
 
 def violations(model, domain, **keys):
     bound = bind(vs.Spec([{"id": "p", **keys}], domain=domain), model)
     translator = Translator(bound)
-    return translator.violations(bound.claims[0]), Picker(translator.space)
+    return translator.violations(bound.claims[0]), Windows(translator.space)
 
 
 def random_expert(rng, inputs, count=6, **more):
@@ -44,8 +45,8 @@ def test_a_swarm_finds_a_thin_peak_among_categories_integers_and_gaps(seed):
     axis = np.linspace(-2, 2, 101)
     grid = np.array(np.meshgrid(axis, axis, np.arange(-2, 3), [np.nan], [0])).reshape(5, -1).T
     peak = float(model.scores(grid[grid[:, 0] + grid[:, 1] > grid[:, 2]]).max())
-    (query,), picker = violations(model, domain, kind="score", where="a + b > n or kind != 'p'", max=peak - 1e-3)
-    offered = list(Swarm(query, picker, seed).candidates([query.root]))
+    (query,), windows = violations(model, domain, kind="score", where="a + b > n or kind != 'p'", max=peak - 1e-3)
+    offered = list(Falsifier(query, windows, seed).candidates([query.root]))
     assert offered and all(map(query.answered_by, offered))
 
 
@@ -64,8 +65,8 @@ def test_a_short_shallow_fall_is_found_in_few_steps(dip):
     just_flat = (rise / (rise - bump))[rise > bump].min()
     domain = {"a": {"min": -1, "max": 1}, "b": {"min": 0, "max": 1}, "c": {"min": 0, "max": 1}}
     keys = {"kind": "monotone", "feature": "a", "toward": "yes", "on": "score"}
-    queries, picker = violations(model(float(just_flat) * (1 + dip)), domain, **keys)
-    assert isinstance(solve(queries, Effort(picker, math.inf, steps=150)), Found)
+    queries, windows = violations(model(float(just_flat) * (1 + dip)), domain, **keys)
+    assert isinstance(solve(queries, Effort(windows, math.inf, steps=150)), Found)
 
 
 def test_boxes_that_switch_experts_off_are_split_before_kernels_are_split_for_ever():
@@ -74,5 +75,5 @@ def test_boxes_that_switch_experts_off_are_split_before_kernels_are_split_for_ev
     for _ in range(8):
         first = random_expert(rng, ["a", "b"], boxes=veto)
         model = model_of("abc", first, first | {"intercept": first["intercept"] + 1})
-        queries, picker = violations(model, domain, kind="monotone", feature="a", toward="yes")
-        assert not isinstance(solve(queries[:1], Effort(picker, math.inf, steps=300)), Open)
+        queries, windows = violations(model, domain, kind="monotone", feature="a", toward="yes")
+        assert not isinstance(solve(queries[:1], Effort(windows, math.inf, steps=300)), Open)

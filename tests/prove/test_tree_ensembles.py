@@ -9,13 +9,13 @@ import pytest
 import xgboost
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prover_cases import Case, model_of
+from prover_cases import Case
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import verishape as vs
 from verishape.checker import check_folder
-from verishape.claims import factors, translator
-from verishape.prove import scouting
+from verishape.claims import factors
+from verishape.prove import presolve
 
 SIGNS = [1, -1, 0, 0]
 
@@ -45,26 +45,13 @@ def test_monotone_trees_are_proved_monotone_in_one_step(native, gaps, tmp_path):
     assert {len(json.loads(path.read_text())["proofs"][0]) for path in (tmp_path / "proofs").iterdir()} == {1}
 
 
-def test_scouting_changes_no_verdict_and_its_regions_are_confirmed(monkeypatch, tmp_path):
-    monkeypatch.setattr(scouting, "MANY_BOXES", 0)
+def test_presolving_changes_no_verdict_and_its_regions_are_confirmed(monkeypatch, tmp_path):
+    monkeypatch.setattr(presolve, "MANY_BOXES", 0)
     for seed in range(40):
         case = Case.random(seed)
         result = vs.verify(case.model, case.spec, proofs=tmp_path)
         assert {entry.id: entry.verdict for entry in result.properties} == case.verdicts()
         assert all(entry.stands or "Z3" in entry.detail for entry in check_folder(tmp_path))
-
-
-def test_too_many_pairs_of_leaves_leave_a_claim_unknown_unless_a_swarm_refutes_it(monkeypatch, tmp_path):
-    monkeypatch.setattr(scouting, "MANY_BOXES", 0)
-    monkeypatch.setattr(translator, "MAX_LEAF_PAIRS", 60)
-    model = model_of("x", {"intercept": -50.5, "boxes": [{"weight": 1, "where": {"x": {"gt": n}}} for n in range(100)]})
-    spec = vs.Spec(
-        [{"id": to, "kind": "monotone", "feature": "x", "toward": to, "on": "score"} for to in model.classes]
-    )
-    result = vs.verify(model, spec, proofs=tmp_path)
-    assert (result["yes"].verdict, result["no"].verdict) == ("unknown", "refuted")
-    assert "pairs of leaves" in result["yes"].reason and result["no"].counterexample.regions
-    assert all(entry.stands for entry in check_folder(tmp_path))
 
 
 @settings(derandomize=True, deadline=None, database=None)

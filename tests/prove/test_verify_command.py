@@ -196,7 +196,7 @@ def test_the_result_file_says_how_the_gate_went(run, tmp_path):
 
 
 def test_threads_share_no_search_state(monkeypatch):
-    monkeypatch.setattr(solving, "PLAIN_STEPS", 0)
+    monkeypatch.setattr(solving, "PLAIN_STEPS", {})
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-5)
     try:

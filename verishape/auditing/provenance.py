@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from verishape.folders import file_digest
 from verishape.model import Rows
 from verishape.numeric.short import number_text
-from verishape.prove.solving import Engine
+from verishape.prove.effort import Engine
 from verishape.result import Run
 from verishape.result.audit import GivenFile
 from verishape.spec import BoundSpec

@@ -20,7 +20,7 @@ from verishape.files import PathLike
 from verishape.folders import OutputFolder
 from verishape.model import Model, Rows
 from verishape.prove import tasks
-from verishape.prove.solving import Engine
+from verishape.prove.effort import Engine
 from verishape.prove.verification import Verification
 from verishape.report.document import audit_document
 from verishape.report.files import REPORT_FILES, report_files
@@ -127,7 +127,7 @@ class AuditRun:
             self.settings.only,
             self.settings.timeout,
         )
-        proving = tasks.Settings(timeout, self.settings.engine, certificates=True)
+        proving = tasks.ProverSettings(timeout, self.settings.engine, certificates=True)
         verification = Verification(bound, data, holdout, proving, only=only, jobs=jobs, progress=stage("proving"))
         verified, coverage = verification.result(), None
         verification.raise_faults(verified)

@@ -22,7 +22,7 @@ from verishape.spec.kinds import KINDS, CountClaim
 
 TABLE_FILES = {"data": "rows.json", "holdout": "holdout-rows.json"}
 PROOF_FILES = ("model.json", "spec.toml", "result.json", *TABLE_FILES.values(), "proofs/[0-9]*.json")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_SIZE = 512 * MEBIBYTE
 
 

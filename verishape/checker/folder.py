@@ -9,7 +9,7 @@ from verishape.checker.certificates import StoredEvidence
 from verishape.checker.proofs import NoEvidence, Rejected
 from verishape.checker.record import require_gate, require_outputs, require_terms_of_spec, require_whole_record
 from verishape.checker.verdicts import VerdictChecker
-from verishape.claims.translator import Unprepared
+from verishape.claims.quantities import TooLarge
 from verishape.errors import InputError
 from verishape.files import PathLike
 from verishape.model import load_model
@@ -45,7 +45,7 @@ def attempt(check: Callable[[], str | None], id: str | None = None, verdict: Ver
     """The outcome of a check that says what it confirmed, or raises."""
     try:
         return Checked(id, verdict, True, check() or "")
-    except (Rejected, InputError, Unprepared) as error:
+    except (Rejected, InputError, TooLarge) as error:
         return Checked(id, verdict, False, str(error), isinstance(error, NoEvidence))
 
 

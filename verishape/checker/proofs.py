@@ -3,14 +3,20 @@
 A proof is a list of steps that works through a stack of cells, starting from the query's root.
 """
 
+import re
+from fractions import Fraction
 from typing import Annotated
 
 import msgspec
 
+from verishape.claims.goals import SumGoal
 from verishape.claims.intervals import truth_over
+from verishape.claims.linearization import Linearization
 from verishape.claims.queries import Query
 from verishape.frozen import Frozen
 from verishape.geometry import Cell
+
+_WHOLE_NUMBER = re.compile(r"-?[0-9a-f]{1,100000}")
 
 
 class Rejected(Exception):
@@ -50,11 +56,17 @@ class MissedGoal(_Step, frozen=True, tag="goal"):
     multipliers: dict[int, list[int]] = {}  # noqa: RUF012 (msgspec copies it)
 
 
+class Contradiction(_Step, frozen=True, tag="farkas"):
+    """The cell's linear constraints, each times its factor, add up to one that holds nowhere in it."""
+
+    factors: dict[str, str]  # by the constraint's name: a whole number, in hexadecimal as it may be very long
+
+
 class BySolver(_Step, frozen=True, tag="solver"):
     """Z3 says that the cell holds no answer. Nothing here can confirm that."""
 
 
-Step = Split | Empty | FalseFact | MissedGoal | BySolver
+Step = Split | Empty | FalseFact | MissedGoal | Contradiction | BySolver
 Proof = list[Step]
 
 
@@ -81,9 +93,12 @@ def check_proof(query: Query, proof: Proof) -> None:
 def _closes(step: Step, query: Query, cell: Cell) -> bool:
     match step:
         case FalseFact(index) if 0 <= index < len(query.facts):
-            return truth_over(query.facts[index], query.space, cell) is False
+            return truth_over(query.facts[index].predicate, query.space, cell) is False
         case MissedGoal(index) if 0 <= index < len(query.goals):
             return _misses(step, query, cell)
+        case Contradiction(factors) if all(map(_WHOLE_NUMBER.fullmatch, factors.values())):
+            numbers = {name: Fraction(int(text, 16)) for name, text in factors.items()}
+            return Linearization(query, cell).is_contradicted_by(numbers)
     return False
 
 
@@ -91,10 +106,10 @@ def _misses(step: MissedGoal, query: Query, cell: Cell) -> bool:
     goal = query.goals[step.goal]
     if not step.multipliers:
         return goal.missed_in(cell)
+    if not (isinstance(goal, SumGoal) and goal.is_rational):
+        return False
     for index, numbers in step.multipliers.items():
         if not 0 <= index < len(goal.boxes.factors) or len(numbers) != len(goal.boxes.runs(index)):
             return False
-    if any(goal.smooth):
-        return False
-    most = goal.boxes.upper_bound(cell, step.multipliers, step.shift)
-    return most is None or not goal.met_by(goal.constant + most)
+    most, linear = goal.boxes.upper_bound(cell, step.multipliers, step.shift), goal.linear.bounds(cell)[1]
+    return most is None or not (isinstance(linear, float) or goal.met_by(goal.constant + most + linear))

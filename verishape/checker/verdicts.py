@@ -1,6 +1,7 @@
 """Whether one recorded verdict follows from its evidence: a proof, a counterexample, or the rows that were counted."""
 
 from collections.abc import Sequence
+from typing import assert_never
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from verishape.checker.proofs import NoEvidence, Proof, Rejected, check_proof
 from verishape.claims.counts import (
     needs_unseen_rows,
     robust_reason,
+    robust_rows,
     robust_verdict,
     robustness,
     tally,
@@ -22,9 +24,18 @@ from verishape.model.validation import validate_condition
 from verishape.result import Counterexample, PropertyResult, Result, Verdict
 from verishape.result.verdicts import RowVerdict
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.kinds import CountClaim, ScoreClaim
+from verishape.spec.kinds import (
+    ClassClaim,
+    CountClaim,
+    CoveredClaim,
+    InvariantClaim,
+    MonotoneClaim,
+    RateClaim,
+    RobustClaim,
+    ScoreClaim,
+    UniversalClaim,
+)
 from verishape.spec.replay import refutes, speaks_of
-from verishape.spec.schema import DATA_KINDS
 
 
 class VerdictChecker:
@@ -36,18 +47,27 @@ class VerdictChecker:
 
     def check(self, claim: Claim, entry: PropertyResult) -> str:
         """Says how the verdict was confirmed, or raises `Rejected`."""
-        kind = claim.prop.kind
         stated = claim.statement_of(None) if self._first_revision and isinstance(claim, ScoreClaim) else claim.statement
-        require((entry.kind, entry.claim) == (kind, stated), "the recorded claim is not the spec's")
-        require(not entry.margin or (kind, entry.verdict) == ("class", Verdict.PROVED), "it can have no margin")
-        require(kind in DATA_KINDS or not (entry.counts or entry.robustness), "it can have no counts")
+        require((entry.kind, entry.claim) == (claim.KIND, stated), "the recorded claim is not the spec's")
+        has_margin = isinstance(claim, ClassClaim) and entry.verdict == Verdict.PROVED
+        require(not entry.margin or (has_margin and entry.margin > 0), "it can have no margin")
+        require(claim.NEEDS_DATA or not (entry.counts or entry.robustness), "it can have no counts")
         if entry.counterexample:
-            require(entry.verdict == Verdict.REFUTED or kind == "robust", "it has a counterexample")
+            require(entry.verdict == Verdict.REFUTED or claim.NEEDS_DATA, "it has a counterexample")
             self._replay(claim, entry.counterexample)
         if entry.verdict == Verdict.UNKNOWN and (self._rows_withheld or not entry.counts):
             return "nothing is claimed"
-        if claim.NEEDS_DATA:
-            return self._counted(claim, entry) if isinstance(claim, CountClaim) else self._robust(claim, entry)
+        match claim:
+            case ClassClaim() | ScoreClaim() | MonotoneClaim() | InvariantClaim():
+                return self._universal(claim, entry)
+            case RobustClaim():
+                return self._robust(claim, entry)
+            case CoveredClaim() | RateClaim():
+                return self._counted(claim, entry)
+            case _:
+                assert_never(claim)
+
+    def _universal(self, claim: UniversalClaim, entry: PropertyResult) -> str:
         if entry.verdict == Verdict.REFUTED:
             if entry.found_by_test and self._rows_withheld:
                 raise NoEvidence("its counterexample may be made from a data row, so the folder leaves it out")
@@ -57,7 +77,7 @@ class VerdictChecker:
         if entry.verdict == Verdict.VACUOUS:
             _check_all(self.translator.subjects(claim), certificate.proofs)
             return "there is no such input"
-        require(entry.verdict == Verdict.PROVED, f"a {kind} property cannot be {entry.verdict}")
+        require(entry.verdict == Verdict.PROVED, f"a {claim.KIND} property cannot be {entry.verdict}")
         require(speaks_of(self.bound, claim, certificate.witness), "the witness is not in its region")
         _check_all(self.translator.violations(claim, margin=entry.margin or 0.0), certificate.proofs)
         return "the proof holds"
@@ -68,8 +88,8 @@ class VerdictChecker:
         require(_outputs_fit(model, counterexample), "the model gives the counterexample another class or score")
         if not regions:
             return
-        fits = len(regions) == len(points) and claim.prop.kind != "robust"
-        require(fits, "the failing region does not fit the counterexample")
+        if len(regions) != len(points) or not isinstance(claim, UniversalClaim):
+            raise Rejected("the failing region does not fit the counterexample")
         features = {feature.name: feature for feature in model.features}
         for name, condition in (side for region in regions for side in region.items()):
             validate_condition(name, condition, features)
@@ -90,17 +110,17 @@ class VerdictChecker:
             require(entry == replace(entry, **found._asdict()), "its reason, or what it leaves out, is not as counted")
         return "the held-out rows give the same counts" if found.on_holdout else "the rows give the same counts"
 
-    def _robust(self, claim: Claim, entry: PropertyResult) -> str:
+    def _robust(self, claim: RobustClaim, entry: PropertyResult) -> str:
         rows, model, certificate = self.evidence.data, self.bound.model, self.evidence.certificate(claim)
-        in_region, verdicts = np.flatnonzero(self.bound.meeting(claim.region, rows.values)), []
+        (in_region, unlabelled), verdicts = robust_rows(self.bound, claim, rows), []
+        require(unlabelled == entry.unlabelled_rows, "it leaves out another number of rows")
+        classes = model.decide(rows.values).tolist() if model.classes else [0] * len(rows)
         for index in in_region.tolist():
             row, number = decode_point(model.features, rows.values[index]), rows.number(index)
             if not self.bound.admits(row):
                 verdicts.append(RowVerdict(number, "outside"))
             elif index in certificate.rows:
-                other = 1 - int(model.fires(rows.values[[index]])[0])
-                around = self.translator.neighbourhood(claim, row)
-                _check_all(self.translator.decisions(around, other), certificate.rows[index])
+                _check_all(self.translator.violations_around(claim, row, classes[index]), certificate.rows[index])
                 verdicts.append(RowVerdict(number, "certified"))
             elif index in certificate.neighbours:
                 require(

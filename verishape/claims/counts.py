@@ -14,8 +14,9 @@ from verishape.model.wording import counted, label_text
 from verishape.numeric.confidence import share_at_least, share_at_most
 from verishape.result.verdicts import Count, Robustness, RowVerdict, Verdict
 from verishape.spec import BoundSpec, Claim, Property
-from verishape.spec.kinds import CountClaim, CoveredClaim, RateClaim
+from verishape.spec.kinds import CountClaim, CoveredClaim, RateClaim, RobustClaim
 
+NEEDS_LABELS = "it needs the data's labels: name their column with --target"
 PLACES = 9  # of the confidence bounds, which are rounded outwards so that they are the same on every machine
 
 
@@ -50,7 +51,7 @@ def tally(bound: BoundSpec, claim: CountClaim, rows: Rows) -> Tally:
             return Tally(Verdict.MET if found >= needed else Verdict.REFUTED, reason, (Count(rows=found),))
         case RateClaim():
             if claim.label is not None and rows.labels is None:
-                return Tally(Verdict.UNKNOWN, "it needs the data's labels: name their column with --target")
+                return Tally(Verdict.UNKNOWN, NEEDS_LABELS)
             rate = _rate_among(bound, claim, with_label(in_region, claim.label))
             expected = [*allowed_groups(bound, claim), *groups_of(bound, claim, in_region)] if rate.counts else []
             with_rows = {count.group for count in rate.counts}
@@ -64,6 +65,14 @@ def tally(bound: BoundSpec, claim: CountClaim, rows: Rows) -> Tally:
 
 def with_label(rows: Rows, label: int | None) -> Rows:
     return rows if label is None else rows.take(np.asarray(rows.labels) == label)
+
+
+def robust_rows(bound: BoundSpec, claim: RobustClaim, rows: Rows) -> tuple[np.ndarray, int]:
+    """The positions of the rows that a `robust` claim counts, and how many more it would need a label of."""
+    in_region = bound.in_region(claim, rows)
+    if claim.label is None:
+        return np.flatnonzero(in_region), 0
+    return np.flatnonzero(in_region & (np.asarray(rows.labels) == claim.label)), int((in_region & ~rows.labelled).sum())
 
 
 def robustness(model: Model, rows: Rows, verdicts: Sequence[RowVerdict]) -> Robustness:

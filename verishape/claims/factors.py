@@ -13,7 +13,8 @@ from itertools import accumulate, product
 
 from verishape.claims.space import Space
 from verishape.geometry import Condition
-from verishape.model import Box, Expert
+from verishape.model import Box, Model
+from verishape.model.terms import BoxTerm
 
 FEW_SIDES = 32
 Sides = dict[str, int]
@@ -21,24 +22,25 @@ Option = tuple[Sides, int]
 Factor = list[Option]
 
 
-def factors_of(expert: Expert, space: Space, denominator: int) -> list[Factor]:
+def factors_of(model: Model, term: BoxTerm, space: Space, denominator: int) -> list[Factor]:
     """A tree's leaves make one factor. Values are in units of 1 / `denominator`."""
-    whole = {name: space.pieces(name, span) for name, span in space.domain.items()}
+    variables = {name: space.variable(model, name) for name in term.names}
+    whole = {name: space.pieces(name, space.whole(name)) for name in variables.values()}
     known: dict[tuple[str, Condition], int] = {}
 
     def option(box: Box) -> Option:
-        sides = {}
+        sides: Sides = {}
         for side in box.where.items():
-            name = side[0]
+            name = variables[side[0]]
             if (bits := known.get(side)) is None:
-                bits = known[side] = space.pieces(name, space.span(*side)) & whole[name]
+                bits = known[side] = space.pieces(name, space.span(name, side[1])) & whole[name]
             if bits != whole[name]:
-                sides[name] = bits
+                sides[name] = bits & sides.get(name, -1)
         top, bottom = box.weight.as_integer_ratio()
         return sides, top * (denominator // bottom)
 
     trees: dict[int | None, Factor] = defaultdict(list)
-    for box in expert.boxes:
+    for box in term.boxes:
         sides, value = option(box)
         if all(sides.values()):
             trees[box.tree].append((sides, value))

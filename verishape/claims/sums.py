@@ -5,6 +5,7 @@ from collections import defaultdict
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +27,9 @@ class FactorSum:
         self.values = np.array(values, np.int64 if fits else object) // divisor  # of all factors' options in turn
         self.starts = np.cumsum([0, *map(len, factors)])
         self.sides = _sides_by_variable(factors, len(values))
-        self.variables = list(self.sides)
+        self.variables, self.count = list(self.sides), len(factors)
         self._reached: dict[tuple[str, Span], np.ndarray] = {}
+        self.prepared: dict[Any, Any] = {}  # what a prover has made of it
         self._runs: dict[int, list[tuple[str, int]]] = {}
 
     def bounds(self, cell: Cell) -> tuple[Fraction, Fraction]:
@@ -57,7 +59,7 @@ class FactorSum:
 
     def extent(self, name: str) -> tuple[int, int]:
         """A variable's first piece in the domain, and the one after its last."""
-        whole = self.space.pieces(name, self.space.domain[self.space.feature(name)])
+        whole = self.space.pieces(name, self.space.whole(name))
         return (whole & -whole).bit_length() - 1, whole.bit_length()
 
     def runs(self, index: int) -> list[tuple[str, int]]:

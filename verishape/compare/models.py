@@ -1,6 +1,7 @@
 """Comparing two models on the same features: their decisions, and their verdicts on a spec."""
 
 import dataclasses
+import time
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -14,7 +15,6 @@ from verishape.geometry import Condition, Where
 from verishape.model import NO_LABEL, Feature, Model, Rows
 from verishape.model.model import find_label
 from verishape.model.wording import label_text
-from verishape.prove import clock
 from verishape.prove.tasks import DEFAULT_TIMEOUT
 from verishape.result import Inputs, Result, Run
 from verishape.result.diff import Diff, VerdictChange
@@ -65,7 +65,7 @@ def compare(
         rows = dataclasses.replace(rows, labels=np.where(rows.labelled, 1 - rows.labels, NO_LABEL))
     after = prove.verify(second, _known_to(bind(spec, second), new), data=rows, timeout=timeout)
     bound, shared = _known_to(whole, old, new), _rows_known_to(first, data, old, new)
-    comparison, start, budget = Comparison(bound, first, second, shared), clock.now(), timeout or DEFAULT_TIMEOUT
+    comparison, start, budget = Comparison(bound, first, second, shared), time.monotonic(), timeout or DEFAULT_TIMEOUT
     if not comparison.has_inputs(budget):
         raise InputError(
             "no input was found that meets the spec's domain and 'assume', so there is nothing to compare."
@@ -82,7 +82,7 @@ def compare(
         inputs=replace(Inputs.of(bound, data), model=new.digest),
         warnings=tuple(dict.fromkeys([*_left_out(whole, bound), *spec_warnings(bound, data), *after.warnings])),
         diff=diff.with_sources(Sources(bound, shared, new_model=second)),
-        run=Run.now({"diff": round(clock.now() - start, 6)}),
+        run=Run.now({"diff": round(time.monotonic() - start, 6)}),
     )
 
 

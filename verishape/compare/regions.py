@@ -11,13 +11,12 @@ from verishape.errors import InternalError
 from verishape.expressions.predicates import TRUE, Holds, Not, all_of
 from verishape.geometry import Cell, Point, Where
 from verishape.model import NO_LABEL, Model, Rows, decode_point
-from verishape.prove import clock
 from verishape.prove.counterexamples import round_point
-from verishape.prove.findings import ROUNDING_REASON
-from verishape.prove.outcomes import Found, Open
-from verishape.prove.picks import Picker
+from verishape.prove.effort import Effort
+from verishape.prove.outcomes import ROUNDING_REASON, Found, Open
 from verishape.prove.regions import grown, shortened, where_of
-from verishape.prove.solving import Effort, solve
+from verishape.prove.solving import solve
+from verishape.prove.windows import Windows
 from verishape.result.diff import ChangedRegion, Direction
 from verishape.spec import BoundSpec
 
@@ -32,18 +31,18 @@ class Comparison:
     def __init__(self, bound: BoundSpec, old: Model, new: Model, data: Rows | None) -> None:
         self._bound, self._old, self._new, self._data = bound, old, new, data
         self._translator = Translator(bound, old, new)
-        self._picker = Picker(self._translator.space)
+        self._windows = Windows(self._translator.space)
         self._domain = self._translator.region(TRUE)
 
     def has_inputs(self, timeout: float) -> bool:
-        return isinstance(solve([self._domain], Effort(self._picker, clock.now() + timeout)), Found)
+        return isinstance(solve([self._domain], Effort(self._windows, timeout)), Found)
 
     def direction(self, old_side: int, timeout: float) -> Direction:
         old, new, data = self._old, self._new, self._data
         new_side = 1 - new.class_index(old.classes[old_side])
-        effort = Effort(self._picker, clock.now() + timeout)
+        effort = Effort(self._windows, timeout)
         sides = ((old, old_side), (new, new_side))
-        certain = self._translator.disagreements(self._domain, *sides, certain=True)
+        certain = self._translator.decisions(self._domain, *sides, certain=True)
         rows = np.zeros((0, len(old.features))) if data is None else data.values
         changed = (old.fires(rows) == old_side) & (new.fires(rows) == new_side)
         regions = list(self._around_rows(certain, rows[changed & self._bound.admitted(rows)], effort))
@@ -53,8 +52,8 @@ class Comparison:
             query = next(query for query in certain if query.goals == outcome.query.goals)
             regions.append(self._region(Found(query, outcome.cell), effort))
             outcome = solve(self._beyond(certain, regions), replace(effort, steps=FURTHER_STEPS))
-        if isinstance(outcome, list) and (old.rounding or new.rounding) and old.digest != new.digest:
-            outcome = solve(self._beyond(self._translator.disagreements(self._domain, *sides), regions), effort)
+        if isinstance(outcome, list) and (old.is_rounded or new.is_rounded) and old.digest != new.digest:
+            outcome = solve(self._beyond(self._translator.decisions(self._domain, *sides), regions), effort)
             outcome = Open(ROUNDING_REASON, ()) if isinstance(outcome, Found) else outcome
         if not isinstance(outcome, list):  # further regions without rows are mostly neighbours of the first
             regions = [region for place, region in enumerate(regions) if region.rows or place < FEW_REGIONS]
@@ -89,16 +88,14 @@ class Comparison:
         query, old, new = found.query, self._old, self._new
         row = old.encode(list(query.points(found.cell)))
         others = [(model, 1 - int(model.fires(row)[0])) for model in (old, new)]
-        otherwise = [query for other in others for query in self._translator.disagreements(self._domain, other)]
+        otherwise = [query for other in others for query in self._translator.decisions(self._domain, other)]
 
         def changes_throughout(cell: Cell) -> bool:
-            inside = [
-                replace(q, root={name: span.meet(cell[name]) for name, span in q.root.items()}) for q in otherwise
-            ]
+            inside = [query.inside(cell) for query in otherwise]
             return isinstance(solve(inside, replace(effort, steps=GROWTH_STEPS)), list)
 
-        cell = grown(found, self._picker, effort.deadline, changes_throughout) or found.cell
-        (example,) = query.points(round_point(found, cell, self._picker))
+        cell = grown(found, effort, changes_throughout) or found.cell
+        (example,) = query.points(round_point(found, cell, self._windows))
         before, after = (model.predict([example]).tolist()[0] for model in (old, new))
         if old.class_index(before) == old.class_index(after) or not self._bound.admits(example):
             raise InternalError(f"a changed decision does not replay: {example}")

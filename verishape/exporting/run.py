@@ -20,7 +20,7 @@ from verishape.files import PathLike
 from verishape.folders import OutputFolder
 from verishape.model import Model, Rows
 from verishape.model.wording import printable
-from verishape.prove.tasks import Settings
+from verishape.prove.tasks import ProverSettings
 from verishape.prove.verification import Verification
 from verishape.report.views import result_text
 from verishape.result import Result
@@ -148,7 +148,7 @@ def _verified(
     """The verdicts and their evidence. A spec with no property only serves as the guard."""
     if not bound.claims:
         return None, {"spec.toml": bound.spec.to_toml().encode()}
-    verification = Verification(bound, data, holdout, Settings(timeout, certificates=True), progress=progress)
+    verification = Verification(bound, data, holdout, ProverSettings(timeout, certificates=True), progress=progress)
     result = verification.result()
     verification.raise_faults(result)
     return result, proof_files(bound, result, verification.certificates(), data, holdout)

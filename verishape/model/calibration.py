@@ -37,6 +37,10 @@ class Calibration(Frozen, frozen=True):
             return np.interp(argument, *np.array(self.curve).T)
         return (1 + np.tanh(argument / 2)) / 2
 
+    @property
+    def rises_strictly(self) -> bool:
+        return not self.curve and (self.inner is None or self.inner.rises_strictly)
+
     def meant_by(self, probability: float) -> Fraction:
         """What a user's number stands for. A curve can hit 0.2 exactly, as 20 votes of 100 do, so there it is 1/5."""
         return Fraction(repr(probability)) if self.curve else Fraction(probability)

@@ -44,7 +44,7 @@ def validate(model: "Model") -> None:
     plain_numbers = {*depth, *model.formulas}
     for derived in model.derived:
         depth[derived.name] = _derived_depth(derived, features, depth)
-    features |= {name: Feature(name) for name in model.formulas}
+        features |= {derived.name: Feature(derived.name)} if derived.formula else {}
     for expert, terms in zip(model.experts, model.terms, strict=True):
         _finite([expert.intercept], "an intercept or a box's weight")
         for term in terms:

@@ -20,10 +20,12 @@ def next_double(number: float) -> float:
 
 def double_below(value: Fraction) -> float:
     """The greatest double that is at most this, or minus infinity."""
-    if abs(value) > LARGEST:
+    try:
+        nearest = value.numerator / value.denominator
+    except OverflowError:
         return LARGEST if value > 0 else -math.inf
-    nearest = float(value)
-    return nearest if nearest <= value else previous_double(nearest)
+    top, bottom = nearest.as_integer_ratio()
+    return nearest if top * value.denominator <= value.numerator * bottom else previous_double(nearest)
 
 
 def double_above(value: Fraction) -> float:

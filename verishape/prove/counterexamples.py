@@ -10,28 +10,29 @@ from verishape.errors import InternalError
 from verishape.geometry import Cell, Point, Span
 from verishape.model import NO_LABEL, Model, Rows, decode_point
 from verishape.model.explain import Explanation, explain_rows
-from verishape.model.wording import expert_name
+from verishape.model.wording import expert_name, printable
 from verishape.numeric.short import roundest
+from verishape.prove.effort import Effort
 from verishape.prove.outcomes import Found
-from verishape.prove.picks import Picker
 from verishape.prove.regions import grown, shortened, where_of
+from verishape.prove.windows import Windows
 from verishape.result import Counterexample
 from verishape.result.outputs import with_outputs
 from verishape.result.verdicts import NearRow
-from verishape.spec import BoundSpec, Claim
+from verishape.spec import BoundSpec
+from verishape.spec.demands import Classes, Limited
+from verishape.spec.kinds import Claim, CountClaim, InputClaim
 from verishape.spec.readable import readable_box
 from verishape.spec.replay import refutes
 
 CAUSES_SHOWN, NEAREST_ROWS = 4, 3
 
 
-def present(
-    bound: BoundSpec, claim: Claim, found: Found, picker: Picker, data: Rows | None, deadline: float
-) -> Counterexample:
+def present(bound: BoundSpec, claim: InputClaim, found: Found, effort: Effort, data: Rows | None) -> Counterexample:
     """`found` answers a query for certain violations."""
     query = found.query
-    region = grown(found, picker, deadline)
-    points = query.points(round_point(found, region, picker) if region else found.cell)
+    region = grown(found, effort)
+    points = query.points(round_point(found, region, effort.windows) if region else found.cell)
     regions = tuple(where_of(query.space, region, names) for names in query.inputs) if region else ()
     shorter = tuple(map(shortened, regions, points))
     if region and query.answered_in(shorter):  # a kernel's bounds need not tighten with the cell
@@ -39,10 +40,10 @@ def present(
     return replayed(bound, claim, points, data, regions=regions)
 
 
-def round_point(found: Found, region: Cell, picker: Picker) -> Cell:
+def round_point(found: Found, region: Cell, windows: Windows) -> Cell:
     """An answer with round numbers, from a box of answers around the one that was found."""
     query, point = found.query, found.cell
-    rounder = {name: _round_value(name, span, picker) for name, span in region.items()}
+    rounder = {name: _round_value(name, span, windows) for name, span in region.items()}
     if query.answered_by(rounder):
         return rounder
     for name, value in rounder.items():  # `assume` ties some of them together
@@ -50,20 +51,20 @@ def round_point(found: Found, region: Cell, picker: Picker) -> Cell:
     return point
 
 
-def _round_value(name: str, span: Span, picker: Picker) -> Span:
+def _round_value(name: str, span: Span, windows: Windows) -> Span:
     """From the inner half of the span, unless one nearer to an end is much shorter."""
     if not span.has_values or span.codes is not None:
-        return picker.middle(name, span)
-    low, high = picker.focus(name, span)
+        return windows.middle(name, span)
+    low, high = windows.focus(name, span)
     inner = roundest(low * 0.75 + high * 0.25, low * 0.25 + high * 0.75)
     values = [value for value in (inner, roundest(low, high)) if not span.only(value).is_empty]
-    return span.only(min(values, key=lambda value: max(len(repr(value)), 6))) if values else picker.middle(name, span)
+    return span.only(min(values, key=lambda value: max(len(repr(value)), 6))) if values else windows.middle(name, span)
 
 
 def replayed(
     bound: BoundSpec, claim: Claim, points: Sequence[Point], data: Rows | None, **more: object
 ) -> Counterexample:
-    if not refutes(bound, claim, points):
+    if isinstance(claim, CountClaim) or not refutes(bound, claim, points):
         raise InternalError(f"a counterexample to {claim.id} does not replay: {list(points)}")
     model = bound.model
     rows = model.encode(list(points))
@@ -73,21 +74,21 @@ def replayed(
         predictions=tuple(entry.prediction for entry in explanations),
         scores=tuple(entry.score if math.isfinite(entry.score) else None for entry in explanations),
         causes=tuple(_causes(model, claim, explanations)),
-        nearest_rows=_nearest_rows(model, rows[0], data) if data and claim.prop.kind != "robust" else (),
+        nearest_rows=_nearest_rows(model, rows[0], data) if data and not claim.NEEDS_DATA else (),
         **more,  # type: ignore[arg-type]
     )
     return with_outputs(model, example)
 
 
-def _causes(model: Model, claim: Claim, explanations: list[Explanation]) -> list[str]:
+def _causes(model: Model, claim: InputClaim, explanations: list[Explanation]) -> list[str]:
     first, last = explanations[0], explanations[-1]
-    if len(explanations) == 1:
-        limit = claim.prop.max
-        upwards = (
-            first.prediction == model.classes[1]
-            if claim.prop.kind == "class"
-            else limit is not None and first.score > limit
-        )
+    if len(explanations) == 1 or isinstance(claim.demand, Classes):
+        first = last
+        if isinstance(demand := claim.demand, Limited):
+            value = demand.output.values(np.full(len(model.experts_by_class), first.score))
+            upwards = demand.high is not None and float(value) > demand.high
+        else:
+            upwards = bool(model.experts_by_class[model.class_index(first.prediction)])
         terms = [term for term in first.terms(limit=len(first.shapes)) if (term[0] > 0) == upwards and term[0]]
         lead = [first.reason] if first.reason else []
     elif first.expert != last.expert or first.expert is None:
@@ -100,6 +101,9 @@ def _causes(model: Model, claim: Claim, explanations: list[Explanation]) -> list
         terms += [
             (s.weight, f"enters shape {index + 1}: {s.text}") for index, s in after.items() if index not in before
         ]
+        was, now = dict(first.linear), dict(last.linear)
+        moved = {name: now.get(name, 0) - was.get(name, 0) for name in was | now}
+        terms += [(change, printable(f"linear in {name}")) for name, change in moved.items() if change]
         if first.kernel_sum != last.kernel_sum:
             terms.append(
                 ((last.kernel_sum or 0) - (first.kernel_sum or 0), f"kernels on {', '.join(first.kernel_features)}")
@@ -129,8 +133,10 @@ def _nearest_rows(model: Model, point: np.ndarray, data: Rows) -> tuple[NearRow,
             row=data.number(index),
             distance=float(f"{math.sqrt(squares[index]):.4g}"),
             point=decode_point(model.features, data.values[index]),
-            prediction=model.classes[fires],
+            prediction=prediction,
             label=None if data.labels is None or data.labels[index] == NO_LABEL else model.classes[data.labels[index]],
         )
-        for index, fires in zip(nearest.tolist(), model.fires(data.values[nearest]).tolist(), strict=True)
+        for index, prediction in zip(
+            nearest.tolist(), (entry.prediction for entry in explain_rows(model, data.values[nearest])), strict=True
+        )
     )

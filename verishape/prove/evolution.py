@@ -1,7 +1,7 @@
 """The one heuristic search for counterexamples: many points at once, of which the best breed.
 
 A point is a row of numbers, with NaN for a missing value and a category as its code. The caller says how good a point
-is: the prover's swarm by a query's goals, and the tests by how near a property is to failing. This proves nothing.
+is: the prover's falsifier by a query's goals, and the tests by how near a property is to failing. This proves nothing.
 """
 
 from collections.abc import Callable, Iterator, Sequence

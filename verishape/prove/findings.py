@@ -6,8 +6,6 @@ from typing import Any
 from verishape.checker.certificates import Certificate
 from verishape.result.verdicts import Evidence, Verdict
 
-ROUNDING_REASON = "it depends on how the native model rounds its sums"
-
 
 @dataclass
 class Finding:

@@ -7,6 +7,7 @@ from verishape.claims.queries import Query
 from verishape.geometry import Cell
 
 OUT_OF_TIME = "the time ran out"
+ROUNDING_REASON = "it depends on how the native model rounds its sums"
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,27 @@
-"""Deciding a `class`, `score`, `monotone` or `invariant` property."""
+"""Deciding a claim on every input of a region: `class`, `score`, `monotone` or `invariant`."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import ROUND_DOWN, Context
+from functools import partial
 
 from verishape.checker.certificates import Certificate
 from verishape.checker.proofs import MissedGoal, Rejected, check_proof
 from verishape.claims.queries import Query
-from verishape.claims.translator import Translator, Unprepared
+from verishape.claims.translator import Translator
 from verishape.errors import InternalError
 from verishape.geometry import Point
 from verishape.model import Rows
-from verishape.prove import clock, counterexamples
-from verishape.prove.findings import ROUNDING_REASON, Finding
+from verishape.numeric.short import to_digits
+from verishape.prove import counterexamples
+from verishape.prove.effort import Effort
+from verishape.prove.findings import Finding
 from verishape.prove.outcomes import Closed, Found, Open
+from verishape.prove.presolve import falsified_at_once
 from verishape.prove.regions import open_regions
-from verishape.prove.scouting import scouted
-from verishape.prove.solving import Effort, solve
+from verishape.prove.solving import solve, solve_for_certain
 from verishape.result import Verdict
-from verishape.spec import Claim
+from verishape.spec.kinds import ClassClaim, UniversalClaim
 from verishape.spec.replay import speaks_of
 
 MARGIN_TRIES, MARGIN_STEPS = 6, 40
@@ -27,18 +29,15 @@ PRESENTING_SECONDS, WITNESS_SECONDS = 1.0, 0.2  # for a failing region or a witn
 CHECKED_AT_ONCE = 20_000  # steps and multipliers: a proof this small is re-checked before it is reported
 
 
-def decide(translator: Translator, claim: Claim, effort: Effort, data: Rows | None) -> Finding:
-    space, queries = translator.space, translator.violations(claim)
-    scout = scouted(translator, claim, effort.picker) if effort.engine == "auto" else None
-    outcome = scout or _searched(translator, claim, queries, effort)
+def decide(translator: Translator, claim: UniversalClaim, effort: Effort, data: Rows | None) -> Finding:
+    queries, outcome = _searched(translator, claim, effort)
     if isinstance(outcome, Found):
-        deadline = max(effort.deadline, clock.now() + PRESENTING_SECONDS)
-        example = counterexamples.present(translator.bound, claim, outcome, effort.picker, data, deadline)
+        example = counterexamples.present(translator.bound, claim, outcome, effort.lasting(PRESENTING_SECONDS), data)
         return Finding(Verdict.REFUTED, "counterexample", {"counterexample": example})
     if isinstance(outcome, Open):
-        return Finding.unknown(outcome.reason, open_regions=open_regions(space, outcome.cells))
+        return Finding.unknown(outcome.reason, open_regions=open_regions(translator.space, outcome.cells))
     subjects = translator.subjects(claim)
-    subject = solve(subjects, replace(effort, deadline=max(effort.deadline, clock.now() + WITNESS_SECONDS)))
+    subject = solve(subjects, effort.lasting(WITNESS_SECONDS))
     if isinstance(subject, Open):
         return Finding.unknown(f"nothing breaks it, but no input of its region was found either: {subject.reason}")
     if not isinstance(subject, Found):
@@ -48,7 +47,7 @@ def decide(translator: Translator, claim: Claim, effort: Effort, data: Rows | No
     if not speaks_of(translator.bound, claim, witness):
         raise InternalError(f"the witness for {claim.id} is not in its region: {list(witness)}")
     details: dict[str, object] = {}
-    if claim.prop.kind == "class":
+    if isinstance(claim, ClassClaim) and len(translator.model.classes) == 2 and claim.demand.forbidden:
         details["margin"] = 0.0
         if wider := _widest_margin(
             translator, claim, effort, witness, allow_solver=any(part.by_solver for part in outcome)
@@ -58,25 +57,11 @@ def decide(translator: Translator, claim: Claim, effort: Effort, data: Rows | No
 
 
 def _searched(
-    translator: Translator, claim: Claim, queries: list[Query], effort: Effort
-) -> Found | list[Closed] | Open:
-    """What is found answers a query for certain violations."""
-    everywhere = tuple(query.root for query in queries)
-    translator.out_of_time = lambda: clock.now() >= effort.deadline
-    try:
-        outcome = solve(queries, effort)
-        if not (isinstance(outcome, Found) and translator.model.rounding):
-            return outcome
-        certain = translator.violations(claim, certain=True)
-        same = (Found(query, outcome.cell) for query in certain if query.answered_by(outcome.cell))
-        outcome = next(same, None) or solve(certain, effort)
-    except Unprepared as error:
-        return Open(str(error), everywhere)
-    finally:
-        translator.out_of_time = lambda: False
-    if isinstance(outcome, Found):
-        return outcome
-    return Open(outcome.reason if isinstance(outcome, Open) else ROUNDING_REASON, everywhere)
+    translator: Translator, claim: UniversalClaim, effort: Effort
+) -> tuple[list[Query], Found | list[Closed] | Open]:
+    if effort.engine == "auto" and (found := falsified_at_once(translator, claim, effort.windows)):
+        return [], found
+    return solve_for_certain(partial(translator.violations, claim), effort)
 
 
 def confirm(queries: Sequence[Query], closed: Sequence[Closed]) -> None:
@@ -101,18 +86,18 @@ def _closed(
 
 
 def _widest_margin(
-    translator: Translator, claim: Claim, effort: Effort, witness: tuple[Point, ...], *, allow_solver: bool
+    translator: Translator, claim: UniversalClaim, effort: Effort, witness: tuple[Point, ...], *, allow_solver: bool
 ) -> tuple[float, list[Query], list[Closed]] | None:
     """The largest margin that a little more work proves. A proof of any margin is also one of the claim."""
     model = translator.model
 
     def distance(points: tuple[Point, ...]) -> float:
-        return min(abs(float(model.decision_function(list(points))[0])) - model.rounding, 1e300)
+        return min(abs(float(model.decision_function(list(points))[-1]) - model.cutoff) - model.rounding, 1e300)
 
     best, proved, ceiling = None, 0.0, distance(witness)
     margin, steps = ceiling, MARGIN_STEPS + min(effort.spent // MARGIN_TRIES, 4 * MARGIN_STEPS)
     for attempt in range(MARGIN_TRIES):
-        margin = float(Context(prec=2, rounding=ROUND_DOWN).create_decimal(repr(margin)))
+        margin = to_digits(margin, 2, "down")
         if margin <= proved * 1.2:
             break
         queries = translator.violations(claim, margin=margin)
@@ -123,6 +108,6 @@ def _widest_margin(
             ceiling = min(
                 margin, distance(outcome.query.points(outcome.cell)) if isinstance(outcome, Found) else math.inf
             )
-        exact = isinstance(outcome, Found) and attempt < MARGIN_TRIES // 2 and not any(e.kernels for e in model.experts)
+        exact = isinstance(outcome, Found) and attempt < MARGIN_TRIES // 2 and model.is_stepwise
         margin = ceiling if exact else (proved + ceiling) / 2 if best else ceiling * 0.75 / 2**attempt
     return best

@@ -1,15 +1,15 @@
 """Single questions about a model, for coverage and for training under a spec."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from verishape.claims.queries import Query
 from verishape.claims.translator import Translator
 from verishape.expressions.predicates import Predicate
 from verishape.geometry import Point
-from verishape.prove import clock
-from verishape.prove.outcomes import Found, Open
-from verishape.prove.picks import Picker
-from verishape.prove.solving import Effort, solve
+from verishape.prove.effort import Effort
+from verishape.prove.outcomes import Closed, Found, Open
+from verishape.prove.solving import solve, solve_for_certain
+from verishape.prove.windows import Windows
 from verishape.spec import BoundSpec
 
 
@@ -24,22 +24,19 @@ class Questions:
 
     def __init__(self, bound: BoundSpec) -> None:
         self._translator = Translator(bound)
-        self._picker = Picker(self._translator.space)
+        self._windows = Windows(self._translator.space)
 
-    def find_input(self, formula: Predicate, *, timeout: float) -> Answer:
-        return self._answer([self._translator.region(formula)], timeout)
+    def find_input(self, predicate: Predicate, *, timeout: float) -> Answer:
+        return _answer(solve([self._translator.region(predicate)], Effort(self._windows, timeout)))
 
-    def find_decision(self, formula: Predicate, side: int, *, timeout: float) -> Answer:
-        """An input that meets the formula and gets `classes[side]`, however an imported model rounds."""
-        translator, region = self._translator, self._translator.region(formula)
-        answer = self._answer(translator.decisions(region, side, certain=True), timeout)
-        if answer.point is None and translator.model.rounding:
-            possible = self._answer(translator.decisions(region, side), timeout)
-            return Answer(None, possible.decided and possible.point is None)
-        return answer
+    def find_decision(self, predicate: Predicate, given: int, *, timeout: float) -> Answer:
+        """An input that meets the predicate and gets `classes[given]`, however an imported model rounds."""
+        translator = self._translator
+        queries_for = partial(translator.decisions, translator.region(predicate), (translator.model, given))
+        return _answer(solve_for_certain(queries_for, Effort(self._windows, timeout))[1])
 
-    def _answer(self, queries: list[Query], timeout: float) -> Answer:
-        outcome = solve(queries, Effort(self._picker, clock.now() + timeout))
-        if isinstance(outcome, Found):
-            return Answer(outcome.query.points(outcome.cell)[0], True)
-        return Answer(None, not isinstance(outcome, Open))
+
+def _answer(outcome: Found | list[Closed] | Open) -> Answer:
+    if isinstance(outcome, Found):
+        return Answer(outcome.query.points(outcome.cell)[0], True)
+    return Answer(None, not isinstance(outcome, Open))

@@ -14,9 +14,9 @@ from verishape.expressions.predicates import features_in
 from verishape.geometry import Cell, Condition, Point, Span, Where
 from verishape.numeric.doubles import LARGEST
 from verishape.numeric.short import roundest
-from verishape.prove import clock
+from verishape.prove.effort import Effort
 from verishape.prove.outcomes import Found
-from verishape.prove.picks import Picker
+from verishape.prove.windows import Windows
 
 SHARES = (1e-5, 1e-3, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0)  # of a variable's window, by which a side may move out
 MAX_OPEN_REGIONS = 8
@@ -24,7 +24,7 @@ SHORT_DIGITS = 6
 _ENDS = (("ge", "ge", ROUND_CEILING), ("gt", "ge", ROUND_CEILING), ("le", "le", ROUND_FLOOR), ("lt", "le", ROUND_FLOOR))
 
 
-def grown(found: Found, picker: Picker, deadline: float, fits: Callable[[Cell], bool] | None = None) -> Cell | None:
+def grown(found: Found, effort: Effort, fits: Callable[[Cell], bool] | None = None) -> Cell | None:
     """A box of answers around this one; None if not even the point is plainly one.
 
     `fits` may show that a box holds nothing but answers, where plain bounds do not.
@@ -32,20 +32,25 @@ def grown(found: Found, picker: Picker, deadline: float, fits: Callable[[Cell], 
     query = found.query
 
     def holds(cell: Cell) -> bool:
-        return clock.now() < deadline and (query.answered_throughout(cell) or (fits is not None and fits(cell)))
+        return effort.seconds_left > 0 and (query.answered_throughout(cell) or (fits is not None and fits(cell)))
 
-    return _Growth(query, found.cell, picker, holds).run() if query.answered_throughout(found.cell) else None
+    return _Growth(query, found.cell, effort.windows, holds).run() if query.answered_throughout(found.cell) else None
 
 
 class _Growth:
-    def __init__(self, query: Query, point: Cell, picker: Picker, holds: Callable[[Cell], bool]) -> None:
-        self._query, self._picker, self._holds = query, picker, holds
-        facts = [fact for fact in query.facts if fact not in query.assumed]
-        kernels = (name for goal in query.goals for part in goal.smooth if part for name in part.required)
-        self._gradual = set(kernels).union(*map(features_in, facts))  # the others change only from piece to piece
-        read = self._gradual.union(query.order or (), *(goal.variables for goal in query.goals))
-        self._names = [name for name in query.root if name in read]
-        self._cell = {name: span if name in read else query.root[name] for name, span in point.items()}
+    def __init__(self, query: Query, point: Cell, windows: Windows, holds: Callable[[Cell], bool]) -> None:
+        self._query, self._windows, self._holds = query, windows, holds
+        in_facts = [name for fact in query.facts if not fact.assumed for name in features_in(fact.written)]
+        in_goals = query.space.quantities.closure(name for goal in query.goals for name in goal.variables)
+        sloped = [
+            *(name for smooth in query.smooths for name in smooth.required),
+            *(name for goal in query.sums for name in goal.linear.variables),
+        ]
+        sloped = query.space.quantities.closure([*sloped, *(name for name in in_goals if name in query.quantities)])
+        self._gradual = {*sloped, *in_facts}  # the others change only from piece to piece
+        read = self._gradual.union(query.order or (), in_goals)
+        self._names = [name for name in query.free if name in read]
+        self._cell = {name: point[name] if name in read else query.root[name] for name in query.free}
 
     def run(self) -> Cell:
         space, root, cell = self._query.space, self._query.root, self._cell
@@ -89,9 +94,9 @@ class _Growth:
         """Where the side might stop, nearest first."""
         space, span, root = self._query.space, self._cell[name], self._query.root[name]
         edge, limit = (span.high, root.high) if side > 0 else (span.low, root.low)
-        ends = {cut if side > 0 else math.nextafter(cut, math.inf) for cut in space.cuts[space.feature(name)]}
+        ends = {cut if side > 0 else math.nextafter(cut, math.inf) for cut in space.cuts(name)}
         if name in self._gradual:
-            first, last = self._picker.window(name)
+            first, last = self._windows.window(name)
             moves = (side * share * (last - first) for share in SHARES)
             ends |= {roundest(*sorted((edge + move / 2, edge + move))) for move in moves if abs(edge + move) < LARGEST}
         return sorted((end for end in ends if side * edge < side * end < side * limit), reverse=side < 0)
@@ -142,17 +147,12 @@ def _condition(space: Space, name: str, span: Span) -> Condition:
         return Condition(
             one_of=tuple(space.categories[name][code] for code in set_bits(span.codes)), or_missing=span.missing
         )
-    ends: dict[str, float] = {}
     whole = space.domain[name]
-    for end, limit, closed, strict, outwards in (
-        (span.low, whole.low, "ge", "gt", -math.inf),
-        (span.high, whole.high, "le", "lt", math.inf),
-    ):
-        if end != limit:
-            beyond = math.nextafter(end, outwards)
-            ends |= (
-                {strict: beyond + 0.0}
-                if len(repr(beyond)) < len(repr(end)) and not span.is_single
-                else {closed: end + 0.0}
-            )
-    return Condition(**ends, or_missing=span.missing)  # type: ignore[arg-type]
+    low, high = -LARGEST if span.low == whole.low else span.low, LARGEST if span.high == whole.high else span.high
+    if span.low == span.high:
+        return Condition(
+            ge=None if low < span.low else low + 0.0,
+            le=None if high > span.high else high + 0.0,
+            or_missing=span.missing,
+        )
+    return Condition.between(low, high, or_missing=span.missing)

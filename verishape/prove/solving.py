@@ -1,47 +1,25 @@
 """Deciding several queries in turn, each with the engines that suit it."""
 
 import math
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import takewhile
-from typing import Literal
 
+from verishape.claims.goals import Goal, SumGoal
 from verishape.claims.queries import Query
 from verishape.errors import InternalError
-from verishape.expressions.predicates import Compare, walk
-from verishape.prove import clock
-from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open, Outcome
-from verishape.prove.picks import Picker
-from verishape.prove.search import Search, run_for
+from verishape.prove.effort import Effort, Steps, at_most
+from verishape.prove.outcomes import OUT_OF_TIME, ROUNDING_REASON, Closed, Found, Open, Outcome
+from verishape.prove.search import Search
 from verishape.prove.smt.refinement import Refinement
-from verishape.prove.smt.session import SolverName
 
-Engine = Literal["auto", "smt"]
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.
-FEW_FACTORS, SOME_FACTORS, PLAIN_STEPS = 6, 28, 400
+FEW_FACTORS = 6  # a goal with no more needs no multipliers
+PLAIN_STEPS = {28: 400, 128: 40}  # for goals of up to so many factors, the steps that plain bounds get first
 FALL_STEPS = 5000
 HEAD_START = 300  # steps of the search, before a solver that may do better joins in
-ROUND_STEPS = 20  # what a round of the solver counts as
-SEARCH_SHARE = 0.6  # of the time, before the solver gets its chance at any other query
-
-
-@dataclass
-class Effort:
-    """How queries are to be decided, and with how much time."""
-
-    picker: Picker
-    deadline: float
-    engine: Engine = "auto"
-    solver: SolverName = "z3"
-    keep: bool = False  # whether proofs must come with their multipliers
-    steps: float = math.inf  # what is left of a limit on work
-    spent: int = 0
-    start: float = field(default_factory=clock.now)
-
-    @property
-    def exhausted(self) -> bool:
-        return self.steps <= 0 or clock.now() >= self.deadline
+CERTIFYING_STEPS = 3000  # that the search still gets to find a certificate, once the solver has ruled a query out
+FIRST_SHARE, SEARCH_SHARE = 0.15, 0.6  # of the time: for the solver's first try, and before its last
 
 
 def solve(queries: Sequence[Query], effort: Effort) -> Found | list[Closed] | Open:
@@ -58,90 +36,92 @@ def solve(queries: Sequence[Query], effort: Effort) -> Found | list[Closed] | Op
             if outcome is not None:
                 outcomes[index] = outcome
                 del attempts[index]
-    outcomes |= {index: attempt.left_open() for index, attempt in attempts.items()}
+    outcomes |= {index: attempt.outcome_so_far() for index, attempt in attempts.items()}
     ordered = [outcomes[index] for index in range(len(queries))]
     if left := [outcome for outcome in ordered if isinstance(outcome, Open)]:
         return Open(left[0].reason, tuple(cell for outcome in left for cell in outcome.cells))
     return [outcome for outcome in ordered if isinstance(outcome, Closed)]
 
 
+def solve_for_certain(
+    queries_for: Callable[..., list[Query]], effort: Effort
+) -> tuple[list[Query], Found | list[Closed] | Open]:
+    """The queries for possible violations, and their proofs or else an answer to one for `certain=True`."""
+    outcome = solve(queries := queries_for(), effort)
+    if not isinstance(outcome, Found):
+        return queries, outcome
+    point = outcome.cell
+    certain = queries_for(certain=True)
+    found = next((Found(query, point) for query in certain if query.answered_by(point)), None) or solve(certain, effort)
+    if isinstance(found, Found):
+        return queries, found
+    return queries, Open(
+        found.reason if isinstance(found, Open) else ROUNDING_REASON, tuple(query.root for query in queries)
+    )
+
+
 class _Attempt:
     def __init__(self, query: Query, effort: Effort) -> None:
         self._query, self._effort = query, effort
         self._search: Search | None = None
-        self._steps = self._solver_steps(query) if effort.engine == "smt" else self._mixed_steps()
+        self._by_solver: Closed | None = None
+        self._steps = Refinement(query, effort).steps() if effort.engine == "smt" else self._mixed_steps()
 
     def take_turn(self) -> Outcome | None:
-        for _ in range(TURN):
-            if self._effort.exhausted:
-                break
-            self._effort.steps -= 1
-            self._effort.spent += 1
-            if outcome := run_for(self._steps, 1):
-                return outcome
+        effort, end = self._effort, self._effort.spent + TURN
+        try:
+            while effort.spent < end and not effort.exhausted:
+                cost = next(self._steps)
+                effort.steps, effort.spent = effort.steps - cost, effort.spent + cost
+        except StopIteration as stop:
+            return stop.value
         return None
 
-    def left_open(self) -> Open:
-        return Open(OUT_OF_TIME, self._search.root.open_cells() if self._search else (self._query.root,))
+    def outcome_so_far(self) -> Closed | Open:
+        return self._by_solver or Open(
+            OUT_OF_TIME, self._search.root.open_cells() if self._search else (self._query.root,)
+        )
 
-    def _mixed_steps(self) -> Generator[None, None, Outcome]:
+    def _mixed_steps(self) -> Steps[Outcome]:
         """The search, which leaves a certificate, with the solver beside it if it seems to be making no headway."""
-        query, effort = self._query, self._effort
-        search, solver = self._search_steps(), self._solver_steps(query)
-        smooths = [smooth for goal in query.goals for smooth in goal.smooth if smooth]
-        arithmetic = any(isinstance(part, Compare) for fact in query.facts for part in walk(fact))
-        may_help = bool(query.facts) or any(smooth.arguments for smooth in smooths)
-        late = effort.start + SEARCH_SHARE * (effort.deadline - effort.start)
-        # The solver's edge is that it can split along the argument of a tanh.
-        count, pace = 0, 2 if any(smooth.arguments for smooth in smooths) else 25 * ROUND_STEPS
-        while not (outcome := run_for(search, 1)):
-            count += 1
-            early = arithmetic and smooths and count > HEAD_START and count % pace == 0
-            if may_help and (early or clock.now() > late):
-                if isinstance(other := run_for(solver, 1), Found | Closed):
-                    return other
-                may_help = other is None
-            yield
-        return outcome
+        query, effort, search = self._query, self._effort, self._search_steps()
+        late = effort.seconds_left * (1 - SEARCH_SHARE)
+        has_arithmetic = bool(query.quantities) or any(goal.linear for goal in query.sums)
+        if not (query.facts or has_arithmetic):
+            return (yield from search)
+        outcome: Outcome | None = yield from at_most(search, HEAD_START)
+        if outcome is None and has_arithmetic and not query.smooths:
+            brief = replace(effort, deadline=effort.clock.now() + FIRST_SHARE * effort.seconds_left)
+            if isinstance(other := (yield from Refinement(query, brief).steps()), Found):
+                return other
+            if isinstance(other, Closed):
+                self._by_solver, outcome = other, (yield from at_most(search, CERTIFYING_STEPS))
+                return outcome if isinstance(outcome, Found | Closed) else other
+        while outcome is None and effort.seconds_left > late:
+            outcome = yield from at_most(search, 1)
+        if isinstance(outcome, Found | Closed):
+            return outcome
+        last_try = replace(effort, deadline=effort.clock.now() + (0.5 if outcome is None else 1) * effort.seconds_left)
+        reply = yield from Refinement(query, last_try).steps()
+        return reply if isinstance(reply, Found | Closed) else outcome or (yield from search)
 
-    def _search_steps(self) -> Generator[None, None, Outcome]:
-        query = self._query
-        start = partial(Search, picker=self._effort.picker, oracle=self._ask_solver, keep=self._effort.keep)
-        # A few dozen boxes are mostly decided by plain bounds, sooner than their multipliers could be found.
-        if any(FEW_FACTORS < len(goal.boxes.factors) <= SOME_FACTORS for goal in query.goals if not any(goal.smooth)):
-            self._search = start(query, few=SOME_FACTORS)
-            if outcome := (yield from _at_most(self._search.steps(), PLAIN_STEPS)):
+    def _search_steps(self) -> Steps[Outcome]:
+        query, effort = self._query, self._effort
+        # A few dozen boxes are mostly decided by plain bounds, sooner than the compiled code could be loaded.
+        most = max((goal.boxes.count for goal in query.sums if goal.is_rational), default=0)
+        if most > FEW_FACTORS and (steps := next((PLAIN_STEPS[size] for size in PLAIN_STEPS if most <= size), 0)):
+            self._search = Search(query, effort, few=math.inf)
+            if outcome := (yield from at_most(self._search.steps(), steps)):
                 return outcome
         # If a score never falls, then no decision does, and that is far easier to show.
-        falls = tuple(takewhile(lambda goal: goal.plus and goal.minus and not any(goal.smooth), query.goals))
+        falls = tuple(takewhile(_compares_inputs, query.goals))
         if 0 < len(falls) < len(query.goals):
-            steps = start(replace(query, goals=falls), few=FEW_FACTORS).steps()
-            if isinstance(outcome := (yield from _at_most(steps, FALL_STEPS)), Closed):
+            search = Search(replace(query, goals=falls), effort, few=FEW_FACTORS)
+            if isinstance(outcome := (yield from at_most(search.steps(), FALL_STEPS)), Closed):
                 return outcome
-        self._search = start(query, few=FEW_FACTORS)
+        self._search = Search(query, effort, few=FEW_FACTORS)
         return (yield from self._search.steps())
 
-    def _solver_steps(self, query: Query) -> Generator[None, None, Outcome]:
-        effort = self._effort
-        rounds = Refinement(
-            query, effort.picker, effort.deadline, solver=effort.solver, standard=effort.solver != "z3"
-        ).steps()
-        while not (outcome := run_for(rounds, 1)):
-            effort.steps -= ROUND_STEPS
-            yield
-        return outcome
 
-    def _ask_solver(self, query: Query) -> Outcome:
-        steps = self._solver_steps(query)
-        while not (outcome := run_for(steps, 1)):
-            if clock.now() >= self._effort.deadline:
-                return Open(OUT_OF_TIME, (query.root,))
-        return outcome
-
-
-def _at_most(steps: Generator[None, None, Outcome], count: int) -> Generator[None, None, Outcome | None]:
-    for _ in range(count):
-        if outcome := run_for(steps, 1):
-            return outcome
-        yield
-    return None
+def _compares_inputs(goal: Goal) -> bool:
+    return isinstance(goal, SumGoal) and goal.is_rational and bool(goal.counts_changes or (goal.plus and goal.minus))

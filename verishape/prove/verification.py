@@ -1,5 +1,7 @@
 """Verifying a spec: each property decided, recorded, and written out with its evidence."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from typing import get_args
@@ -16,13 +18,13 @@ from verishape.folders import OutputFolder, QueryFolder
 from verishape.geometry import Point
 from verishape.model import Model, Rows
 from verishape.prove import counterexamples, robustness
+from verishape.prove.effort import Engine
 from verishape.prove.findings import Finding
-from verishape.prove.solving import Engine
-from verishape.prove.tasks import Job, Settings, Workbench
+from verishape.prove.tasks import Job, PreparedModel, ProverSettings
 from verishape.result import Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.spec import BoundSpec, Claim, Spec, bind
-from verishape.spec.kinds import CountClaim
+from verishape.spec.kinds import CountClaim, RobustClaim
 from verishape.spec.warnings import claim_warnings, spec_warnings
 
 ROWS_FOR_A_WORKER = 50  # fewer do not repay sending the model
@@ -44,6 +46,7 @@ def verify(
     data: Rows | None = None,
     holdout: Rows | None = None,
     timeout: float | None = None,
+    total_timeout: float | None = None,
     engine: Engine = "auto",
     jobs: int = 1,
     only: Iterable[str] | None = None,
@@ -56,7 +59,9 @@ def verify(
     bound = spec if isinstance(spec, BoundSpec) else bind(spec, model)
     proofs_folder = None if proofs is None else OutputFolder(proofs, "verification", PROOF_FILES)
     query_folder = None if smtlib is None else QueryFolder(smtlib)
-    settings = Settings(timeout, engine, proofs is not None, smtlib is not None, second_opinion)
+    settings = ProverSettings(
+        timeout, engine, proofs is not None, smtlib is not None, second_opinion, ends_at(total_timeout)
+    )
     verification = Verification(bound, data, holdout, settings, only=only, jobs=jobs, progress=progress)
     result = verification.result()
     if proofs_folder:
@@ -67,6 +72,13 @@ def verify(
     return result
 
 
+def ends_at(total_timeout: float | None) -> float:
+    """When a run that starts now, and may take so many seconds, must end."""
+    if total_timeout is not None and not total_timeout > 0:
+        raise InputError(f"the total timeout is a number of seconds above 0, not {total_timeout!r}.")
+    return time.time() + (total_timeout or math.inf)
+
+
 class Verification:
     """What the prover found of each property. Making one does the work, and writes nothing."""
 
@@ -75,7 +87,7 @@ class Verification:
         bound: BoundSpec,
         data: Rows | None,
         holdout: Rows | None,
-        settings: Settings,
+        settings: ProverSettings,
         *,
         only: Iterable[str] | None = None,
         jobs: int = 1,
@@ -83,7 +95,7 @@ class Verification:
     ) -> None:
         _check_arguments(settings, jobs)
         data, holdout = bound.widened(data), bound.widened(holdout)
-        claims, job = bound.select(only), Job(Workbench(bound), data, settings, holdout)
+        claims, job = bound.select(only), Job(PreparedModel(bound), data, settings, holdout)
         for claim in (claim for claim in claims if isinstance(claim, CountClaim)):
             rows = holdout if holdout is not None and needs_unseen_rows(claim) else data
             if rows is not None:
@@ -95,10 +107,10 @@ class Verification:
     def add_counterexamples(self, id: str, cases: Sequence[Sequence[Point]]) -> None:
         """Settle an undecided property with a test's counterexamples, which are replayed like the prover's own."""
         claim, before = self._claims[id], self._findings[id]
-        if before.verdict != Verdict.UNKNOWN:
+        if before.verdict != Verdict.UNKNOWN or isinstance(claim, CountClaim):
             return
         example = counterexamples.replayed(self._bound, claim, cases[0], self._data)
-        if before.row_outcomes and self._data is not None:
+        if isinstance(claim, RobustClaim) and before.row_outcomes and self._data is not None:
             after = robustness.with_neighbours(self._bound, claim, self._data, before, cases)
         else:
             reason = f"a test found the counterexample, after the prover gave up: {before.details['reason']}"
@@ -162,7 +174,7 @@ def _entry(job: Job, claim: Claim, finding: Finding) -> PropertyResult:
     return replace(entry, warnings=tuple(warnings))
 
 
-def _check_arguments(settings: Settings, jobs: int) -> None:
+def _check_arguments(settings: ProverSettings, jobs: int) -> None:
     timeout, engine = settings.timeout, settings.engine
     if timeout is not None and not timeout > 0:
         raise InputError(f"the timeout is a number of seconds above 0, not {timeout!r}.")
@@ -201,7 +213,7 @@ def _run(job: Job, task: Task) -> Finding:
 
 
 def _tasks(job: Job, claim: Claim, workers: int) -> list[Task]:
-    if claim.prop.kind != "robust" or job.data is None:
+    if not isinstance(claim, RobustClaim) or job.data is None or (claim.label is not None and job.data.labels is None):
         return [(claim.index, None)]
     rows = robustness.rows_to_decide(job.bound, claim, job.data)
     count = max(1, min(workers, len(rows) // ROWS_FOR_A_WORKER))
@@ -209,7 +221,7 @@ def _tasks(job: Job, claim: Claim, workers: int) -> list[Task]:
 
 
 def _gathered(job: Job, claim: Claim, parts: list[Finding]) -> Finding:
-    assert job.data is not None
+    assert job.data is not None and isinstance(claim, RobustClaim)
     if failed := [part for part in parts if "reason" in part.details]:
         return failed[0]
     outcomes = dict(sorted(item for part in parts for item in part.row_outcomes.items()))

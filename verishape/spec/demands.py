@@ -17,6 +17,7 @@ from verishape.model.calibration import Extended
 from verishape.model.decision import DecisionRule
 from verishape.model.exact import Evaluation
 from verishape.model.reals import Real, compared
+from verishape.numeric.doubles import LARGEST
 
 
 @dataclass(frozen=True)
@@ -36,20 +37,22 @@ class Output:
             return bound
         upwards = above == certain
         moved = bound + self.doubt if upwards else bound - self.doubt
+        if moved == 0 and above and strict and certain and not self.calibration.curve:
+            return Fraction(-LARGEST)  # any score will do, but an abstention will not
         return self.calibration.threshold(moved, strict=strict == above)[upwards]
 
     def passes(self, at: Evaluation, bound: Fraction, *, above: bool, strict: bool) -> bool:
         """Whether the output is certainly above the bound, or below it."""
         limit, score = self.score_limit(bound, above=above, strict=strict, certain=True), at.scores[self.column]
         if isinstance(limit, float):
-            return (limit < 0) == above and not (score is None and above and strict and bound + self.doubt == 0)
+            return (limit < 0) == above
         higher, lower = (score, Real.of(limit)) if above else (Real.of(limit), score)
         return compared(higher, lower, -at.rounding) >= strict
 
     def falls(self, first: Evaluation, second: Evaluation, tolerance: Fraction) -> bool:
         """Whether the output is certainly lower at the second input, by more than the tolerance."""
         higher, lower = first.scores[self.column], second.scores[self.column]
-        if self.calibration is None:
+        if self.calibration is None or (self.calibration.rises_strictly and not (tolerance or self.doubt)):
             return compared(higher, lower, -(tolerance + first.rounding + second.rounding)) > 0
         least = self.calibration.probability(higher.bracket()[0] - first.rounding if higher else -math.inf)[0]
         most = self.calibration.probability(lower.bracket()[1] + second.rounding if lower else -math.inf)[1]

@@ -66,8 +66,11 @@ class BoxTerm(Term):
         return sum(min(weight, 0) for weight in weights), sum(max(weight, 0) for weight in weights)
 
     def breakpoints(self, name: str) -> list[float]:
-        own = (condition for other, condition in self.conditions if other == name)
-        return sorted({float(bound) for condition in own for _, bound in condition.bounds()})
+        ends = {end for own in self.conditions_on(name) for end in (own.gt, own.ge, own.lt, own.le)}
+        return sorted(end for end in ends if end is not None)
+
+    def conditions_on(self, name: str) -> list[Condition]:
+        return [self.conditions[place][1] for place in self._by_name[name][0].tolist()] if name in self.names else []
 
     def regions(self) -> Iterator[tuple[float, Where]]:
         return ((box.weight, box.where) for box in self.boxes)

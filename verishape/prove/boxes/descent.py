@@ -1,6 +1,6 @@
 """Coordinate descent on the multipliers, a factor at a time, as in Globerson and Jaakkola's MPLP.
 
-The loops use integers alone, so they give the same results whether Python runs them on lists or Numba on arrays.
+The loops use integers alone, so they give the same results on every machine.
 Once a factor has been updated, its multipliers add up to at least its value at every input of the cell, or of any
 part of the cell. So the sum of each variable's greatest `unary` is an upper bound.
 """
@@ -11,17 +11,19 @@ from verishape.prove.boxes.layout import Layout
 
 DEAD = -(2**61)  # the `unary` of a piece outside the cell
 ALIVE = -(2**60)  # every other number here is above this
-OVERFLOW = -1
+OVERFLOW = 2**61  # in place of a bound, if the multipliers would outgrow their integers
 
 
 class State(NamedTuple):
+    starts: Any  # each variable's first piece, and then the number of pieces
     ends: Any  # for each variable, its first piece in the cell and the one after its last
-    unary: Any  # for each piece, the sum of the multipliers of the runs that it is in
+    unary: Any  # for each goal and piece, the sum of the multipliers of the runs that it is in
     given: Any  # each run's multiplier
-    active: Any  # the factors that may still depend on several variables
+    active: Any  # each goal's factors, first those that may still depend on several variables
+    counts: Any  # for each goal, how many those are
     options: Any  # each factor's options, first those that the cell may still reach
     option_ends: Any  # where those end
-    choice: Any  # a piece for each variable
+    best: Any  # for each goal and variable, the piece with the greatest `unary`
 
 
 class Scratch(NamedTuple):
@@ -32,9 +34,9 @@ class Scratch(NamedTuple):
     varies: Any  # by slot: whether the factor depends on it
 
 
-def _read_slot(layout: Layout, state: State, scratch: Scratch, slot: int) -> int:
+def _read_slot(layout: Layout, state: State, scratch: Scratch, unary: Any, slot: int) -> int:
     """Sets `best` and `reach`. Returns how many of the slot's runs are in the cell."""
-    best, unary, variable = scratch.best, state.unary, layout.slot_variable[slot]
+    best, variable = scratch.best, layout.slot_variable[slot]
     low, high, top, live = state.ends[2 * variable], state.ends[2 * variable + 1], DEAD, 0
     for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
         most = DEAD
@@ -67,7 +69,7 @@ def _read_options(layout: Layout, state: State, scratch: Scratch, factor: int) -
         for entry in range(row, row + width):
             total = max(total + reach[table[entry]], DEAD)
         if total > ALIVE:
-            state.options[kept] = option
+            state.options[position], state.options[kept] = state.options[kept], option  # so that none is lost
             kept += 1
             lowest, highest = min(lowest, layout.option_value[option]), max(highest, layout.option_value[option])
             for entry in range(row, row + width):
@@ -90,12 +92,12 @@ def _spread(layout: Layout, scratch: Scratch, slot: int, live: int) -> int:
     return partial
 
 
-def _update(layout: Layout, state: State, scratch: Scratch, factor: int, limit: int) -> int:
+def _update(layout: Layout, state: State, scratch: Scratch, unary: Any, factor: int) -> int:
     """Give the factor its best multipliers. Returns the number of variables on which it still depends."""
     first, last = layout.factor_slots[factor], layout.factor_slots[factor + 1]
-    best, varies, given, unary = scratch.best, scratch.varies, state.given, state.unary
+    best, varies, given, limit = scratch.best, scratch.varies, state.given, layout.limit
     for slot in range(first, last):
-        varies[slot] = _read_slot(layout, state, scratch, slot)
+        varies[slot] = _read_slot(layout, state, scratch, unary, slot)
     lowest, highest = _read_options(layout, state, scratch, factor)
     count = 0
     for slot in range(first, last):
@@ -117,42 +119,37 @@ def _update(layout: Layout, state: State, scratch: Scratch, factor: int, limit: 
     return count
 
 
-def descend(layout: Layout, state: State, scratch: Scratch, settings: Any) -> tuple[int, int, int]:
-    """Sweep until the bound is below `need`, or falls too slowly to get there. `choice` gets the best pieces.
-
-    Returns the bound, the number of sweeps, and how many factors are left at the front of `active`.
-    """
-    need, sweeps, patience, limit = settings
-    active, unary = state.active, state.unary
-    count, bound, done = len(active), -DEAD, 0
-    while done < sweeps:
-        kept, before = 0, bound
-        for position in range(count):
-            depends = _update(layout, state, scratch, active[position], limit)
+def descend(layout: Layout, state: State, scratch: Scratch, goal: int, need: int, sweeps: int, patience: int) -> int:
+    """A goal's bound, after sweeping until that is below `need`, or falls too slowly to get there."""
+    active, unary, first, bound = state.active, state.unary[goal], layout.goal_factors[goal], OVERFLOW
+    for _ in range(sweeps):
+        kept, before = first, bound
+        for position in range(first, first + state.counts[goal]):
+            depends = _update(layout, state, scratch, unary, active[position])
             if depends == OVERFLOW:
-                return -DEAD, done, OVERFLOW
+                return OVERFLOW
             if depends > 1:  # any other factor is now part of its variable's `unary`, exactly
                 active[kept] = active[position]
                 kept += 1
-        count, bound, done = kept, 0, done + 1
-        for variable in range(len(state.choice)):
+        state.counts[goal], bound = kept - first, 0
+        for variable in range(len(state.starts) - 1):
             top = state.ends[2 * variable]
             for piece in range(top, state.ends[2 * variable + 1]):
                 if unary[piece] > unary[top]:
                     top = piece
-            state.choice[variable] = top
+            state.best[goal, variable] = top
             bound += unary[top]
-        if bound < need or count == 0 or before - bound < (bound - need) // patience + 1:
+        if bound < need or kept == first or before - bound < (bound - need) // patience + 1:
             break
-    return bound, done, count
+    return bound
 
 
-def _mark(layout: Layout, state: State, hit: Any, factor: int) -> int:
+def _mark(layout: Layout, state: State, choice: Any, hit: Any, factor: int) -> int:
     """Set `hit` for the factor's sides that hold the chosen pieces. Returns the sum of its multipliers there."""
     total = 0
     for slot in range(layout.factor_slots[factor], layout.factor_slots[factor + 1]):
         chosen = layout.slot_runs[slot]
-        while layout.run_end[chosen] <= state.choice[layout.slot_variable[slot]]:
+        while layout.run_end[chosen] <= choice[layout.slot_variable[slot]]:
             chosen += 1
         total += state.given[chosen]
         for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1]):
@@ -186,20 +183,20 @@ def _values_nearby(layout: Layout, state: State, hit: Any, moved: Any, factor: i
     return value
 
 
-def survey(layout: Layout, state: State, scratch: Scratch, limit: int, gains: Any, votes: Any) -> int:
+def survey(layout: Layout, state: State, scratch: Scratch, goal: int, choice: Any, gains: Any, votes: Any) -> int:
     """The sum at the chosen pieces. Sets `gains` to what moving one variable to each piece would add to it.
 
     Each factor whose multipliers overstate it there casts `votes` for the pieces that end its runs: that gap, or
     the step in its multipliers there if that is less.
     """
-    ends, moved, total = state.ends, scratch.rest, 0
-    for variable in range(len(state.choice)):
-        total += state.unary[state.choice[variable]]
+    ends, unary, moved, total, first = state.ends, state.unary[goal], scratch.rest, 0, layout.goal_factors[goal]
+    for variable in range(len(choice)):
+        total += unary[choice[variable]]
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):
-            gains[piece] = 0
-    for factor in state.active:
-        gap = _mark(layout, state, scratch.reach, factor)
-        gap -= _values_nearby(layout, state, scratch.reach, moved, factor, -(limit >> 4))
+            gains[piece], votes[piece] = 0, 0
+    for factor in state.active[first : first + state.counts[goal]]:
+        gap = _mark(layout, state, choice, scratch.reach, factor)
+        gap -= _values_nearby(layout, state, scratch.reach, moved, factor, -(layout.limit >> 4))
         total -= gap
         for slot in range(layout.factor_slots[factor], layout.factor_slots[factor + 1]):
             low, high = ends[2 * layout.slot_variable[slot]], ends[2 * layout.slot_variable[slot] + 1]
@@ -210,15 +207,12 @@ def survey(layout: Layout, state: State, scratch: Scratch, limit: int, gains: An
                     if end < high:
                         gains[end] -= moved[run] - state.given[run]
                         votes[end - 1] += 1 + min(gap, abs(state.given[run] - state.given[run + 1]))
-    for variable in range(len(state.choice)):
+    for variable in range(len(choice)):
         running = 0
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):
             running += gains[piece]
-            gains[piece] = running + state.unary[piece]
-        here = gains[state.choice[variable]]
+            gains[piece] = running + unary[piece]
+        here = gains[choice[variable]]
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):
             gains[piece] -= here
     return total
-
-
-HELPERS = (_read_slot, _read_options, _spread, _update, _mark, _values_nearby)

@@ -1,5 +1,7 @@
 """A sum of factors as flat arrays of integers, for the loops in `descent`."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -9,6 +11,18 @@ from verishape.claims.factors import set_bits
 from verishape.claims.sums import FactorSum
 
 PRECISION = 40  # bits for the sum of all values; the rest of 63 is room for multipliers and their sums
+_STARTS = ("factor_slots", "factor_options", "slot_runs", "slot_sides", "side_stretches")
+_COUNTED_BY = {  # for each field that holds positions, a field with one entry for each such position
+    "factor_slots": "slot_variable",
+    "factor_options": "option_value",
+    "slot_runs": "run_start",
+    "stretch_start": "run_start",
+    "stretch_end": "run_start",
+    "slot_sides": "side_stretches",
+    "table": "side_stretches",
+    "side_stretches": "stretch_start",
+    "option_row": "table",
+}
 
 
 class Layout(NamedTuple):
@@ -31,10 +45,59 @@ class Layout(NamedTuple):
     option_row: Any  # where its sides start in `table`
     option_value: Any  # in units of the sum's `unit * 2**shift`, rounded up
     table: Any
+    goal_factors: Any
+    reads: Any  # for each goal and variable, whether the goal has it
+    limit: int  # of a multiplier, so that no sum of them comes near ALIVE
 
 
-# An unsigned position needs no test for counting from the end, which would slow every compiled loop.
-FIELD_TYPES = Layout._make(np.int64 if name == "option_value" else np.uint32 for name in Layout._fields)
+class Arrangement(NamedTuple):
+    """Several sums in one layout. It depends neither on the goals' thresholds nor on the cell."""
+
+    layout: Layout
+    variables: list[str]
+    starts: list[int]  # where each variable's pieces start
+    shifts: list[int]  # by goal
+    constants: list[int]  # by goal, what its factors without variables add
+    factor_runs: list[int]
+    size: int  # about the entries that one sweep visits
+
+
+def arrangement_of(sums: Sequence[FactorSum]) -> Arrangement:
+    """It is kept with the first of the sums."""
+    if (key := tuple(sums)) not in sums[0].prepared:
+        sums[0].prepared[key] = _arrange(sums)
+    return sums[0].prepared[key]
+
+
+def _arrange(sums: Sequence[FactorSum]) -> Arrangement:
+    variables = list(dict.fromkeys(name for boxes in sums for name in boxes.variables))
+    starts = [0, *accumulate(len(sums[0].space.cuts(name)) + 1 for name in variables)]
+    numbers = {name: number for number, name in enumerate(variables)}
+    shifts, totals = list(map(shift_for, sums)), dict.fromkeys(_COUNTED_BY.values(), 0)
+    fields: dict[str, list[np.ndarray]] = defaultdict(list)
+    constants = []
+    for boxes, shift in zip(sums, shifts, strict=True):
+        own = _lay_out(boxes, shift, [numbers[name] for name in boxes.variables], starts)
+        constants.append(int(own["option_value"][boxes.starts[:-1]][np.diff(own["factor_slots"]) == 0].sum()))
+        for name, values in own.items():
+            is_later_start = name in _STARTS and bool(fields[name])
+            fields[name].append(values[is_later_start:] + totals.get(_COUNTED_BY.get(name, ""), 0))
+        totals = {name: total + len(own[name]) - (name in _STARTS) for name, total in totals.items()}
+    # An unsigned position needs no test for counting from the end, which would slow every compiled loop.
+    arrays = {
+        name: np.concatenate(parts).astype(np.int64 if name == "option_value" else np.uint32)
+        for name, parts in fields.items()
+    }
+    layout = Layout(
+        **arrays,
+        goal_factors=np.cumsum([0, *(boxes.count for boxes in sums)]),
+        reads=np.array([[name in boxes.variables for name in variables] for boxes in sums]),
+        limit=2**57 // (len(arrays["slot_variable"]) + 1),
+    )
+    size = len(layout.table) + 2 * int(layout.slot_sides[-1]) + 4 * len(layout.run_start)
+    return Arrangement(
+        layout, variables, starts, shifts, constants, layout.slot_runs[layout.factor_slots].tolist(), size + 1
+    )
 
 
 def shift_for(boxes: FactorSum) -> int:
@@ -48,10 +111,9 @@ def scaled_up(value: Any, shift: int) -> Any:
     return -(-value >> shift) if shift > 0 else value << -shift
 
 
-def lay_out(boxes: FactorSum, shift: int) -> tuple[Layout, list[int]]:
-    """The layout, and where each variable's pieces start."""
-    space, count, factors = boxes.space, len(boxes.variables), len(boxes.factors)
-    starts = [0, *accumulate(len(space.cuts[space.feature(name)]) + 1 for name in boxes.variables)]
+def _lay_out(boxes: FactorSum, shift: int, numbers: list[int], all_starts: list[int]) -> dict[str, np.ndarray]:
+    """The fields for one sum, whose variables have these numbers."""
+    count, factors, starts = len(boxes.variables), boxes.count, [all_starts[number] for number in numbers]
     side_starts, edge_starts, edges = _edges_of_sides(boxes, starts)
     choices = np.array([choice for _, choice in boxes.sides.values()])
     factor_of = np.repeat(np.arange(factors), np.diff(boxes.starts))
@@ -65,36 +127,35 @@ def lay_out(boxes: FactorSum, shift: int) -> tuple[Layout, list[int]]:
     side_slot, distinct = np.divmod(keys, side_starts[count])
 
     edge_side, edge = _ranges(edge_starts[distinct], np.diff(edge_starts)[distinct])
-    slots, width = np.arange(len(slot_variable)), starts[-1] + 1
-    ends = np.array([boxes.extent(name) for name in boxes.variables]) + np.array(starts[:-1])[:, None]
+    slots, width = np.arange(len(slot_variable)), all_starts[-1] + 1
+    ends = np.array([boxes.extent(name) for name in boxes.variables]) + np.array(starts)[:, None]
     side_marks = side_slot[edge_side] * width + edges[edge]
     marks = np.unique(np.concatenate([side_marks, (slots[:, None] * width + ends[slot_variable]).ravel()]))
     mark_slot, mark_piece = np.divmod(marks, width)
     opens = np.flatnonzero(mark_slot[:-1] == mark_slot[1:])  # a slot's last mark starts no run
     side_runs = np.searchsorted(marks, side_marks) - side_slot[edge_side]
 
-    layout = Layout(
-        factor_slots=factor_slots,
-        factor_options=boxes.starts,
-        slot_variable=slot_variable,
-        slot_runs=np.searchsorted(mark_slot[opens], np.arange(len(slots) + 1)),
-        slot_sides=np.searchsorted(side_slot, np.arange(len(slots) + 1)),
-        run_start=mark_piece[opens],
-        run_end=mark_piece[opens + 1],
-        side_stretches=np.searchsorted(edge_side, np.arange(len(keys) + 1)) // 2,
-        stretch_start=side_runs[0::2],
-        stretch_end=side_runs[1::2],
-        option_row=np.searchsorted(entry_option, np.arange(len(factor_of))),
-        option_value=scaled_up(boxes.values, shift),
-        table=table,
-    )
-    return Layout(*map(np.ascontiguousarray, layout, FIELD_TYPES)), starts
+    return {
+        "factor_slots": factor_slots,
+        "factor_options": boxes.starts,
+        "slot_variable": np.array(numbers)[slot_variable],
+        "slot_runs": np.searchsorted(mark_slot[opens], np.arange(len(slots) + 1)),
+        "slot_sides": np.searchsorted(side_slot, np.arange(len(slots) + 1)),
+        "run_start": mark_piece[opens],
+        "run_end": mark_piece[opens + 1],
+        "side_stretches": np.searchsorted(edge_side, np.arange(len(keys) + 1)) // 2,
+        "stretch_start": side_runs[0::2],
+        "stretch_end": side_runs[1::2],
+        "option_row": np.searchsorted(entry_option, np.arange(len(factor_of))),
+        "option_value": scaled_up(boxes.values, shift),
+        "table": table,
+    }
 
 
 def _edges_of_sides(boxes: FactorSum, starts: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each variable's distinct sides start; where each side's edges start; and those edges, in pairs."""
     lists = []
-    for (name, (distinct, _)), offset in zip(boxes.sides.items(), starts, strict=False):
+    for (name, (distinct, _)), offset in zip(boxes.sides.items(), starts, strict=True):
         first, stop = boxes.extent(name)
         inside = (bits & (1 << stop) - (1 << first) for bits in distinct)
         lists += [[offset + edge for edge in set_bits(bits ^ (bits << 1))] for bits in inside]

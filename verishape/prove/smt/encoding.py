@@ -12,16 +12,14 @@ from fractions import Fraction
 from itertools import pairwise
 
 from verishape.claims.factors import set_bits
-from verishape.claims.goals import Goal
+from verishape.claims.goals import SumGoal
+from verishape.claims.polynomials import Polynomial
 from verishape.claims.queries import Query
-from verishape.claims.smooth import Smooth
-from verishape.expressions.formulas import Absolute, Formula, Operation, parts_of
-from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate, features_in, walk
+from verishape.expressions.predicates import All, AnyOf, Holds, Not, Predicate
 from verishape.geometry import Cell, Span
 from verishape.numeric.doubles import LARGEST
 
 PSEUDO_BOOLEAN_LIMIT = 2**30  # Z3 keeps these weights in machine integers
-ANY_REAL = Span(-LARGEST, LARGEST, False)
 
 
 def numeral(value: Fraction | float | int, sort: str = "Real") -> str:
@@ -32,40 +30,49 @@ def numeral(value: Fraction | float | int, sort: str = "Real") -> str:
 
 
 def joined(op: str, parts: Iterable[str]) -> str:
-    empty = {"and": "true", "or": "false", "+": "0"}[op]
+    empty = {"and": "true", "or": "false", "+": "0", "*": "1.0"}[op]
     kept = [part for part in parts if part != empty]
     return empty if not kept else kept[0] if len(kept) == 1 else f"({op} {' '.join(kept)})"
 
 
+def _size(number: str) -> str:
+    return f"(ite (< {number} 0.0) (- {number}) {number})"
+
+
 class Encoding:
-    """Goals with kernels are left out: `exclude` adds the cells in which they are known to be missed."""
+    """Goals with kernels or probabilities are left out: `Refinement` adds the cells where they are missed."""
 
     def __init__(self, query: Query, *, standard: bool) -> None:
         self.query, self._standard = query, standard
         self.commands = ["(set-logic ALL)"] if standard else []
         self.sorts: dict[str, str] = {}  # of the symbols whose values make up a point
-        self.root = dict(query.root)  # and the arguments of tanh
+        self.root = query.root
         self.numbers: dict[str, str] = {}
         self._index = {variable: index for index, variable in enumerate(query.root)}
         self._cuts: dict[str, tuple[list[float], list[str]]] = {}
         self._named: dict[tuple[str, int], str] = {}
-        arithmetic = [part for fact in query.facts for part in walk(fact) if isinstance(part, Compare)]
-        smooths = [smooth for goal in query.goals for smooth in goal.smooth if smooth]
-        needed = [*(name for part in arithmetic for name in features_in(part)), *(query.order or ())]
-        for variable in dict.fromkeys([*needed, *(name for smooth in smooths for name in smooth.required)]):
+        self._quantities, smooths = query.space.quantities.by_name, query.smooths
+        linear = [name for goal in query.sums for name in goal.linear.variables]
+        needed = [
+            *query.quantities,
+            *linear,
+            *(query.order or ()),
+            *(name for each in smooths for name in each.required),
+        ]
+        for variable in query.space.quantities.closure(needed):
             self._declare_number(variable)
-        for smooth in smooths if len(query.space.models) == 1 else ():  # two models may give one name to two tanhs
-            self._declare_arguments(smooth)
         for variable, span in query.root.items():
             if variable in self.numbers or span.is_empty:
                 self._prepare(variable)
         if query.order:
             self.require(f"(< {' '.join(self.numbers[variable] for variable in query.order)})")
+        for variable in query.quantities:
+            self._define(variable)
         for fact in query.facts:
-            self.require(self._formula(fact))
+            self.require(self._predicate(fact.predicate))
         for goal in query.goals:
-            if not any(goal.smooth):
-                self.require(self._box_goal(goal))
+            if isinstance(goal, SumGoal) and goal.is_rational:
+                self.require(self._goal(goal))
 
     def require(self, formula: str) -> None:
         self.commands.append(f"(assert {formula})")
@@ -88,7 +95,8 @@ class Encoding:
             if (value := self.value_of(variable, values)) is None:
                 first = next(index for index, name in enumerate(names) if values[name])
             else:
-                first = min(bisect_left(ends, value), len(ends) - 1)
+                quantity = self._quantities.get(variable)
+                first = min(bisect_left(ends, quantity.stand_in(value) if quantity else value), len(ends) - 1)
             low = math.nextafter(ends[first - 1], math.inf) if first else -LARGEST
             cell[variable] = cell[variable].clipped(low, ends[first], False)
         return cell
@@ -112,12 +120,17 @@ class Encoding:
         for lower, higher in pairwise(names[max(0, place - 1) : place + 2]):
             self.require(f"(=> {lower} {higher})")
         if (number := self.numbers.get(variable)) and end < LARGEST:
-            # No double lies between this end and the next, but the argument of a tanh may.
-            above = f"(>= {number} {numeral(math.nextafter(end, math.inf))})"
-            above = above if variable in self.query.root else f"(> {number} {numeral(end)})"
-            self.require(f"(=> {name} (<= {number} {numeral(end)}))")
-            self.require(f"(=> (and {names[-1]} (not {name})) {above})")
+            below, above = self._sides_of(variable, end)
+            self.require(f"(=> {name} ({below[0]} {number} {numeral(below[1])}))")
+            self.require(f"(=> (and {names[-1]} (not {name})) ({above[0]} {number} {numeral(above[1])}))")
         return name
+
+    def _sides_of(self, variable: str, end: float) -> tuple[tuple[str, float], tuple[str, float]]:
+        """How a number compares with what, up to this end and past it. Only a feature has no value between doubles."""
+        quantity, following = self._quantities.get(variable), math.nextafter(end, math.inf)
+        if quantity and following in quantity.rounded_down:
+            return ("<", following), (">=", following)
+        return ("<=", end), (">=", following) if variable in self.query.free else (">", end)
 
     def confine_to_doubles(self, variable: str) -> None:
         """Left out until it is needed, as such long numerals slow a solver down."""
@@ -141,56 +154,43 @@ class Encoding:
         return joined("or", [*parts, f"(not {present})" if span.missing else "false"])
 
     def _declare_number(self, variable: str) -> None:
-        name, sort = f"x{self._index[variable]}", "Int" if self.root[variable].integer else "Real"
+        name, sort = (
+            f"x{self._index[variable]}",
+            "Int" if self.root[variable].integer and variable in self.query.free else "Real",
+        )
         self.commands.append(f"(declare-const {name} {sort})")
         self.sorts[name] = sort
         self.numbers[variable] = name if sort == "Real" else f"(to_real {name})"
 
-    def _declare_arguments(self, smooth: Smooth) -> None:
-        for name, derived in smooth.derived.items():
-            variable = smooth.rename(name)
-            if not derived.tanh or variable in self.root:
-                continue
-            sources = [smooth.derived.get(source) for source in derived.tanh.weights]
-            if any(source and source.tanh for source in sources):
-                continue
-            terms = [numeral(derived.tanh.bias)]
-            for (source, weight), inner in zip(derived.tanh.weights.items(), sources, strict=True):
-                if inner and inner.indicator:
-                    condition = self._formula(Holds(smooth.rename(inner.indicator.feature), inner.indicator))
-                    terms.append(f"(ite {condition} {numeral(weight)} 0.0)")
-                else:
-                    terms.append(f"(* {numeral(weight)} {self.numbers[smooth.rename(source)]})")
-            self.root[variable], self._index[variable] = ANY_REAL, len(self._index)
-            self._declare_number(variable)
-            self.require(f"(= {self.numbers[variable]} {joined('+', terms)})")
+    def _define(self, variable: str) -> None:
+        quantity, number = self._quantities[variable], self.numbers[variable]
+        defined, value = (
+            [self.at_most(name, LARGEST) for name in quantity.operands],
+            self._polynomial(quantity.polynomial),
+        )
+        if quantity.divisor:
+            defined.append(f"(distinct {self.numbers[quantity.divisor]} 0.0)")
+            number = f"(* {number} {self.numbers[quantity.divisor]})"
+        self.require(f"(= {self.at_most(variable, LARGEST)} {joined('and', defined)})")
+        self.require(
+            f"(=> {self.at_most(variable, LARGEST)} (= {number} {_size(value) if quantity.is_absolute else value}))"
+        )
 
-    def _formula(self, formula: Predicate) -> str:
-        match formula:
-            case Holds(variable, condition):
-                return self._within(variable, self.query.space.span(variable, condition))
-            case Compare(op, left, right):
-                divisors = [
-                    part.right
-                    for part in parts_of(Operation("-", left, right))
-                    if isinstance(part, Operation) and part.op == "/"
-                ]
-                defined = [self.at_most(name, LARGEST) for name in features_in(formula)]
-                defined += [f"(distinct {self._term(divisor)} 0.0)" for divisor in divisors]
-                relation = {"==": "=", "!=": "distinct"}.get(op, op)
-                return joined("and", [*defined, f"({relation} {self._term(left)} {self._term(right)})"])
-            case Not(part):
-                return f"(not {self._formula(part)})"
-            case All(parts) | AnyOf(parts):
-                return joined("and" if isinstance(formula, All) else "or", [self._formula(part) for part in parts])
+    def _polynomial(self, polynomial: Polynomial) -> str:
+        terms = (
+            joined("*", [numeral(c), *map(self.numbers.__getitem__, monomial)]) for monomial, c in polynomial.items()
+        )
+        return joined("+", terms) if polynomial else "0.0"
 
-    def _term(self, term: Formula) -> str:
-        assert not isinstance(term, Absolute)
-        if isinstance(term, Operation):
-            return f"({term.op} {self._term(term.left)} {self._term(term.right)})"
-        return self.numbers[term] if isinstance(term, str) else numeral(term)
+    def _predicate(self, predicate: Predicate) -> str:
+        if isinstance(predicate, Holds):
+            return self._within(predicate.feature, self.query.space.span(predicate.feature, predicate.condition))
+        if isinstance(predicate, Not):
+            return f"(not {self._predicate(predicate.part)})"
+        assert isinstance(predicate, All | AnyOf)  # a query has made its comparisons into conditions on quantities
+        return joined("and" if isinstance(predicate, All) else "or", map(self._predicate, predicate.parts))
 
-    def _box_goal(self, goal: Goal) -> str:
+    def _goal(self, goal: SumGoal) -> str:
         """A factor's options may overlap, but only those of equal value, so each value has one term."""
         terms, values = [], iter(goal.boxes.values.tolist())
         for factor in goal.boxes.factors:
@@ -199,7 +199,18 @@ class Encoding:
                 if value:
                     by_value[value].append(joined("and", [self._side(*side) for side in sides.items()]))
             terms += [(value, joined("or", options)) for value, options in by_value.items()]
-        least = goal.least_units
+        if goal.linear:
+            parts = [
+                numeral(goal.constant),
+                *(f"(ite {holds} {numeral(value * goal.boxes.unit)} 0.0)" for value, holds in terms),
+            ]
+            for name in goal.linear.variables:
+                (below, above), number = goal.linear.slopes(name), self.numbers[name]
+                value = f"(* {numeral(above)} {number})"
+                value = value if below == above else f"(ite (< {number} 0.0) (* {numeral(below)} {number}) {value})"
+                parts.append(f"(ite {self.at_most(name, LARGEST)} {value} 0.0)")
+            return f"({'>' if goal.strict else '>='} {joined('+', parts)} 0.0)"
+        least = goal.least_units()
         if self._standard or not terms or sum(abs(value) for value, _ in terms) + abs(least) >= PSEUDO_BOOLEAN_LIMIT:
             total = joined("+", (f"(ite {holds} {numeral(value, 'Int')} 0)" for value, holds in terms))
             return f"(>= {total} {numeral(least, 'Int')})"
@@ -209,7 +220,7 @@ class Encoding:
 
     def _side(self, variable: str, pieces: int) -> str:
         if (variable, pieces) not in self._named:
-            cuts = self.query.space.cuts[self.query.space.feature(variable)]
+            cuts = self.query.space.cuts(variable)
 
             def before(piece: int) -> str:
                 return (

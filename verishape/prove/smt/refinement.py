@@ -1,7 +1,7 @@
 """Deciding a query with a solver: each point that it offers is an answer, or teaches it why not."""
 
 import math
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -11,16 +11,17 @@ from verishape.claims.intervals import truth_over
 from verishape.claims.queries import Query
 from verishape.geometry import Cell
 from verishape.numeric.doubles import LARGEST, double_above, double_below
-from verishape.prove import clock, splits
+from verishape.prove import branching
+from verishape.prove.effort import Effort, Steps
 from verishape.prove.outcomes import OUT_OF_TIME, Closed, Found, Open, Outcome
-from verishape.prove.picks import Picker
 from verishape.prove.smt.encoding import Encoding, joined, numeral
-from verishape.prove.smt.session import Reply, Session, SolverName
+from verishape.prove.smt.session import Reply, Session
 
 FIRST_DEPTH, MORE_DEPTH = 14, 6
 SPLITS_AT_ONCE = 4
+ROUND_STEPS = 20  # what a round counts as, in cells of the search
 PINNED_BITS = (1, 4, 16, 53)
-GAPS_BEFORE_GIVING_UP = 200
+MISSES_BEFORE_GIVING_UP = 200
 
 
 @dataclass(eq=False)
@@ -35,21 +36,22 @@ class _Part:
 
 
 class Refinement:
-    def __init__(self, query: Query, picker: Picker, deadline: float, *, solver: SolverName, standard: bool) -> None:
-        self.query, self.picker, self.deadline, self._solver = query, picker, deadline, solver
-        self.encoding = Encoding(query, standard=standard)
-        self._trees = {goal: _Part(self.encoding.root) for goal in query.goals if any(goal.smooth)}
+    def __init__(self, query: Query, effort: Effort, *, standard: bool = False) -> None:
+        self.query, self.windows, self._effort, self._solver = query, effort.windows, effort, effort.solver
+        self.encoding = Encoding(query, standard=standard or effort.solver != "z3")
+        self._trees = {goal: _Part(self.encoding.root) for goal in query.goals if not goal.is_rational}
         self._met: dict[Goal, list[str]] = {goal: [] for goal in self._trees}
         self._limit, self._shallow, self._postponed = FIRST_DEPTH, self.encoding.flag(), False
-        self._sent = self._gaps = 0
+        self._sent = self._misses = 0
 
-    def steps(self) -> Generator[None, None, Outcome]:
+    def steps(self) -> Steps[Outcome]:
         """Yields after each round. Cells past the depth limit are put off under a flag, until nothing else is left."""
-        self._session = Session(self._solver)
+        with self._effort.clock.paused():
+            self._session = Session(self._solver)
         for goal, tree in self._trees.items():
             self._judge(goal, tree)
         rounds, next_inner = 0, 0
-        while self._gaps < GAPS_BEFORE_GIVING_UP:
+        while self._misses < MISSES_BEFORE_GIVING_UP:
             rounds += 1
             if rounds >= next_inner and self._trees and all(self._met.values()):
                 next_inner = rounds + 1 + rounds // 4
@@ -61,20 +63,20 @@ class Refinement:
             if reply.status == "unsat":
                 self._limit, self._shallow, self._postponed = self._limit + MORE_DEPTH, self.encoding.flag(), False
             elif reply.status != "sat":
-                late = clock.now() >= self.deadline - 0.05
+                late = self._effort.seconds_left < 0.05
                 return Open(OUT_OF_TIME if late else f"{self._solver} could not decide it", (self.query.root,))
             elif answer := self._answer_near(reply):
                 return Found(self.query, answer)
             elif not self._refine_goals(reply):
-                if self._gaps.bit_count() <= 1 and (answer := self._pin_to_doubles(reply)):
+                if self._misses.bit_count() <= 1 and (answer := self._pin_to_doubles(reply)):
                     return Found(self.query, answer)
                 self._refine_numbers(reply.values)
-            yield
+            yield ROUND_STEPS
         return Open("its region holds real numbers, but none was found among the doubles", (self.query.root,))
 
     def _check(self, assumed: list[str]) -> Reply:
         text, self._sent = "\n".join(self.encoding.commands[self._sent :]), len(self.encoding.commands)
-        return self._session.check(text, assumed, self.encoding.sorts, self.deadline - clock.now())
+        return self._session.check(text, assumed, self.encoding.sorts, self._effort.seconds_left)
 
     def _look_inside(self) -> Cell | None:
         """The solver's points hug the cells that are ruled out, so ask it for one where every goal is plainly met."""
@@ -89,7 +91,7 @@ class Refinement:
         query, encoding = self.query, self.encoding
         spans = encoding.cell_of(reply.values)
         cell = query.narrowed({name: spans[name] for name in query.root})
-        if cell and query.answered_by(centre := self.picker.centre(query, cell)):
+        if cell and query.answered_by(centre := self.windows.centre(query, cell)):
             return centre
         for up in (False, True):
             if query.answered_by(point := self._point(reply.values, up)):
@@ -98,10 +100,10 @@ class Refinement:
 
     def _point(self, values: Mapping[str, Fraction], up: bool = False) -> Cell:
         cell, point = self.encoding.cell_of(values), {}
-        for variable in self.query.root:
+        for variable in self.query.free:
             value, span = self.encoding.value_of(variable, values), cell[variable]
             if value is None or not span.has_values:
-                point[variable] = self.picker.middle(variable, span)
+                point[variable] = self.windows.middle(variable, span)
             else:
                 point[variable] = span.only(
                     min(max(double_above(value) if up else double_below(value), span.low), span.high)
@@ -111,12 +113,11 @@ class Refinement:
     def _refine_goals(self, reply: Reply) -> bool:
         """Split the cells around the solver's point, for each goal that is missed there."""
         cell, point, refined = self.encoding.cell_of(reply.values), self._point(reply.values), False
-        if any(span.is_empty for span in point.values()):
-            return False
+        whole = self.query.completed(point)
         for goal, part in self._trees.items():
             while part.halves:
                 part = part.halves[cell[part.variable].meet(part.halves[0].cell[part.variable]).is_empty]
-            if part.met is None and (not goal.met_at(point) or not self._met[goal]):
+            if part.met is None and (not (whole and goal.met_at(whole)) or not self._met[goal]):
                 refined |= self._split(goal, part, SPLITS_AT_ONCE)
         return refined
 
@@ -125,7 +126,7 @@ class Refinement:
             self.encoding.require(f"(=> {self._shallow} (not {self.encoding.inside(part.cell)}))")
             self._postponed = True
             return True
-        if (split := splits.for_goal(self.picker, goal, part.cell)) is None:
+        if (split := branching.for_goal(self.windows, goal, part.cell)) is None:
             return False
         self.encoding.at_most(split.variable, split.at)
         part.variable = split.variable
@@ -143,18 +144,18 @@ class Refinement:
         if cell is None or goal.missed_in(cell) or self._outside(cell):
             part.met = False
             self.encoding.require(f"(not {self.encoding.inside(part.cell)})")
-        elif goal.met_by(goal.range(cell)[0]) or goal.is_constant_in(cell):
+        elif goal.met_throughout(cell) or goal.is_constant_in(cell):
             part.met = True
             self._met[goal].append(self.encoding.inside(part.cell))
         return part.met
 
     def _outside(self, cell: Cell) -> bool:
-        return any(truth_over(fact, self.query.space, cell) is False for fact in self.query.facts)
+        return any(truth_over(fact.predicate, self.query.space, cell) is False for fact in self.query.facts)
 
     def _pin_to_doubles(self, reply: Reply) -> Cell | None:
         """Fix the numbers in turn at values with few bits, so that an equation may leave a double for the last."""
         pins: list[str] = []
-        for variable in (variable for variable in self.query.root if variable in self.encoding.numbers):
+        for variable in (variable for variable in self.query.free if variable in self.encoding.numbers):
             value = self.encoding.value_of(variable, reply.values) or Fraction(0)
             fraction, exponent = math.frexp(min(max(double_below(value), -LARGEST / 4), LARGEST / 4))
             for near in dict.fromkeys(
@@ -172,9 +173,9 @@ class Refinement:
         return None
 
     def _refine_numbers(self, values: Mapping[str, Fraction]) -> None:
-        """The point fails only for not being made of doubles: rule out the gaps in which its numbers lie."""
-        self._gaps += 1
-        for variable in self.query.root:
+        """The point fails only for not being made of doubles: rule out the stretches between doubles where it lies."""
+        self._misses += 1
+        for variable in self.query.free:
             value = self.encoding.value_of(variable, values)
             if value is not None and abs(value) > LARGEST:
                 self.encoding.confine_to_doubles(variable)

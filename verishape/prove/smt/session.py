@@ -11,12 +11,11 @@ import weakref
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from verishape.errors import InternalError
-from verishape.prove import clock
+from verishape.prove.effort import SolverName
 
-SolverName = Literal["z3", "cvc5"]
 GRACE_SECONDS = 0.3  # past its own timeout, before the process is killed
 START_SECONDS = 120.0
 
@@ -32,18 +31,17 @@ class _Process:
         script = Path(__file__).with_name("worker.py")
         self.forget: list[int] = []
         self._replies: queue.Queue[str] = queue.Queue()
-        with clock.setting_up():
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", str(script), solver],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                text=True,
-            )
-            atexit.register(self.kill)
-            threading.Thread(target=self._listen, daemon=True).start()
-            if self._reply(START_SECONDS) is None:
-                raise InternalError(f"{solver} did not start. Is it installed for {sys.executable}?")
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", str(script), solver],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        atexit.register(self.kill)
+        threading.Thread(target=self._listen, daemon=True).start()
+        if self._reply(START_SECONDS) is None:
+            raise InternalError(f"{solver} did not start. Is it installed for {sys.executable}?")
 
     @property
     def alive(self) -> bool:

@@ -35,6 +35,8 @@ class InvariantClaim(BaseClaim):
             return "give 'tolerance' or 'band', and not both."
         if prop.band and not prop.band[0] < prop.band[1]:
             return "a 'band' is [low, high], with the first below the second."
+        if prop.band and prop.on == "probability" and (prop.band[0] == 0 or prop.band[1] == 1):
+            return "a 'band' of probabilities lies strictly between 0 and 1."
         if strays := [name for name in prop.within if name not in prop.features]:
             return f"'within' names {strays[0]!r}, which is not in 'features'."
         return tolerance_problem(prop) or distances_problem(prop.within)

@@ -1,8 +1,9 @@
-"""Choosing a value in a span: a round one, from where the model or its data are."""
+"""Where in a span to pick a value: at a round number, from where the model or its data are."""
 
 import math
 from functools import lru_cache
 
+from verishape.claims.intervals import ZERO, in_doubles
 from verishape.claims.queries import Query
 from verishape.claims.space import Space
 from verishape.geometry import Cell, Span
@@ -11,10 +12,9 @@ from verishape.numeric.doubles import LARGEST
 from verishape.numeric.short import roundest
 
 Window = tuple[float, float]
-KERNEL_REACH = 1.5  # in units of a kernel's width
 
 
-class Picker:
+class Windows:
     """A variable's *window* is the range in which things happen. It stands in for the ends of an unbounded span."""
 
     def __init__(self, space: Space) -> None:
@@ -23,13 +23,24 @@ class Picker:
 
     def window(self, variable: str) -> Window:
         if variable not in self._windows:
-            name = self.space.feature(variable)
-            marks = [mark for model in self.space.models for mark in _landmarks(model, name)]
-            marks = marks or self.space.cuts.get(name, [])[:-1] or [0.0]
+            marks = [mark for model, name in self.space.meanings(variable) for mark in _landmarks(model, name)]
+            marks = marks or self._other_marks(variable) or [0.0]
             low, high = max(min(marks), -LARGEST / 8), min(max(marks), LARGEST / 8)
             room = max(1.0, abs(low)) if low >= high else 0.0
             self._windows[variable] = (min(low, high) - room, max(low, high) + room)
         return self._windows[variable]
+
+    def _other_marks(self, variable: str) -> list[float]:
+        if quantity := self.space.quantities.by_name.get(variable):
+            if self.space.is_formula(variable) and (cuts := self.space.cuts(variable)[:-1]):
+                return cuts
+            typical = {
+                name: Span(*self.window(name), False) for name in self.space.quantities.closure(quantity.operands)
+            }
+            return list(
+                in_doubles(self.space.quantities.bounds(variable, typical | {variable: quantity.whole}) or ZERO)
+            )
+        return self.space.cuts(variable)[:-1] if self.space.original(variable) in self.space.domain else []
 
     def focus(self, variable: str, span: Span) -> Window:
         return _focus(span.low, span.high, self.window(variable))
@@ -39,8 +50,12 @@ class Picker:
         return _middle(span, self.window(variable))
 
     def centre(self, query: Query, cell: Cell) -> Cell:
-        """A point in a cell that the query has narrowed."""
-        point = {variable: _middle(span, self.window(variable)) for variable, span in cell.items()}
+        """Values for the features, in a cell that the query has narrowed."""
+        point = {
+            variable: _middle(span, self.window(variable))
+            for variable, span in cell.items()
+            if variable not in self.space.quantities.by_name
+        }
         if query.order and not point[query.order[0]].low < point[query.order[1]].low:
             first, second = query.order
             meeting = point[second].low
@@ -71,14 +86,9 @@ def _middle(span: Span, window: Window) -> Span:
 def _landmarks(model: Model, name: str) -> list[float]:
     seen = model.training.features.get(name) if model.training else None
     marks = [seen.min, seen.max] if seen and seen.min is not None and seen.max is not None else []
-    for kernels in (expert.kernels for expert in model.experts if expert.kernels and expert.kernels.centers):
-        for axis, (source, gamma) in enumerate(zip(kernels.inputs, kernels.gamma, strict=True)):
-            if source == name and gamma > 0 and name in model.sources(name):
-                centers, reach = [center[axis] for center in kernels.centers], KERNEL_REACH / math.sqrt(gamma)
-                marks += [min(centers) - reach, max(centers) + reach]
+    for term in (term for terms in model.terms for term in terms if not term.is_stepwise):
+        marks += term.breakpoints(name) if name in model.positions or name in model.formulas else []
     for derived in model.derived:
-        if derived.tanh and derived.name == name:
-            return [-3.0, 3.0]  # of its argument
         if derived.tanh and not marks and (weight := derived.tanh.weights.get(name)):
             marks += [(end - derived.tanh.bias) / weight for end in (-3, 3)]
     return marks

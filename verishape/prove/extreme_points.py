@@ -8,25 +8,27 @@ import numpy as np
 from verishape.claims.queries import Query
 from verishape.geometry import Cell
 from verishape.numeric.doubles import LARGEST
-from verishape.prove.picks import Picker
+from verishape.prove.windows import Windows
 
 TRIES = 16
 
 
-def guess(query: Query, picker: Picker, open_cells: list[Cell], *, first: bool) -> Iterator[Cell]:
+def extreme_points(query: Query, windows: Windows, open_cells: list[Cell], *, first: bool) -> Iterator[Cell]:
     """The kernels' centres do not depend on what is open, so they are tried only the `first` time."""
     for cell in chain(_kernel_centres(query) if first else (), _faces(query, open_cells)):
         if narrowed := query.narrowed(cell):
-            yield picker.centre(query, narrowed)
+            yield windows.centre(query, narrowed)
 
 
 def _kernel_centres(query: Query) -> Iterator[Cell]:
     """A score peaks near the centre of a heavy kernel, sometimes at that one point."""
-    signed = (pair for goal in query.goals for pair in zip(goal.smooth, (1, -1), strict=True))
+    signed = (pair for goal in query.sums for pair in zip(goal.smooth, (1, -1), strict=True))
     for smooth, sign in ((smooth, sign) for smooth, sign in signed if smooth):
         total = smooth.total
         axes = [
-            (smooth.rename(a), row) for a, row in zip(total.axes, total.centers, strict=True) if a not in smooth.derived
+            (smooth.variable(a), row)
+            for a, row in zip(total.axes, total.centers, strict=True)
+            if a in smooth.space.domain
         ]
         for kernel in np.argsort(-sign * total.weights)[:TRIES]:
             yield query.root | {name: query.root[name].only(float(centers[kernel])) for name, centers in axes}
@@ -37,7 +39,7 @@ def _faces(query: Query, cells: list[Cell]) -> Iterator[Cell]:
     faces = []
     for cell in cells:
         face = {}
-        for name, span in cell.items():
+        for name, span in ((name, cell[name]) for name in query.free):
             ends = {span.low, span.high} & {query.root[name].low, query.root[name].high}
             if len(ends) == 1 and abs(end := ends.pop()) < LARGEST:
                 face[name] = span.only(end)

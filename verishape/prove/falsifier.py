@@ -12,13 +12,15 @@ from itertools import islice
 import numpy as np
 
 from verishape.claims.factors import set_bits
-from verishape.claims.goals import Score
+from verishape.claims.goals import Goal, ProbabilityGoal
 from verishape.claims.queries import Query
+from verishape.claims.scores import Score
+from verishape.expressions.columns import Columns
 from verishape.expressions.predicates import all_of
 from verishape.geometry import Cell, Span
-from verishape.model import Expert, Feature, Model
+from verishape.numeric.doubles import double_above
 from verishape.prove.evolution import generations, mutated
-from verishape.prove.picks import Picker
+from verishape.prove.windows import Windows
 
 POINTS, FEWEST_POINTS, KERNEL_VALUES = 1024, 128, 500_000  # in a generation; the last limits its cost
 GENERATIONS, CELLS, OFFERED = 10, 32, 2
@@ -26,23 +28,24 @@ AT_AN_END = 0.1  # the chance of starting at each end of a cell: a score that st
 CLOSEST_PAIR = 1e-8  # as a share of a variable's range; between closer inputs, rounding errors would pass for a slope
 
 
-class Swarm:
+class Falsifier:
     """Points are rows with a column for each variable: NaN where it is missing, and a category's code."""
 
-    def __init__(self, query: Query, picker: Picker, seed: int) -> None:
-        self._query, self._picker, self._random = query, picker, np.random.default_rng(seed)
-        self._columns = {name: column for column, name in enumerate(query.root)}
-        self._scores = {score for goal in query.goals for score in (goal.plus, goal.minus) if score}
-        kernels = sum(len(score.smooth.total.weights) for score in self._scores if score.smooth)
-        boxes = sum(len(score.expert.boxes) for score in self._scores)
-        self._count = min(POINTS, max(FEWEST_POINTS, KERNEL_VALUES // max(kernels + boxes // 8, 1)))
-        features = tuple(Feature(name, query.space.categories.get(query.space.feature(name))) for name in query.root)
-        # Only for `mask` to read points by.
-        self._variables = Model(features=features, classes=(0, 1), experts=(Expert(0.0),))
-        spans = query.root.values()
+    def __init__(self, query: Query, windows: Windows, seed: int) -> None:
+        self._query, self._windows, self._random = query, windows, np.random.default_rng(seed)
+        self._columns = {name: column for column, name in enumerate(query.free)}
+        self._scores = {score for goal in query.sums for score in goal.plus + goal.minus}
+        terms = [term for score in self._scores for term in score.model.terms[score.expert]]
+        cost = sum(term.size // 8 if term.is_stepwise else term.size for term in terms)
+        self._count = min(POINTS, max(FEWEST_POINTS, KERNEL_VALUES // max(cost, 1)))
+        originals = {name: query.space.original(name) for name in query.free}
+        self._categories = {
+            name: query.space.categories[own] for name, own in originals.items() if own in query.space.categories
+        }
+        spans = [query.root[name] for name in query.free]
         self._lowest, self._highest = np.array([span[:2] for span in spans]).T
         self._whole = np.array([span.integer for span in spans])
-        self._reach = np.array([self._range(name, span) for name, span in query.root.items()])
+        self._reach = np.array([self._range(name, query.root[name]) for name in query.free])
 
     def candidates(self, cells: Sequence[Cell]) -> Iterator[Cell]:
         """Points that seem to meet every goal, bred from ones in these cells."""
@@ -55,7 +58,7 @@ class Swarm:
     def _range(self, name: str, span: Span) -> float:
         if not span.has_values or span.codes is not None:
             return 0.0
-        low, high = self._picker.focus(name, span)
+        low, high = self._windows.focus(name, span)
         return high / 2 - low / 2
 
     def _scattered(self, cells: Sequence[Cell]) -> np.ndarray:
@@ -69,7 +72,7 @@ class Swarm:
         if span.codes is not None:
             values = self._random.choice(list(set_bits(span.codes)), count).astype(float)
         else:
-            low, high = self._picker.focus(name, span)
+            low, high = self._windows.focus(name, span)
             shares = np.clip(self._random.uniform(-AT_AN_END, 1 + AT_AN_END, count), 0, 1)
             values = np.clip(low * (1 - shares) + high * shares, low, high)
         values = np.round(values) if span.integer else values
@@ -91,21 +94,33 @@ class Swarm:
             first, second = (self._columns[name] for name in query.order)
             apart = (points[:, second] - points[:, first]) / (self._reach[first] or 1)
             merits[~(apart > CLOSEST_PAIR)] = -np.inf
-        for goal in query.goals:
-            side = float(goal.offset) + values.get(goal.plus, 0.0) - values.get(goal.minus, 0.0)
-            merits[(side == 0) & goal.strict] = -np.inf  # a flat stretch leads nowhere
+        for goal in (goal for goal in query.goals if not goal.sums[0].counts_changes):
+            lead = self._lead(goal, values)
+            merits[(lead == 0) & (not goal.met_by(0))] = -np.inf  # a flat stretch leads nowhere
             # A fall counts as a slope, or else any two close inputs would seem to come near to one.
-            merits = np.minimum(merits, side / apart if goal.order else side)
-        return np.where(np.isnan(merits) | ~self._variables.columns(points).mask(all_of(query.facts)), -np.inf, merits)
+            merits = np.minimum(merits, lead / apart if goal.sums[0].order else lead)
+        in_region = Columns(points, self._columns, self._categories).mask(all_of(fact.written for fact in query.facts))
+        return np.where(np.isnan(merits) | ~in_region, -np.inf, merits)
 
-    def _values(self, points: np.ndarray) -> dict[Score | None, np.ndarray]:
+    def _lead(self, goal: Goal, values: dict[Score, np.ndarray]) -> np.ndarray:
+        """The goal's left-hand side."""
+        if isinstance(goal, ProbabilityGoal):
+            higher, lower = self._lead(goal.higher, values), -self._lead(goal.lower, values)
+            return (
+                goal.calibration.probabilities(higher) - goal.calibration.probabilities(lower) - float(goal.tolerance)
+            )
+        leeway = goal.leeway * sum(score.model.rounding for score in goal.plus + goal.minus)
+        added, taken = (sum((values[score] for score in scores), np.zeros(1)) for scores in (goal.plus, goal.minus))
+        return double_above(goal.offset) + leeway + added - taken
+
+    def _values(self, points: np.ndarray) -> dict[Score, np.ndarray]:
         by_input: dict[tuple[int, ...], np.ndarray] = {}
-        values: dict[Score | None, np.ndarray] = {}
+        values: dict[Score, np.ndarray] = {}
         for score in self._scores:
             columns = [self._columns[score.names[feature.name]] for feature in score.model.features]
             if (key := (id(score.model), *columns)) not in by_input:
                 by_input[key] = score.model.expert_scores(self._encoded(points[:, columns], score))[0]
-            values[score] = by_input[key][:, score.index]
+            values[score] = by_input[key][:, score.expert]
         return values
 
     def _encoded(self, rows: np.ndarray, score: Score) -> np.ndarray:
@@ -118,7 +133,7 @@ class Swarm:
         return rows
 
     def _cell(self, point: np.ndarray) -> Cell:
-        spans = self._query.root.items()
+        spans = [(name, self._query.root[name]) for name in self._columns]
         return {
             name: span.only(None if math.isnan(value) else value)
             for (name, span), value in zip(spans, point.tolist(), strict=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from verishape.checker.proofs import Proof, Split, Step
 from verishape.geometry import Cell
-from verishape.prove.boxes.relaxation import Dual
 
 Nested = Step | tuple["Nested", ...]
 
@@ -14,8 +13,8 @@ Nested = Step | tuple["Nested", ...]
 class Node:
     cell: Cell
     facts: tuple[int, ...]  # those that may yet be false in the cell
-    goals: tuple[int, ...]  # those that may yet be missed, and are bounded by their plain range
-    duals: dict[int, Dual | None]  # likewise those that are bounded by multipliers: the parent's, if there are any
+    goals: tuple[int, ...]  # those that may yet be missed
+    relaxed: tuple[int, ...]  # those of them that are bounded by multipliers
     parent: "Node | None" = None
     depth: int = 0  # counts only splits of which there could be no end
     split: Split | None = None
@@ -24,6 +23,16 @@ class Node:
     reads: frozenset[str] = frozenset()  # the variables on which the proof depends
     needless: bool = False
 
+    def branch(self, split: Split, *, endless: bool = False) -> list["Node"]:
+        """The two halves, the lower one first."""
+        self.split = split
+        self.children = [
+            Node(self.cell | {split.variable: half}, self.facts, self.goals, self.relaxed, self, self.depth + endless)
+            for half in self.cell[split.variable].split(split.at)
+        ]
+        self.cell = {}
+        return list(self.children)
+
     def close(self, proof: Nested, reads: frozenset[str]) -> None:
         """A proof that does not read the parent's split variable serves for the parent's whole cell."""
         node = self
@@ -31,7 +40,7 @@ class Node:
             node.proof, node.reads = proof, reads
             for other in node._unexpanded():
                 other.needless = True
-            node.children, node.duals = [], {}
+            node.children = []
             if (parent := node.parent) is None or parent.split is None:
                 return
             if parent.split.variable in reads:
