@@ -25,6 +25,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 reports: $(VENV)/.dev
+	rm -rf reports/breast-cancer
 	$(BIN)/verishape demo -o reports
 	chromium --headless --no-sandbox --hide-scrollbars --window-size=1100,760 --screenshot=docs/report.png \
 		reports/breast-cancer/report.html

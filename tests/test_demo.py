@@ -6,7 +6,6 @@ from pathlib import Path
 from click.testing import CliRunner
 
 import verishape as vs
-from verishape.checker import check_folder
 from verishape.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -21,7 +20,8 @@ def test_the_demo_refutes_retrains_proves_and_audits(tmp_path):
 
 
 def test_the_published_audit_stands():
-    assert all(entry.stands for entry in check_folder(ROOT / "reports" / "breast-cancer"))
+    answer = vs.check(ROOT / "reports" / "breast-cancer")
+    assert answer, f"{answer}\nAfter a change to a report's words, run: make reports"
 
 
 def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):

@@ -28,6 +28,8 @@ ESTIMATORS = {
 
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_verdicts_match_enumeration_in_the_native_model(kind):
+    if kind == "monotone forest":
+        pytest.importorskip("sklearn", minversion="1.9", reason="earlier monotone forests take no missing value")
     random = np.random.default_rng(0)
     X = GRID.dropna().sample(300, replace=True, random_state=0)
     native = ESTIMATORS[kind].fit(X, (X["a"] + X["b"] + random.normal(0, 1.5, 300) > 4).astype(int))
