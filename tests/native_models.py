@@ -6,11 +6,15 @@ from functools import cache
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
+import pytest
 import xgboost as xgb
 from catboost import CatBoostClassifier
 from interpret.glassbox import ExplainableBoostingClassifier
 from sklearn import ensemble, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
+
+KEEPS_CATEGORIES = tuple(map(int, xgb.__version__.split(".")[:2])) >= (3, 1)
+needs_xgboost_3_1 = pytest.mark.skipif(not KEEPS_CATEGORIES, reason="XGBoost does this from version 3.1 on")
 
 
 def table(*, gaps=True, categories=False, rows=400):

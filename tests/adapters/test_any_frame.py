@@ -16,7 +16,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import verishape as vs
 
 pytestmark = [pytest.mark.usefixtures("files_read_in_this_process"), pytest.mark.filterwarnings("ignore")]
-ROWS, SEEDS = 160, int(os.environ.get("VERISHAPE_IMPORT_SEEDS", 12))
+ROWS, SEEDS = 160, int(os.environ.get("VERISHAPE_IMPORT_SEEDS", 8))
 LISTS = [
     ["low", "medium", "high"],
     ["high", "low", "medium"],

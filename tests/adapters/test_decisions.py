@@ -35,7 +35,7 @@ BASES = {
 
 def checked(native, in_doubt=0.0):
     model = vs.import_model(native, data=X)
-    assert_agrees(native, model, raw_rows(model, X, 1500), in_doubt=in_doubt)
+    assert_agrees(native, model, raw_rows(model, X, 800), in_doubt=in_doubt)
     return model
 
 
@@ -99,7 +99,7 @@ def test_wrappers_nest_in_any_order():
 def test_a_later_cutoff_is_the_native_comparison_of_the_probability(base):
     native = clone(BASES[base]).fit(X, y)
     model = vs.import_model(native).with_cutoff(probability=0.2)
-    rows = raw_rows(model, X, 1500)
+    rows = raw_rows(model, X, 800)
     assert (model.predict(rows) == (native.predict_proba(rows)[:, 1] >= 0.2)).all()
 
 

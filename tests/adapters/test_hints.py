@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from native_models import fitted, native_score, small_lightgbm, small_xgboost, table
+from native_models import fitted, native_score, needs_xgboost_3_1, small_lightgbm, small_xgboost, table
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
@@ -136,6 +136,21 @@ def test_a_column_of_codes_covers_every_other_code(library):
         vs.import_model(native, data=pd.DataFrame({"x0": ["new"], "x1": [1.0]}))
 
 
+@pytest.mark.parametrize("grades", [[1, 2, 3], [2, 1, 0], ["b", "a", "c"]])
+def test_an_xgboost_file_without_its_frames_categories_is_not_read_as_codes(grades, tmp_path):
+    rows = pd.DataFrame({"grade": pd.Categorical.from_codes(np.arange(90) % 3, grades)})
+    native = small_xgboost(enable_categorical=True).fit(rows, np.arange(90) % 3 == 1)
+    stored = json.loads(native.get_booster().save_raw("json"))
+    stored["learner"]["gradient_booster"]["model"].pop("cats", None)  # as before version 3.1
+    (path := tmp_path / "m.json").write_text(json.dumps(stored))
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    for hints in ({}, {"data": tmp_path / "rows.csv"}, {"data": rows, "categories": {"grade": grades[::-1]}}):
+        with pytest.raises(vs.InputError, match="'grade'"):
+            vs.import_model(path, **hints)
+    for hints in ({"data": rows}, {"categories": {"grade": grades}}):
+        assert agrees(native, vs.import_model(path, **hints), rows)
+
+
 def three_columns(first):
     """An ordered category, an unordered one and integer codes: LightGBM's file cannot tell which two have the lists."""
     codes = np.random.default_rng(0).integers(3, size=(3, 400))
@@ -193,6 +208,7 @@ def test_lightgbm_needs_no_help_where_one_placing_fits():
     assert agrees(native, vs.import_model(native), rows)
 
 
+@needs_xgboost_3_1
 @pytest.mark.parametrize("names", [["é", "z", "ab"], ["üü", "b", "c"]])
 def test_xgboost_categories_beyond_ascii_must_be_named_in_their_order(names):
     rows, labels = table(categories=True)

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from native_models import fitted, small_lightgbm, table
+from native_models import fitted, needs_xgboost_3_1, small_lightgbm, table
 
 import verishape as vs
 from verishape.adapters import as_model
@@ -30,7 +30,11 @@ def run(path, *flags):
 
 @pytest.mark.parametrize(
     ("case", "name"),
-    [("xgboost, categories", "m.json"), ("xgboost, categories", "m.ubj"), ("lightgbm, categories", "m.txt")],
+    [
+        pytest.param("xgboost, categories", "m.json", marks=needs_xgboost_3_1),
+        ("xgboost", "m.ubj"),
+        ("lightgbm, categories", "m.txt"),
+    ],
 )
 def test_a_file_gives_the_same_model_as_the_object(case, name, tmp_path):
     native, X = fitted(case)

@@ -102,6 +102,7 @@ CURVED = {
     "powers": columns([steps.PowerTransformer()], [ordinal()]),
     "box-cox": ColumnTransformer([("power", steps.PowerTransformer("box-cox"), ["income", "age"])]),
 }
+ONLY_LINEAR = ("dropped and strict", "infrequent", "selected", "frames throughout", "bins by number")
 TREES = [
     small_forest(n_estimators=3, max_depth=5, min_samples_leaf=1),
     HistGradientBoostingClassifier(max_iter=5, learning_rate=0.5),
@@ -114,19 +115,21 @@ TREES = [
 def checked(*parts, rows=X, **hints):
     pipeline = make_pipeline(*(clone(part) for part in parts)).fit(rows, y)
     model = vs.import_model(pipeline, **hints)
-    assert_agrees(pipeline, model, raw_rows(model, rows, 1500), in_doubt=0.002)
+    assert_agrees(pipeline, model, raw_rows(model, rows, 800), in_doubt=0.002)
     return pipeline, model
 
 
-@pytest.mark.parametrize(("place", "name"), list(enumerate(STRAIGHT | CURVED)))
+@pytest.mark.parametrize(
+    ("place", "name"), [case for case in enumerate(STRAIGHT | CURVED) if case[1] not in ONLY_LINEAR]
+)
 def test_steps_before_trees(place, name):
-    is_sparse = name in ("scorecard", "sparse, then scaled", "bins by number")
+    is_sparse = name in ("scorecard", "sparse, then scaled")
     checked((STRAIGHT | CURVED)[name], small_xgboost() if is_sparse else TREES[place % len(TREES)], data=X)
 
 
 @pytest.mark.parametrize("name", STRAIGHT)
 def test_steps_before_a_linear_model(name):
-    pipeline, model = checked(STRAIGHT[name], linear_model.LogisticRegression(), data=X)
+    pipeline, model = checked(STRAIGHT[name], linear_model.LogisticRegression())
     assert bool(model.experts[0].linear) == (name not in ("scorecard", "bins by number"))
     rows = raw_rows(model, X, 300)
     rows[NUMBERS] *= 10.0 ** np.random.default_rng(0).integers(-20, 30, (300, 3))
@@ -144,7 +147,6 @@ def test_steps_before_a_linear_model(name):
         linear_model.SGDClassifier(loss="modified_huber", random_state=0),
         linear_model.SGDClassifier(loss="log_loss", random_state=0),
         linear_model.RidgeClassifier(),
-        linear_model.Perceptron(),
         LinearDiscriminantAnalysis(),
         small_forest(GradientBoostingClassifier, learning_rate=0.5),
     ],

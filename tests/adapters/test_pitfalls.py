@@ -12,7 +12,16 @@ import xgboost as xgb
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from interpret.glassbox import ExplainableBoostingClassifier
-from native_models import awkward_inputs, fitted, native_score, small_forest, small_lightgbm, small_xgboost, table
+from native_models import (
+    awkward_inputs,
+    fitted,
+    native_score,
+    needs_xgboost_3_1,
+    small_forest,
+    small_lightgbm,
+    small_xgboost,
+    table,
+)
 from sklearn import ensemble, preprocessing, svm, tree
 from sklearn.pipeline import make_pipeline
 
@@ -74,7 +83,7 @@ def test_a_tie_goes_to_the_native_class_and_needs_no_allowance(kind):
 
 
 def test_a_forest_of_pure_leaves_ties_exactly():
-    native = small_forest(n_estimators=10).fit(*table())
+    native = small_forest(n_estimators=10).fit(*table(gaps=False))
     model = vs.import_model(native)
     inputs = awkward_inputs(model, table()[0], 500)
     ties = native.predict_proba(inputs)[:, 1] == 0.5
@@ -189,6 +198,7 @@ def test_histogram_boosting_takes_categories_of_any_type(values, dtype):
     assert agrees(native.fit(X, X["kind"] == values[0]), vs.import_model(native), X)
 
 
+@needs_xgboost_3_1
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32", "int64"])
 def test_xgboost_categories_of_any_integer_type(dtype):
     X, y = table(categories=True)
@@ -209,6 +219,7 @@ def test_text_and_boolean_columns_and_text_labels(case):
     np.testing.assert_array_equal(load_rows(model, X).values, model.encode(X))
 
 
+@needs_xgboost_3_1
 @pytest.mark.parametrize("base_score", [1e-7, 0.3, 1 - 1e-7])
 def test_xgboost_base_scores(base_score):
     X, y = table()
@@ -249,4 +260,4 @@ def test_the_self_test_catches_a_single_misreading(mistake, monkeypatch):
     monkeypatch.setitem(catalogue.READERS, ("sklearn", "RandomForestClassifier"), misread)
     monkeypatch.setattr("verishape.adapters.self_test.BOX_TESTS", 1)
     with pytest.raises(vs.InputError, match="failed its test against the native model"):
-        vs.import_model(fitted("forest")[0])
+        vs.import_model(small_forest().fit(*table(gaps=mistake == "missing")))

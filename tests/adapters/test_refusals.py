@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xgboost as xgb
 from catboost import CatBoostRegressor
-from native_models import fitted, small_catboost, small_forest, small_lightgbm, small_xgboost, table
+from native_models import fitted, needs_xgboost_3_1, small_catboost, small_forest, small_lightgbm, small_xgboost, table
 from sklearn import ensemble, linear_model, neighbors, neural_network, preprocessing, svm, tree
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -138,6 +138,7 @@ def test_too_many_boxes(monkeypatch):
         ({"rounds": 2}, "only an XGBoost Booster or file"),
     ],
 )
+@needs_xgboost_3_1
 def test_arguments_that_do_not_fit(arguments, message):
     with pytest.raises(vs.InputError, match=message):
         vs.import_model(fitted("xgboost, categories")[0], **arguments)

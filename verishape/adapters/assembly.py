@@ -25,6 +25,7 @@ ORDINARY = between(-FLOAT32_MAX / 2, FLOAT32_MAX / 2)
 
 
 def tested_model(native: Native, hints: Hints) -> Model:
+    """The model of a native one, with what the import tested and assumed in its notes."""
     raw, assumed_of_features = raw_features(native, hints)
     classes = hints.class_labels(native.classes)
     scores = _raw_scores(native, raw)

@@ -63,10 +63,12 @@ class Column:
     @property
     def bend(self) -> str:
         """In words, the step that keeps the column from being a straight line."""
-        bent = next((step.name for step in self.steps if isinstance(step, Curve) and not step.line), None)
-        return bent or (
-            "an imputer" if all(not isinstance(s, Lookup | Flag | Codes) for s in self.steps) else "an encoder"
-        )
+        for step in self.steps:
+            if isinstance(step, Curve) and not step.line:
+                return step.name
+            if isinstance(step, Lookup | Codes):
+                return "an encoder"
+        return "an imputer"
 
 
 def plain_columns(count: int, steps: Mapping[int, Step] | None = None) -> list[Column]:

@@ -14,7 +14,7 @@ from verishape.adapters.native import Native, warned
 from verishape.adapters.rows import cell_key, distinct_cells
 from verishape.adapters.steps import Codes, Flag, Lookup, is_nan
 from verishape.adapters.thresholds import codes_where
-from verishape.errors import InputError, listed
+from verishape.errors import InputError, RowsNeeded, listed
 from verishape.geometry import ValueSet
 from verishape.model import OTHER, Feature, category_text
 
@@ -122,7 +122,7 @@ def raw_features(native: Native, hints: Hints) -> tuple[list[RawFeature], list[s
         if any(isinstance(encoding, Lookup) for encoding in encodings):
             features.append(_looked_up(name, columns, named, assumptions))
         elif codes and named is None:
-            features.append(_coded(name, codes, seen, assumptions))
+            features.append(_coded(name, codes, seen, assumptions, is_typed=not hints.rows_from_file))
         elif named is not None:
             features.append(_named_codes(name, named, codes, seen))
             assumptions.append(
@@ -164,7 +164,7 @@ def _looked_up(name: str, columns: list[Column], named: list[Any] | None, assump
     return RawFeature(name, texts, cells, dtype, None if None in known else math.nan)
 
 
-def _coded(name: str, codes: Codes, seen: Any, assumptions: list[str]) -> RawFeature:
+def _coded(name: str, codes: Codes, seen: Any, assumptions: list[str], *, is_typed: bool) -> RawFeature:
     """A feature whose categories the native model knows only by their codes."""
     if codes.from_category_dtype and seen is not None and seen.dtype == "category":
         named = list(seen.cat.categories)
@@ -177,6 +177,12 @@ def _coded(name: str, codes: Codes, seen: Any, assumptions: list[str]) -> RawFea
         raise InputError(
             f"the model knows the categories of {name!r} only by their codes, but the rows hold {strays[0]!r}. "
             f"Name them in the order of their codes, {NAME_THEM}."
+        )
+    # Categories that are numbers would be taken for codes. Only a frame's types can show that they are those.
+    if codes.from_category_dtype and (seen is None or not is_typed):
+        raise RowsNeeded(
+            f"the model was trained on a frame, and does not record the categories of {name!r}. Pass such a frame as "
+            f"data= in import_model, or name them in the order of their codes, {NAME_THEM}."
         )
     occurring = [int(key) for key in keys if isinstance(key, float) and key != codes.marker and key < MAX_CODES]
     count = max([codes.count, *(code + 1 for code in occurring)])

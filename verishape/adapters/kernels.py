@@ -14,6 +14,7 @@ from verishape.numeric.doubles import EPSILON, LIBM_ERROR
 
 
 def raw_kernels(intercept: float, terms: Gaussians, columns: Sequence[Column], raw: Sequence[RawFeature]) -> RawScore:
+    """The kernels on the raw features, with a bound on the library's rounding."""
     columns, lines = columns[: terms.centers.shape[1]], []
     for column in columns:
         feature, line = raw[column.source], column.line

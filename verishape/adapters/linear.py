@@ -30,6 +30,7 @@ Pieces = dict[float, ValueSet]  # for each value of a column, the raw values tha
 
 
 def raw_sum(intercept: float, terms: WeightedSum, columns: Sequence[Column], raw: Sequence[RawFeature]) -> RawScore:
+    """The sum as slopes and trees on the raw features, with bounds on the library's rounding."""
     if not np.isfinite([intercept, *terms.sizes]).all():
         raise InputError("the model's weights are not all finite.")
     score, offsets, parts = RawScore(intercept), [intercept], cache(_parts)

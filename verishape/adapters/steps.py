@@ -62,7 +62,7 @@ class Codes:
 
     count: int  # every code from here on is treated alike
     marker: float = math.nan  # but for this one, which stands for a missing value
-    from_category_dtype: bool = False  # whether the library takes a frame's own codes for a column of categories
+    from_category_dtype: bool = False  # whether the codes may have been those of a frame's own categories
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         numbers = values.astype(float)

@@ -101,8 +101,7 @@ def _refusal(estimator: Any, kind: Kind) -> InputError:
             require_fitted(estimator)
         return InputError(
             f"a {name} is no other library's model, and needs no import. It takes raw columns as they are, and "
-            "model_.with_cutoff(probability=...) moves its threshold. If it is no model at all, are the arguments in "
-            "the right order?"
+            "with_cutoff on its model sets a threshold. Or are the arguments in the wrong order?"
         )
     if library.startswith("onnx"):
         return InputError(f"a {name} is ONNX, which cannot be imported. Import the model that it was converted from.")

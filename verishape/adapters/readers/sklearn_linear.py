@@ -37,6 +37,7 @@ ANY_ORDER = (
 
 
 def read_linear(model: Any, hints: Hints) -> Native:
+    """Any model that predicts from `X @ coef_.T + intercept_`."""
     classes, header = classes_of(model), Header.of(model)
     weights = np.atleast_2d(_dense(model.coef_))
     if len(weights) != (len(classes) if len(classes) > 2 else 1):

@@ -24,6 +24,7 @@ IMPORTABLE_STEPS = (
 
 
 def read_pipeline(pipeline: Any, hints: Hints, read: Read) -> Native:
+    """The last step's scores, over columns that begin at the pipeline's own features."""
     *steps, last = working_steps(pipeline)
     sized = [step for step in map(_first_step, [*steps, last]) if hasattr(step, "n_features_in_")]
     if not sized:

@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,16 @@ import numpy as np
 from verishape.adapters.columns import plain_columns
 from verishape.adapters.hints import Hints
 from verishape.adapters.native import LOGISTIC, Header, Native, Score, not_its_score, several_outputs, warned
+from verishape.adapters.readers.xgboost_categories import (
+    coded_columns,
+    named_columns,
+    refuse_marker_among_codes,
+    right_categories,
+)
 from verishape.adapters.rounding import SINGLE, half_ulp, sum_error
-from verishape.adapters.steps import Codes, Lookup
 from verishape.adapters.thresholds import between, float32_cuts, up_to
 from verishape.adapters.trees import Branch, Split, Tree
-from verishape.errors import InputError, RowsNeeded
+from verishape.errors import InputError
 from verishape.geometry import ValueSet
 from verishape.numeric.doubles import next_double
 
@@ -32,7 +36,6 @@ EXPONENTIAL = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "sur
 LEAST_MARGIN = 3 * 2.0**-25  # up to here, the logistic function rounds to 0.5 in float32, which is class 0
 DEAD_ZONE = 2.0**-22  # the same with room for an exp that is off by a unit
 LEAST_BASE = np.float32(1e-6)  # XGBoost keeps a base probability this far from 0 and 1
-INDEX_TYPES = {9: "int8", 10: "uint8", 11: "int16", 12: "uint16", 13: "int32", 14: "uint32", 15: "int64", 16: "uint64"}
 
 
 @dataclass
@@ -68,9 +71,9 @@ def _read(booster: Any, estimator: Any, call: _Call, hints: Hints) -> Native:
     if classes and not estimator and _saved_estimator(booster).get("_estimator_type") == "regressor":
         call.assumptions.append("a regressor saved it, but it predicts a probability, and is taken for a classifier.")
     used = stored["trees"][: stored["iteration_indptr"][call.rounds]]
-    encodings = _coded_columns(booster.feature_types or [], used, call.marker)
-    encodings |= _named_columns(stored.get("cats", {}).get("enc", []), header, hints)
-    _refuse_marker_among_codes(call.marker, encodings, hints.names(header))
+    encodings = coded_columns(booster.feature_types or [], used, call.marker, from_frame=bool(header.names))
+    encodings |= named_columns(stored.get("cats", {}).get("enc", []), header, hints)
+    refuse_marker_among_codes(call.marker, encodings, hints.names(header))
     scales = np.array(outer.get("weight_drop", [1.0] * len(used)), np.float32).tolist()
     trees = [_tree(tree, scale, call.marker) for tree, scale in zip(used, scales, strict=False)]
     bases = np.array(settings["base_score"].strip("[]").split(","), np.float32)
@@ -173,63 +176,9 @@ def _booster_call(booster: Any, hints: Hints, *, stops_early: bool) -> _Call:
     return call
 
 
-def _named_columns(encodings: list[dict[str, Any]], header: Header, hints: Hints) -> dict[int, Lookup]:
-    """The categories that XGBoost has kept of a frame's columns, as it does from version 3.1 on."""
-    categories = {}
-    for column, encoding in enumerate(encodings):
-        if "type" in encoding:
-            categories[column] = list(np.array(encoding["values"]).astype(INDEX_TYPES[encoding["type"]]))
-        elif all(0 <= byte < 128 for byte in encoding["values"]):
-            text = bytes(encoding["values"]).decode()
-            categories[column] = [text[start:end] for start, end in pairwise(encoding["offsets"])]
-        else:
-            categories[column] = _garbled_names(encoding, column, header, hints)
-    return {column: Lookup.numbering(values, "category") for column, values in categories.items() if len(values)}
-
-
-def _garbled_names(encoding: dict[str, Any], column: int, header: Header, hints: Hints) -> list[Any]:
-    """XGBoost counts characters where it should count bytes, so it keeps each name's length and the first bytes."""
-    rows, named = hints.cells(header), hints.categories_by_column(header).get(column)
-    if named is None and rows is not None and rows.dtypes.iloc[column] == "category":
-        named = list(rows.iloc[:, column].cat.categories)
-    texts, kept = [str(name) for name in named or ()], bytes(byte % 256 for byte in encoding["values"])
-    lengths = np.diff(encoding["offsets"]).tolist()
-    fitting = [[len(text) for text in texts], [len(text.encode()) for text in texts]]
-    if lengths not in fitting or not "".join(texts).encode().startswith(kept):
-        raise RowsNeeded(
-            f"XGBoost garbles the names of categories that are not ASCII, as in {hints.names(header)[column]!r}. "
-            f"Give all {len(lengths)} in their order, with --categories or categories= in import_model."
-        )
-    return texts
-
-
-def _coded_columns(types: list[str], trees: list[dict[str, Any]], marker: float) -> dict[int, Codes | Lookup]:
-    """A split lists only the codes that go right, so all codes beyond the last listed one are treated alike."""
-    counts = {column: 1 for column, kind in enumerate(types) if kind == "c"}
-    for tree in trees:
-        for node, members in _right_categories(tree).items():
-            column = tree["split_indices"][node]
-            counts[column] = max(counts.get(column, 1), max(members, default=0) + 1)
-    return {column: Codes(count, marker, from_category_dtype=True) for column, count in counts.items()}
-
-
-def _refuse_marker_among_codes(marker: float, encodings: dict[int, Codes | Lookup], names: list[str]) -> None:
-    for column, encoding in encodings.items():
-        if marker in range(encoding.count if isinstance(encoding, Codes) else len(encoding.table)):
-            raise InputError(
-                f"with missing={marker:g}, XGBoost takes whichever category of {names[column]!r} has that code in "
-                "the data at hand for a missing value. Train with a marker that is no category's code."
-            )
-
-
-def _right_categories(tree: dict[str, Any]) -> dict[int, list[int]]:
-    places = zip(tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True)
-    return {node: tree["categories"][start : start + size] for node, start, size in places}
-
-
 def _tree(tree: dict[str, Any], scale: float, marker: float) -> Tree:
     numbers = np.array(tree["split_conditions"], np.float32).astype(float)  # thresholds, and the leaves' weights
-    cuts, members = float32_cuts(numbers, closed=False), _right_categories(tree)
+    cuts, members = float32_cuts(numbers, closed=False), right_categories(tree)
     rounded_marker = np.array([marker], np.float32).astype(float)
     (before,), (last,) = (float32_cuts(rounded_marker, closed=closed) for closed in (False, True))
     marked = between(next_double(before), last)
