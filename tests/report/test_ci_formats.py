@@ -25,7 +25,7 @@ JUNIT = {
     "testsuite": (
         {"name", "tests", "failures", "errors"},
         {"time", "skipped", "timestamp"},
-        {"properties", "testcase"},
+        {"properties", "testcase", "system-out"},
     ),
     "properties": (set(), set(), {"property"}),
     "property": ({"name", "value"}, set(), set()),

@@ -29,6 +29,8 @@ def junit_xml(result: Result) -> str:
         if digest:
             SubElement(digests, "property", name=f"{name}.sha256", value=digest)
     suite.extend(cases)
+    if result.warnings:
+        SubElement(suite, "system-out").text = "\n".join(printable(f"Warning: {text}") for text in result.warnings)
     indent(root)
     return tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
 

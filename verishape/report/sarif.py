@@ -23,7 +23,10 @@ def sarif_json(result: Result, spec: Spec) -> str:
     # What passes has no result, as GitHub shows every result as an alert.
     results = [_result(check, index, spec, uri) for index, check in enumerate(checks) if check.gate != "passed"]
     driver = {"name": "verishape", "version": result.run.versions.get("verishape"), "rules": list(map(_rule, checks))}
-    invocation = {"executionSuccessful": True, "exitCode": result.exit_status}
+    invocation: Json = {"executionSuccessful": True, "exitCode": result.exit_status}
+    if result.warnings:
+        notifications = [{"level": "warning", "message": _message([text])} for text in result.warnings]
+        invocation["toolExecutionNotifications"] = notifications
     run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1, ensure_ascii=False) + "\n"
 
