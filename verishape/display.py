@@ -33,18 +33,18 @@ def notebook_html(result: Result) -> str:
     return fragment(shortened(notebook_blocks(result), NOTEBOOK_LIST_LIMIT))
 
 
-def model_figure(model: Model, data: Any, spec: Any, features: Sequence[str] | None) -> "Figure":
+def model_figure(model: Model, data: Any, spec: Any, features: Sequence[str] | None, maps: bool) -> "Figure":
     from verishape.maps import plot_model
 
-    return plot_model(model, data=data, spec=spec, features=features)
+    return plot_model(model, data=data, spec=spec, features=features, maps=maps)
 
 
 def coverage_figure(coverage: Coverage, features: Sequence[str] | None) -> "Figure":
-    from verishape.maps import coverage_panels, sheet
+    from verishape.maps import MapContext, coverage_panels, sheet
 
     bound, data, holdout, verdicts, _ = coverage.sources
-    assert data is not None
-    return sheet(coverage_panels(bound, data, coverage, properties=verdicts, other=holdout, features=features))
+    context = MapContext(bound.model, bound, data, coverage=coverage, verdicts=verdicts, holdout=holdout)
+    return sheet(coverage_panels(context, features=features))
 
 
 def diff_figure(diff: Diff) -> "Figure":

@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
-from coverage_cases import boxes_model, labelled, step_model, uniform_rows, unit_spec
-from matplotlib.collections import PathCollection
+from coverage_cases import boxes_model, labelled, product_model, step_model, three_classes, uniform_rows, unit_spec
+from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import verishape as vs
 from verishape.geometry import Condition
-from verishape.maps import Plane, coverage_panels, model_panels, png, save_figure, sheet
+from verishape.maps import MapContext, coverage_panels, model_panels, png, save_figure, sheet
+from verishape.maps.axis import axis_of
+from verishape.maps.grid import Grid
+from verishape.maps.slices import Plane, Slice
 from verishape.model import Box, Derived, Expert, Feature, Indicator, Kernels, Model, Rows, Tanh
 from verishape.spec import bind
 
@@ -51,48 +54,125 @@ def dots(figure):
     return np.vstack([np.zeros((0, 2)), *(c.get_offsets() for c in figure.axes[0].findobj(PathCollection))])
 
 
-@pytest.mark.parametrize("names", [("a", "b"), ("kind", "a"), ("n", "kind"), ("b", None)])
-def test_a_plane_has_the_decisions_of_predict(names):
-    values = mixed_rows()
-    plane = Plane.of([MIXED], *names, rows=values, bound=bind(MIXED_SPEC, MIXED))
-    decisions = plane.decisions(MIXED, values[:6])
-    row, j, i = (np.random.default_rng(0).integers(size, size=2_000) for size in decisions.shape)
-    inputs = values[row]
-    for axis, cells in ((plane.x, i), (plane.y, j)):
-        if axis.name is not None:
-            inputs[:, axis.column] = axis.values[cells]
-    assert (decisions[row, j, i] == MIXED.fires(inputs)).all()
-    assert 0 < decisions.mean() < 1
+def mixed_context(rows=None):
+    return MapContext(MIXED, bind(MIXED_SPEC, MIXED), Rows(mixed_rows() if rows is None else rows))
+
+
+def axis(context, name):
+    return axis_of(context, name, 100, np.zeros(0))
+
+
+def grounds(axes):
+    """Read off the picture: each drawn row's label, and the meanings of the colours that it lies on or touches."""
+    (mesh,), meanings = axes.findobj(QuadMesh), {}
+    for handle, text in zip(*axes.get_legend_handles_labels(), strict=True):
+        meanings[tuple(np.ravel(handle.get_facecolor()))] = text
+    x, y, cells = mesh.get_coordinates()[0, 1:-1, 0], mesh.get_coordinates()[1:-1, 0, 1], mesh.to_rgba(mesh.get_array())
+    for dots in axes.findobj(PathCollection):
+        for across, up in dots.get_offsets():
+            touched = [cells[y.searchsorted(up, a), x.searchsorted(across, b)] for a in SIDES for b in SIDES]
+            yield meanings[(*dots.get_facecolor()[0][:3], 1.0)], {meanings[tuple(colour)] for colour in touched}
+
+
+SIDES = ("left", "right")
+
+
+@pytest.mark.parametrize(
+    ("model", "values", "features"),
+    [
+        (MIXED, mixed_rows(), ["kind", "a"]),
+        (MIXED, mixed_rows(), ["b"]),
+        (three_classes(), uniform_rows(200, 3).round(2), None),
+        (three_classes("priority"), uniform_rows(200, 3).round(2), ["x0", "x2"]),
+        (product_model(), uniform_rows(200, 3), ["load", "x2"]),
+        (product_model().with_cutoff(score=1.05), uniform_rows(200, 3), ["x1", "x2"]),
+    ],
+)
+def test_every_row_that_is_drawn_lies_on_the_colour_of_its_own_prediction(model, values, features):
+    maps = [axes for axes in model.plot(data=labelled(model, values), features=features).axes if axes.findobj(QuadMesh)]
+    for axes in maps:
+        pairs = list(grounds(axes))
+        assert len(pairs) >= 60
+        for label, ground in pairs:
+            assert ground & {label.replace("row labelled", "predicted"), "other features decide"}
+    assert maps
+
+
+def test_a_feature_that_the_data_ties_to_an_axis_is_not_held_where_no_row_has_it():
+    """x1 falls as x0 rises, and the model flags rows in which both are high: there are none."""
+    values = uniform_rows(300, 3)
+    values[:, 1] = 1 - values[:, 0] + values[:, 1] / 10
+    model = boxes_model(3, (2.0, {"x0": Condition(gt=0.7), "x1": Condition(gt=0.45)}), (2.0, {"x2": Condition(gt=0.9)}))
+    (panel,) = model_panels(MapContext(model, data=labelled(model, values)), features=["x0", "x2"])
+    assert panel.caption == "As in the data, x1 moves with x0. Drawn are all 300 rows."
+
+
+def test_a_slab_is_named_if_the_boundary_shows_only_there():
+    model = boxes_model(3, (2.0, {"x0": Condition(gt=0.5), "x1": Condition(gt=0.5), "x2": Condition(gt=0.7)}))
+    values = uniform_rows(900, 3)
+    _, first, *_ = model_panels(MapContext(model, data=labelled(model, values)))
+    (other,) = {"x0", "x1", "x2"} - set(first.title.split(" and "))
+    condition = model.experts[0].boxes[0].where[other]
+    assert (
+        f"Drawn are all {model.inside({other: condition}, values).sum()} rows with {condition.text(other)}."
+        in first.caption
+    )
+
+
+@pytest.mark.parametrize("names", [("load", "x2"), ("x0", "load"), ("ratio", "load")])
+def test_the_cells_along_a_formula_have_inputs_with_its_values(names):
+    model = product_model()
+    context = MapContext(model, bind(vs.Spec(define={"ratio": "x2 / (x0 + 1)"}), model), Rows(uniform_rows(99, 3)))
+    grid = Grid(Slice(Plane(context, names), np.full(3, 0.5)))
+    true = {"load": lambda r: r[:, 0] * r[:, 1], "ratio": lambda r: r[:, 2] / (r[:, 0] + 1)}
+    for name, wanted in zip(names, np.meshgrid(grid.x.values, grid.y.values), strict=True):
+        found = grid.outcomes(true.get(name, lambda rows, name=name: rows[:, model.column(name)]))
+        assert found[~grid.ruled_out] == pytest.approx(wanted[~grid.ruled_out], abs=1e-5)
+    assert grid.ruled_out.mean() < 0.1
+
+
+def test_a_regressor_is_drawn_in_bands_of_its_prediction():
+    drawn = words(product_model(classes=()).plot(data=uniform_rows(100, 3), features=["x0", "x1"]))
+    assert any(text.startswith("predicted below") for text in drawn)
+    assert any(text.startswith("predicted from") for text in drawn)
+
+
+def test_the_chart_has_every_shape_with_its_conditions_weight_and_rows():
+    model, values = product_model(), uniform_rows(200, 3)
+    inside = int((values[:, 0] * values[:, 1] > 0.25).sum())
+    figure = model.plot(data=labelled(model, values), maps=False)
+    assert {"S1", "load", "> 0.25", "+2", str(inside), "L1", "times x2", "+0.1", "-1"} <= words(figure)
+    assert len(figure.axes) == 1
+    assert {"low", "mid", "high", "> 0.85", "+4"} <= words(three_classes().plot(maps=False))
+    with pytest.raises(vs.InputError, match="without maps"):
+        MIXED.plot(maps=False)
 
 
 def test_rows_lie_in_the_cells_of_their_own_values():
-    plane = Plane.of([MIXED], "a", "kind", rows=mixed_rows(), bound=bind(MIXED_SPEC, MIXED))
-    codes = np.arange(3.0)
-    assert plane.y.places(codes).tolist() == [0, 2, 1]
-    assert Plane.of([MIXED], "n", "a", bound=bind(MIXED_SPEC, MIXED)).x.label == "n [kg]"
-    assert plane.y.spans(Condition(one_of=("mid", "low"))) == [(-0.5, 1.5)]
-    assert np.isnan(plane.x.values[np.searchsorted(plane.x.edges, plane.x.places(np.array([np.nan]))) - 1])
+    context = mixed_context()
+    assert axis(context, "kind").places(np.arange(3.0)).tolist() == [0, 2, 1]
+    assert axis(context, "n").label == "n [kg]"
+    assert np.isnan(axis(context, "a").values[axis(context, "a").cells(np.array([np.nan]))[0]])
 
 
 def test_a_thin_shape_has_a_cell_of_its_own():
-    assert Condition(gt=0.3, lt=0.3001).mask(Plane.of([MIXED], "b", "a").x.values).sum() == 1
+    assert Condition(gt=0.3, lt=0.3001).mask(axis(MapContext(MIXED), "b").values).sum() == 1
 
 
 @pytest.mark.parametrize("data", [None, Rows(mixed_rows())])
 def test_every_local_model_is_drawn_and_says_what_became_of_the_other_features(data):
-    panels = model_panels(MIXED, data=data, bound=bind(MIXED_SPEC, MIXED), limit=3)
+    panels = model_panels(MapContext(MIXED, bind(MIXED_SPEC, MIXED), data))[:3]
     assert [panel.title.split(":")[0] for panel in panels] == ["Local model 1", "Local model 2", "Local model 3"]
     assert "No other feature" in panels[1].caption
-    assert "each keeping its" in panels[2].caption
+    assert "The slice is at" in panels[2].caption
     assert {"fires: 1", "missing", "a"} <= words(sheet(panels))
 
 
 def test_boxes_that_only_switch_a_local_model_off_do_not_choose_its_plane():
     off = tuple(Box(-9.0, {name: Condition(gt=0.99)}) for name in ("x0", "x1", "x2"))
     bump = Expert(-0.5, off, Kernels("gaussian", ("x2", "x3"), (9.0, 9.0), ((0.5, 0.5),), (1.0,)))
-    first = model_panels(Model(features=step_model(4).features, classes=(0, 1), experts=(bump, bump)))[0]
+    first = model_panels(MapContext(Model(features=step_model(4).features, classes=(0, 1), experts=(bump, bump))))[0]
     assert first.title == "Local model 1: x2 and x3"
-    assert "can only switch it off" in first.caption
 
 
 def test_a_counterexample_is_drawn_on_the_features_that_decide_it():
@@ -110,11 +190,13 @@ def test_a_gap_of_three_conditions_is_empty_in_its_map_and_rows_can_be_withheld(
     model = step_model(3)
     data, spec = labelled(model, uniform_rows(2_000, 3, dict.fromkeys(range(3), (0.25, 0.75)))), unit_spec(model)
     coverage = vs.coverage(model, spec, data).coverage
-    shown, withheld = (coverage_panels(bind(spec, model), data, coverage, show_rows=rows)[0] for rows in (True, False))
+    shown, withheld = (
+        coverage_panels(MapContext(model, bind(spec, model), data, rows, coverage))[0] for rows in (True, False)
+    )
     places = dots(sheet([shown]))
     assert len(places) == model.inside({"x2": coverage.gaps[0].where["x2"]}, data.values).sum()
     assert not (abs(places - 0.5) < 0.25).all(axis=1).any()
-    assert "Only rows with" in shown.caption
+    assert "rows with 0.2" in shown.caption
     assert len(dots(sheet([withheld]))) == 0
 
 
@@ -127,10 +209,10 @@ def test_the_coverage_map_has_gaps_regions_counterexamples_and_a_legend():
     assert isinstance(figure, Figure)
     assert words(figure) >= {
         *(
-            "Gap 1 (risky): the decision changes inside",
+            "Finding 1 (risky): the decision changes inside",
             "SR-1 is refuted: its counterexample gets ok",
             "SR-1",
-            "1",
+            "finding 1",
             "counterexample",
         ),
         *("predicted bad", "row labelled ok", "gap (no rows)", "held-out row in a gap", "ruled out by the spec"),
@@ -186,9 +268,9 @@ def test_wrong_features_are_refused(features, message):
 def test_a_skewed_feature_gets_a_scale_on_which_its_rows_spread_out(skewed):
     rows = mixed_rows(400)
     rows[:, 0] = np.exp(12 * rows[:, 0]) if skewed else rows[:, 0]
-    axis = Plane.of([MIXED], "a", "b", rows=rows, bound=bind(MIXED_SPEC, MIXED)).x
-    low, high = np.nanquantile(axis.along(rows[:, 0]), [0.1, 0.7])
-    assert (axis.knee is not None) == skewed
-    assert (np.diff(axis.edges) > 0).all() and high - low > 0.3 * np.ptp(axis.along(axis.edges))
-    figure = sheet(model_panels(MIXED, data=Rows(rows), features=["a", "b"]))
+    side = axis(mixed_context(rows), "a")
+    low, high = np.nanquantile(side.shares(rows[:, 0]), [0.1, 0.7])
+    assert (side.knee is not None) == skewed
+    assert (np.diff(side.edges) > 0).all() and high - low > 0.3
+    figure = MIXED.plot(data=Rows(rows), features=["a", "b"])
     assert any("log-like" in text.get_text() for text in figure.findobj(Text)) == skewed and png(figure)

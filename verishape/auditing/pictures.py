@@ -7,37 +7,35 @@ from itertools import chain
 from matplotlib.figure import Figure
 from PIL import Image
 
-from verishape.maps import Panel, coverage_panels, model_panels, png, sheet
-from verishape.maps.canvas import BLUE, ORANGE
-from verishape.maps.scene import Scene
+from verishape.maps import MapContext, Panel, coverage_panels, model_panels, png, sheet
+from verishape.maps.colours import HUES
 from verishape.model import Rows
 from verishape.report.blocks import Picture
 from verishape.report.dependencies import dependency_figures
 from verishape.result import Result
 from verishape.spec import BoundSpec
 
-PANELS_OF_ONE_SCORE, PANELS_OF_LOCAL_MODELS = 4, 12
+MODEL_PANELS = 12
 
 
 def pictures(
     bound: BoundSpec, data: Rows | None, holdout: Rows | None, result: Result, *, show_rows: bool
 ) -> tuple[Iterator[Picture], Iterator[Picture]]:
-    """Those of the model, and the maps of gaps and counterexamples. A plane that both have is drawn once, with gaps."""
-    model, maps = bound.model, {}
-    if data is not None and result.coverage:
-        verdicts = result.properties or ()
-        panels = coverage_panels(bound, data, result.coverage, properties=verdicts, other=holdout, show_rows=show_rows)
-        maps = {panel.title: panel for panel in panels}
-    limit = PANELS_OF_LOCAL_MODELS if len(model.experts) > 1 else PANELS_OF_ONE_SCORE
-    planes = model_panels(model, data=data, bound=bound, show_rows=show_rows, limit=limit)
-    planes = [maps.pop(panel.title, panel) for panel in planes]
-    colours = (BLUE, ORANGE) if Scene(model, bound, data, show_rows).warm else (ORANGE, BLUE)
-    graph = (Picture(_small(figure), caption, wide=True) for figure, caption in dependency_figures(model, colours))
-    return chain(graph, _drawn(planes)), _drawn(maps.values())
+    """Those of the model, and the maps of gaps and counterexamples."""
+    model, verdicts = bound.model, result.properties or ()
+    data, holdout = bound.widened(data), bound.widened(holdout)
+    context = MapContext(model, bound, data, show_rows, result.coverage, verdicts, holdout)
+    planes = model_panels(context, limit=MODEL_PANELS)
+    maps = coverage_panels(context, fill=False) if result.coverage else []
+    lowering, raising = context.colours if len(model.classes) == 2 else HUES[:2]
+    figures = dependency_figures(model, (lowering, raising))
+    graph = (Picture(_small(figure), caption, wide=True) for figure, caption in figures)
+    return chain(_drawn(planes), graph), _drawn(maps)
 
 
 def _drawn(panels: Iterable[Panel]) -> Iterator[Picture]:
-    return (Picture(_small(sheet([panel], captions=False)), panel.caption) for panel in panels)
+    for panel in panels:
+        yield Picture(_small(sheet([panel], captions=False)), panel.caption, wide=panel.height is not None)
 
 
 def _small(figure: Figure) -> bytes:

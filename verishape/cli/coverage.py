@@ -10,6 +10,7 @@ from verishape.data_coverage.run import run_coverage
 from verishape.files import refuse_overwriting, refuse_same_outputs
 from verishape.report.text import text_of
 from verishape.report.views import result_blocks
+from verishape.spec import bind
 from verishape.tables import ReadOptions
 
 
@@ -21,7 +22,9 @@ from verishape.tables import ReadOptions
     "--holdout", metavar="FILE", help="A second table, such as test or production rows, to count in the gaps."
 )
 @click.option("--plot", metavar="FILE", help="Draw the maps, as .png, .svg or .pdf.")
-@click.option("--feature", "features", multiple=True, metavar="NAME", help="An axis of the one map. Give one or two.")
+@click.option(
+    "--feature", "features", multiple=True, metavar="NAME", help="A feature or formula for an axis of the one map."
+)
 @click.option("--full", is_flag=True, help="List every gap, tail and shape, not only the first.")
 @json_option
 @timeout_option
@@ -51,12 +54,12 @@ def command(
         raise click.UsageError("--feature is for the picture. Add --plot FILE.")
     model = as_model(model_path, data)
     if plot:
-        from verishape.maps.gallery import checked_features
-        from verishape.maps.sheets import picture_format, save_figure
+        from verishape.maps import MapContext, checked_axes, picture_format, save_figure
 
         picture_format(plot)
         if features:
-            checked_features(model, features)
+            bound = bind(spec_path, model)
+            checked_axes(MapContext(bound.model, bound), features)
     rows, other = (read_rows(model, path, target, reading) for path in (data, holdout))
     assert rows is not None
     with progress("Coverage") as report:

@@ -20,7 +20,10 @@ from verishape.tables import ReadOptions
 @click.option("--full", is_flag=True, help="List every shape and kernel centre.")
 @click.option("--plot", metavar="FILE", help="Draw the model too, to a .png, .svg or .pdf file.")
 @click.option("--data", metavar="DATA", help="Rows to draw in the picture.")
-@click.option("--feature", "features", multiple=True, metavar="NAME", help="An axis of the picture. Give one or two.")
+@click.option(
+    "--feature", "features", multiple=True, metavar="NAME", help="A feature or formula for an axis of the one map."
+)
+@click.option("--no-maps", is_flag=True, help="Draw only the chart of the shapes, as for a slide.")
 @target_option
 @reading_options
 def command(
@@ -30,22 +33,22 @@ def command(
     plot: str | None,
     data: str | None,
     features: tuple[str, ...],
+    no_maps: bool,
     target: str | None,
     reading: ReadOptions,
 ) -> int:
     """Print MODEL as rules, or draw it."""
-    if plot is None and (data or features):
-        raise click.UsageError("--data and --feature are for the picture. Add --plot FILE.")
-    model = as_model(model_path)
+    if plot is None and (data or features or no_maps):
+        raise click.UsageError("--data, --feature and --no-maps are for the picture. Add --plot FILE.")
+    model = as_model(model_path, data)
     bound = None if spec is None else bind(spec, model)
     if plot is not None:
-        from verishape.maps import plot_model, save_figure
-        from verishape.maps.sheets import picture_format
+        from verishape.maps import picture_format, plot_model, save_figure
 
         picture_format(plot)
         refuse_overwriting(plot, model_path, spec, data)
         rows = read_rows(model, data, target, reading)
-        save_figure(plot_model(model, data=rows, spec=spec, features=features or None), plot)
+        save_figure(plot_model(model, data=rows, spec=spec, features=features or None, maps=not no_maps), plot)
     if bound is None:
         click.echo(describe(model, full=full))
     else:

@@ -77,7 +77,9 @@ def find_coverage(
     if left_out := len(examined) - len(gaps):
         notes.append(f"Lesser gaps of the same findings, which new rows would often enter, are left out: {left_out:,}.")
     progress("tails and shapes")
-    shapes, local = listed_shapes(model), sorted(local_model_terms(model, data), key=lambda term: term.rows)
+    shapes = listed_shapes(model)
+    local = sorted(local_model_terms(model, shapes, data), key=lambda term: term.rows)
+    shapes = [shape for shape in shapes if not shape.serves]  # the others rest on a requirement, not on rows
     tails, combinations = _tails(bound, data, examiner), _combinations(bound, shapes, data, examiner, notes)
     thin = [term for term in local if term.rows < thin_limit(len(data))] + thin_shapes(bound, shapes, data)
     notes += [*_undecided([*gaps, *tails, *combinations]), *_unbounded(model, tails)]

@@ -28,9 +28,10 @@ def thin_shapes(bound: BoundSpec, shapes: list[ListedShape], data: Rows) -> list
     return sorted(thin, key=lambda term: -abs(term.weight or 0) / (1 + term.rows))
 
 
-def local_model_terms(model: Model, data: Rows) -> Iterator[ThinTerm]:
-    """Every local model, with the rows on which it fires."""
-    if not (numbers := local_models(model)):
+def local_model_terms(model: Model, shapes: list[ListedShape], data: Rows) -> Iterator[ThinTerm]:
+    """Every local model that was learnt from rows, with those on which it fires."""
+    placed = {expert for shape in shapes if shape.serves and shape.weight > 0 for expert in shape.weights}
+    if not (numbers := [number for number in local_models(model) if number not in placed]):
         return
     firing = model.rule.fires(model.expert_scores(data.values).values)
     lone = firing.sum(axis=1) == 1

@@ -60,10 +60,12 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         scores[overtaken, given[overtaken]] = np.nextafter(scores[overtaken].max(axis=1), np.inf)
         return scores[:, order]
 
-    def plot(self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None) -> "Figure":
+    def plot(
+        self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None, maps: bool = True
+    ) -> "Figure":
         """The fitted model's shapes or local models and their decision regions. `data` may be `(X, y)`."""
         check_is_fitted(self, "model_")
-        return self.model_.plot(data=data, spec=spec, features=features)
+        return self.model_.plot(data=data, spec=spec, features=features, maps=maps)
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its class."""

@@ -1,30 +1,25 @@
-"""One feature as a row of cells along the side of a map."""
+"""One feature or formula as a row of cells along a side of a map."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from verishape.expressions.predicates import Holds, conjuncts
-from verishape.geometry import Condition, Point
-from verishape.model import Model, Seen
-from verishape.spec import BoundSpec
+from verishape.expressions.predicates import Holds, walk
+from verishape.geometry import Condition
+from verishape.maps.context import MapContext
 
-CELLS = 150
 FEW_WHOLE_NUMBERS = 40  # so few get a cell each
-MARGIN, FURTHEST = 0.12, 0.6  # beyond the data, as shares of its range: with no domain, and towards a distant one
+MARGIN, FURTHEST = 0.06, 0.25  # beyond the data, as shares of its range: with no domain, and towards a distant one
 FEWEST_SKEWED, CROWDED = 50, 0.2  # rows; and the share of the range within which four fifths of them lie
-STRIP, RIM = 0.07, 0.015  # the widths of the strip for missing values, and of the first and last cell
+STRIP, RIM = 0.07, 0.012  # the widths of the strip for missing values, and of the first and last cell
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
     """Categories lie at 0, 1, 2 and so on. Missing values get a strip of their own, before the first value."""
 
-    name: str | None  # None for the second axis of a picture of one feature
-    column: int
     label: str
     edges: np.ndarray
     values: np.ndarray  # encoded: one for each cell
@@ -32,13 +27,9 @@ class Axis:
     discrete: bool = False
     knee: float | None = None  # of a skewed feature: its scale is even below this, and logarithmic above
 
-    def along(self, values: Any) -> np.ndarray:
-        """How far along the page these lie."""
-        return _stretched(values, self.knee)
-
     @property
     def has_missing(self) -> bool:
-        return self.name is not None and math.isnan(self.values[0])
+        return math.isnan(self.values[0])
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -50,102 +41,83 @@ class Axis:
         """The codes of the categories, as they lie along the axis."""
         return self.values[int(self.has_missing) :].astype(int)
 
+    def shares(self, places: Any) -> np.ndarray:
+        """How far along the axis these lie, from 0 to 1."""
+        first, last = _stretched(self.edges[[0, -1]], self.knee)
+        return (_stretched(places, self.knee) - first) / (last - first)
+
     def places(self, values: np.ndarray) -> np.ndarray:
+        """Where encoded values are drawn. One beyond the axis is drawn at its end."""
         if self.categories is not None:
             values = np.append(np.argsort(self.order), np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
-        return np.where(np.isnan(values), self.edges[:2].mean() if self.has_missing else np.nan, values)
+        return np.where(np.isnan(values), self.edges[:2].mean(), np.clip(values, *self.limits))
 
-    def spans(self, side: Condition | None) -> list[tuple[float, float]]:
-        """The stretches of the axis where a condition holds."""
-        if side is None:
-            return [(self.edges[0], self.edges[-1])]
-        if self.discrete:
-            changes = np.flatnonzero(np.diff(side.mask(self.values, self.categories), prepend=False, append=False))
-            return [(self.edges[start], self.edges[stop]) for start, stop in changes.reshape(-1, 2)]
-        low, high = side.closed_range()
-        low, high = max(low, self.limits[0]), min(high, self.limits[1])
-        return [(low, high)] * (low <= high) + [(self.edges[0], self.edges[1])] * (
-            self.has_missing and side.holds(None)
-        )
+    def cells(self, values: np.ndarray) -> list[np.ndarray]:
+        """The cell of each value, twice. The two differ for a value that lies right on an edge."""
+        places, inner = self.places(values), self.edges[1:-1]
+        return [np.searchsorted(inner, places, "left"), np.searchsorted(inner, places, "right")]
 
 
-def known_range(models: Sequence[Model], name: str, bound: BoundSpec | None) -> tuple[float, float]:
-    """Where a feature's values lie, for want of rows: by training, else by the domain and the model's numbers."""
-    seen = _seen(models[0], name)
-    if seen.min is not None and seen.max is not None:
-        return seen.min, seen.max
-    allowed = bound.domain[name] if bound else Condition()
-    marks = [mark for mark in (allowed.ge, allowed.le) if mark is not None]
-    if len(marks) == 2:
-        return marks[0], marks[1]
-    marks += _faces(models, name, bound)
-    for kernels in (expert.kernels for model in models for expert in model.experts):
-        if kernels and name in kernels.inputs:
-            place = kernels.inputs.index(name)
-            reach = 1 / math.sqrt(kernels.gamma[place] or 1.0)
-            marks += [centre[place] + way * reach for centre in kernels.centers for way in (-1, 1)]
-    return min(marks, default=-1.0), max(marks, default=1.0)
+LANE = Axis("", np.array([-0.5, 0.5]), np.zeros(1), discrete=True)  # the second axis of a picture of one feature
 
 
-def is_whole(model: Model, name: str, bound: BoundSpec | None) -> bool:
-    """By the spec if there is one, as gaps may lie between whole numbers that it does not declare."""
-    return name in bound.integers if bound else _seen(model, name).integer
-
-
-def _seen(model: Model, name: str) -> Seen:
-    return model.training.features.get(name, Seen()) if model.training else Seen()
-
-
-def _faces(models: Sequence[Model], name: str, bound: BoundSpec | None) -> list[float]:
-    sides = {box.where[name] for model in models for e in model.experts for box in e.boxes if name in box.where}
-    parts = (part for claim in (bound.claims if bound else ()) for part in conjuncts(claim.where))
-    sides |= {part.condition for part in parts if isinstance(part, Holds) and part.feature == name}
-    return [face for side in sides for face in (side.gt, side.ge, side.lt, side.le) if face is not None]
-
-
-def axis_of(
-    models: Sequence[Model], name: str, rows: np.ndarray | None, bound: BoundSpec | None, points: Sequence[Point]
-) -> Axis:
-    model = models[0]
-    column, categories = model.column(name), model.feature(name).categories
-    data = np.zeros(0) if rows is None else rows[:, column]
-    marked = model.encode(list(points))[:, column] if points else np.zeros(0)
-    allowed, unit = (bound.domain[name], bound.units.get(name)) if bound else (Condition(), None)
+def axis_of(context: MapContext, name: str, cells: int, marked: np.ndarray) -> Axis:
+    """An axis that takes in the rows and the `marked` values, each of which stands for its cell."""
+    categories, allowed, knee = context.model.categories.get(name), context.allowed(name), None
+    known = context.data or (context.rows if name in context.formulas else None)
+    data = np.zeros(0) if known is None else context.values(name, known.values)
     missing = allowed.or_missing or np.isnan([*marked]).any() or np.isnan(data).any()
+    missing = missing or bool(known is None and context.bound is None and context.seen(name).missing)
     data, marked, discrete = data[~np.isnan(data)], marked[~np.isnan(marked)], True
-    knee = None
     if categories is not None:
-        edges = np.arange(len(categories) + 1) - 0.5
+        values, edges = _ordered_codes(context, name, categories), np.arange(len(categories) + 1) - 0.5
     else:
-        low, high = (float(data.min()), float(data.max())) if len(data) else known_range(models, name, bound)
+        low, high = (float(data.min()), float(data.max())) if len(data) else context.known_range(name)
+        allowed = Condition(ge=0.0) if name in context.formulas and low >= 0 else allowed
         low, high = _widened(low, high, allowed, marked)
-        if discrete := is_whole(model, name, bound) and high - low <= FEW_WHOLE_NUMBERS:
-            edges = np.arange(math.ceil(low), max(math.floor(high), math.ceil(low)) + 2) - 0.5
+        if discrete := context.is_whole(name) and high - low <= FEW_WHOLE_NUMBERS:
+            values = np.arange(math.ceil(low), max(math.floor(high), math.ceil(low)) + 1.0)
+            edges = np.append(values - 0.5, values[-1] + 0.5)
         else:
             if knee := _knee(data):
                 low = max(low, min([-knee / 2, *(marked - knee / 2)]))
-            faces = sorted({face for face in _faces(models, name, bound) if low < face < high})
-            inner = _unstretched(np.linspace(_stretched(low, knee), _stretched(high, knee), CELLS + 1)[1:-1], knee)
-            edges = np.unique([low, *inner, high, *faces[:: 1 + len(faces) // CELLS]])
-    values = edges[:-1] / 2 + edges[1:] / 2
-    if not discrete:  # many rows may lie right on an end of the domain, such as 0, so it gets a cell of its own
-        before, after = _beyond(edges, RIM, knee)
-        edges, values = np.r_[before, edges, after], np.r_[edges[0], values, edges[-1]]
-    if categories is not None and bound and name in bound.orders:
-        values = np.array([float(categories.index(c)) for c in dict.fromkeys([*bound.orders[name], *categories])])
-    if missing or (rows is None and bound is None and _seen(model, name).missing):
+            even = _unstretched(np.linspace(_stretched(low, knee), _stretched(high, knee), cells + 1)[1:-1], knee)
+            faces = [face for face in _faces(context, name, cells, marked) if low < face < high]
+            edges, values = _with_rims(np.unique([low, *even, high, *faces]), knee)
+            values[np.searchsorted(edges[1:-1], marked)] = marked
+    if missing:
         edges = np.insert(edges, 0, edges[0] - 1 if discrete else _beyond(edges, STRIP, knee)[0])
         values = np.insert(values, 0, np.nan)
-    return Axis(
-        name,
-        column,
-        f"{name} [{unit}]" if unit and not name.endswith((f"_{unit}", f"({unit})", f"[{unit}]")) else name,
-        edges,
-        values,
-        categories,
-        discrete,
-        knee,
-    )
+    unit = context.bound.units.get(name) if context.bound else None
+    label = f"{name} [{unit}]" if unit and not name.endswith((f"_{unit}", f"({unit})", f"[{unit}]")) else name
+    return Axis(label, edges, values, categories, discrete, knee)
+
+
+def _ordered_codes(context: MapContext, name: str, categories: tuple[str, ...]) -> np.ndarray:
+    """In the spec's order; else by the outcomes of their rows, so that those of one colour lie together."""
+    codes, count = context.values(name, context.rows.values), len(categories)
+    present = codes[~np.isnan(codes)].astype(int)
+    totals = np.bincount(present, context.outcomes[~np.isnan(codes)], count)
+    by_outcome = np.argsort(totals / np.maximum(np.bincount(present, minlength=count), 1), kind="stable")
+    declared = map(categories.index, context.bound.orders.get(name, ()) if context.bound else ())
+    return np.array(list(dict.fromkeys([*declared, *by_outcome.tolist()])), float)
+
+
+def _faces(context: MapContext, name: str, most: int, marked: np.ndarray) -> list[float]:
+    """Where the model, a requirement or a gap has a threshold. Of a large model's, some, and those beside the marks."""
+    own = np.array(context.breakpoints(name) if context.model.is_stepwise or context.model.size < most else [])
+    beside = [own[max(place - 1, 0) : place + 2] for place in np.searchsorted(own, marked)]
+    parts = (part for claim in (context.bound.claims if context.bound else ()) for part in walk(claim.where))
+    conditions = [part.condition for part in parts if isinstance(part, Holds) and part.feature == name]
+    conditions += [gap.where[name] for gap in (context.coverage.gaps if context.coverage else ()) if name in gap.where]
+    drawn = [float(bound) for condition in conditions[:most] for _, bound in condition.bounds()]
+    return np.concatenate([own[:: 1 + len(own) // most], *beside, drawn]).tolist()
+
+
+def _with_rims(edges: np.ndarray, knee: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """The edges, and each cell's value. Many rows may lie right on an end, such as 0, so that gets a cell too."""
+    before, after = _beyond(edges, RIM, knee)
+    return np.r_[before, edges, after], np.r_[edges[0], edges[:-1] / 2 + edges[1:] / 2, edges[-1]]
 
 
 def _knee(data: np.ndarray) -> float | None:

@@ -6,116 +6,126 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from verishape.errors import InputError
+from verishape.errors import InputError, suggestion
 from verishape.expressions.predicates import features_in
 from verishape.files import PathLike
-from verishape.maps.scene import Scene
+from verishape.maps.colours import by_local_model
+from verishape.maps.context import MapContext
+from verishape.maps.shape_chart import has_shape_chart, shape_chart
 from verishape.maps.sheets import ACROSS, Panel, sheet
-from verishape.maps.views import map_panel
-from verishape.maps.weights import weights_panel
-from verishape.model import Model, Rows
-from verishape.model.listing import listed_shapes
-from verishape.model.wording import own_features
-from verishape.result import PropertyResult
-from verishape.result.coverage import SHOWN, Coverage
-from verishape.spec import BoundSpec, Spec, bind
+from verishape.maps.slice_search import SliceSearch
+from verishape.maps.views import MapView
+from verishape.model import Model
+from verishape.model.listing import local_models
+from verishape.model.wording import expert_name, own_features
+from verishape.result.coverage import Gap
+from verishape.spec import Claim, Spec, bind
 from verishape.tables import load_rows
 
-FEWEST_PANELS, MOST_PANELS = 6, 18
-GAP_MAPS, COUNTEREXAMPLE_MAPS = 4, 2
+FEWEST_MAPS, MOST_PANELS = 3, 18
+GAP_MAPS, COUNTEREXAMPLE_MAPS = 3, 3
+GAP_SLAB_GAIN = 5.0  # a gap shows best among all rows, so its map has a slab only if it would else show no boundary
 
 
 def plot_model(
-    model: Model, *, data: Any = None, spec: Spec | PathLike | None = None, features: Sequence[str] | None = None
+    model: Model,
+    *,
+    data: Any = None,
+    spec: Spec | PathLike | None = None,
+    features: Sequence[str] | None = None,
+    maps: bool = True,
 ) -> Figure:
     rows, bound = None if data is None else load_rows(model, data), None if spec is None else bind(spec, model)
-    return sheet(model_panels(model, data=rows, bound=bound, features=features))
+    context = MapContext(bound.model, bound, bound.widened(rows)) if bound else MapContext(model, data=rows)
+    if not maps and (features is not None or not has_shape_chart(model)):
+        raise InputError("only a model of shapes or linear terms has a picture without maps, and it has no axes.")
+    return sheet(model_panels(context, features=features) if maps else [shape_chart(context)])
 
 
 def model_panels(
-    model: Model,
-    *,
-    data: Rows | None = None,
-    bound: BoundSpec | None = None,
-    show_rows: bool = True,
-    features: Sequence[str] | None = None,
-    limit: int = MOST_PANELS,
+    context: MapContext, *, features: Sequence[str] | None = None, limit: int = MOST_PANELS
 ) -> list[Panel]:
-    """Each local model's plane or else the shapes' weights, then the planes on which the decision depends most."""
-    scene = Scene(model, bound, data, show_rows, outline_shapes=True)
+    """The chart of the shapes, or a map for each local model; then the slices that explain most decisions."""
+    search = SliceSearch(context)
     if features is not None:
-        return [map_panel(scene, checked_features(model, features))]
-    panels = _local_models(scene) or ([weights_panel(scene)] if listed_shapes(model) else [])
-    return [*panels, *islice(_telling_maps(scene, ()), _to_fill_the_line(panels))][:limit]
+        return [_chosen_map(search, features)]
+    chart = [shape_chart(context)] if has_shape_chart(context.model) else []
+    local = list(islice(_local_model_maps(context), limit - 1))
+    return [*chart, *local, *islice(_telling_maps(search, ()), min(_to_fill_the_line(local), limit - len(local)))]
 
 
-def coverage_panels(
-    bound: BoundSpec,
-    data: Rows,
-    coverage: Coverage,
-    *,
-    properties: Sequence[PropertyResult] = (),
-    other: Rows | None = None,
-    show_rows: bool = True,
-    features: Sequence[str] | None = None,
-    limit: int = MOST_PANELS,
-) -> list[Panel]:
-    """The first gaps and counterexamples, the planes on which the decision depends most, and the local models'."""
-    scene = Scene(bound.model, bound, data, show_rows, coverage.gaps, properties, other)
+def coverage_panels(context: MapContext, *, features: Sequence[str] | None = None, fill: bool = True) -> list[Panel]:
+    """The first findings and counterexamples; then, to `fill` the picture, the slices that explain most decisions."""
+    search = SliceSearch(context)
     if features is not None:
-        return [map_panel(scene, checked_features(bound.model, features))]
-    gap_maps, local = _gap_maps(scene), _local_models(scene)
-    panels = [*gap_maps.values(), *islice(_counterexample_maps(scene, bound), COUNTEREXAMPLE_MAPS)]
-    return [*panels, *islice(_telling_maps(scene, gap_maps), _to_fill_the_line(panels + local)), *local][:limit]
+        return [_chosen_map(search, features)]
+    gap_maps, claims = _gap_maps(search), context.bound.claims if context.bound else ()
+    refuted = [claim for claim in claims if claim.id in context.counterexamples][:COUNTEREXAMPLE_MAPS]
+    panels = [*gap_maps.values(), *(_counterexample_map(search, claim) for claim in refuted)]
+    return [*panels, *islice(_telling_maps(search, gap_maps), _to_fill_the_line(panels) if fill else 0)]
 
 
-def checked_features(model: Model, features: Sequence[str]) -> list[str]:
-    names = [features] if isinstance(features, str) else list(features)
+def checked_axes(context: MapContext, features: Sequence[str]) -> list[str]:
+    names, known = [features] if isinstance(features, str) else list(features), context.model.positions
     if not 1 <= len(names) == len(set(names)) <= 2:
         raise InputError(f"a map shows one feature or two different ones, not {names}.")
-    return [model.feature(name).name for name in names]
+    for name in names:
+        if name not in known and name not in context.formulas:
+            raise InputError(f"the model has no feature {name!r}. {suggestion(name, [*known, *context.formulas])}")
+    return names
 
 
 def _to_fill_the_line(panels: list[Panel]) -> int:
-    return max(FEWEST_PANELS - len(panels), ACROSS - len(panels) % ACROSS)
+    return max(FEWEST_MAPS - len(panels), -len(panels) % ACROSS, 1)
 
 
-def _telling_maps(scene: Scene, drawn: Collection[frozenset[str]]) -> Iterator[Panel]:
-    """Less those drawn, and those that would only repeat a local model's."""
-    experts = scene.model.experts
-    local = {own_features(scene.model, expert) for expert in experts if len(experts) > 1} - {scene.model.used_features}
-    return (map_panel(scene, names) for names in scene.telling_planes() if frozenset(names) not in {*drawn, *local})
+def _chosen_map(search: SliceSearch, features: Sequence[str]) -> Panel:
+    return MapView(search, search.best(checked_axes(search.context, features))).panel()
 
 
-def _local_models(scene: Scene) -> list[Panel]:
-    experts = scene.model.experts[:MOST_PANELS] if len(scene.model.experts) > 1 else ()
-    read = enumerate(own_features(scene.model, expert) for expert in experts)
-    return [map_panel(scene, scene.axes_among(names), expert=number) for number, names in read if names]
+def _telling_maps(search: SliceSearch, drawn: Collection[tuple[str, ...]]) -> Iterator[Panel]:
+    return (MapView(search, slice).panel() for slice in search.telling() if slice.plane.names not in drawn)
 
 
-def _gap_maps(scene: Scene) -> dict[frozenset[str], Panel]:
-    """By the features that they show. A gap that chance explains is drawn only for want of any other."""
-    panels: dict[frozenset[str], Panel] = {}
-    for number, gap in enumerate(scene.gaps[:SHOWN], 1):
-        if not (gap.surprising or gap.where.keys() & scene.model.used_features):
-            continue
-        if panels and len(gap.where) == 1 and gap.trial and gap.trial.changed_share < 0.05:
-            continue  # mostly a value that is never recorded, which a map shows as a line
-        names = scene.with_partner(scene.axes_among(gap.where))
-        if (shown := frozenset([*names, *gap.where])) not in panels and len(panels) < (
-            GAP_MAPS if gap.surprising else 1
-        ):
-            panels[shown] = map_panel(scene, names, gap=number)
+def _local_model_maps(context: MapContext) -> Iterator[Panel]:
+    model = context.model
+    for number in local_models(model):
+        if names := own_features(model, model.experts[number]):
+            search = SliceSearch(context, by_local_model(model, number, context.colours))
+            formulas = [name for name in search.sway if name in model.formulas and model.sources(name) <= names]
+            axes = search.arranged([*formulas, *(names - context.sources(formulas))])
+            title = f"{expert_name(model, number).capitalize()}: {' and '.join(axes)}"
+            yield MapView(search, search.best(axes), title).panel()
+
+
+def _gap_maps(search: SliceSearch) -> dict[tuple[str, ...], Panel]:
+    """For each of the first findings, the plane of its first gap."""
+    panels: dict[tuple[str, ...], Panel] = {}
+    for number, (_, gaps) in enumerate(search.context.coverage.by_finding() if search.context.coverage else (), 1):
+        gap = gaps[0]
+        axes = search.with_partner(list(gap.where))
+        # A harmless gap in one feature is mostly a value that is never recorded, which a map shows as a line.
+        if axes not in panels and len(panels) < GAP_MAPS and (gap.risky or len(gap.where) > 1):
+            slab = {name: condition for name, condition in gap.where.items() if name not in axes}
+            title = f"Finding {number} ({gap.standing}): {_gap_title(gap)}"
+            panels[axes] = MapView(search, search.best(axes, slab, gain=GAP_SLAB_GAIN), title, gap=gap).panel()
     return panels
 
 
-def _counterexample_maps(scene: Scene, bound: BoundSpec) -> Iterator[Panel]:
+def _gap_title(gap: Gap) -> str:
+    return f"within {', '.join(gap.within)}" if gap.within else gap.behaviour
+
+
+def _counterexample_map(search: SliceSearch, claim: Claim) -> Panel:
     """On the property's own features or, if the slice would be of one colour there, on those that decide."""
-    for claim in bound.claims:
-        if points := scene.counterexamples.get(claim.id):
-            moved = [name for name in claim.varied if points[0][name] != points[-1][name]]
-            names = [*moved, *scene.axes_among(set(features_in(claim.region)) - set(moved))][:2]
-            deciding = scene.deciding(points[0])
-            if not moved and deciding and not set(names) & set(deciding):
-                names = deciding
-            yield map_panel(scene, scene.with_partner(list(dict.fromkeys(names + deciding))[:2]), claim=claim)
+    model, points = search.context.model, search.context.counterexamples[claim.id]
+    moved = [name for name in claim.varied if points[0][name] != points[-1][name]]
+    deciding = search.deciding(points[0])
+    in_region = [name for name in features_in(claim.region) if name not in moved]
+    names = [*moved, *search.arranged(in_region)]
+    if not moved and deciding and not set(names) & set(deciding):
+        names = []
+    axes = search.with_partner(list(dict.fromkeys([*names, *deciding]))[:2])
+    answers = [f"{own:.6g}" if not model.classes else str(own) for own in model.predict(list(points)).tolist()]
+    title = f"{claim.id} is refuted: its counterexample gets {' and '.join(dict.fromkeys(answers))}"
+    return MapView(search, search.through(points, axes), title, claim=claim).panel()

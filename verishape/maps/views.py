@@ -1,167 +1,169 @@
-"""One map: a plane with the decisions, the rows and whatever else of the scene belongs on it."""
+"""One map: a slice with its outcomes, the rows for which it holds, and whatever else is known of that place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from matplotlib.axes import Axes
-from msgspec.structs import replace
 
-from verishape.expressions.predicates import all_of, conjuncts, features_in
-from verishape.geometry import Value, Where
-from verishape.maps.canvas import MOST_ROWS, Canvas
-from verishape.maps.plane import Plane
-from verishape.maps.scene import Scene
-from verishape.maps.sheets import Panel
-from verishape.model import Model
-from verishape.model.listing import ListedShape, listed_shapes
-from verishape.model.wording import counted, expert_name, own_features, rule_text
+from verishape.expressions.predicates import any_of, features_in
+from verishape.geometry import Value
+from verishape.maps.canvas import BLANK, Canvas
+from verishape.maps.grid import Grid
+from verishape.maps.sheets import Panel, plain
+from verishape.maps.slice_search import SliceSearch
+from verishape.maps.slices import Slice
+from verishape.model import decode_point
+from verishape.model.wording import counted, listed, rule_text
 from verishape.result.coverage import Gap
 from verishape.spec import Claim
+from verishape.spec.kinds import CountClaim
+from verishape.spec.readable import readable_box
 
-BACKGROUND = 50  # rows that supply the features that are not drawn
-MOST_OUTLINES, MOST_SHAPES, MOST_VALUES = 5, 3, 4
-THINNEST = 0.01  # of the picture's width or height, for a gap that is not its subject
-
-
-def map_panel(
-    scene: Scene, names: Sequence[str], *, gap: int | None = None, expert: int | None = None, claim: Claim | None = None
-) -> Panel:
-    """The map of one or two features. Its subject may be a gap (numbered from 1), an expert or a refuted claim."""
-    view = _View(scene, names, gap, expert, claim)
-    return Panel(view.title(), " ".join(view.sentences()), view.draw)
+MOST_REQUIREMENTS, MOST_GAPS, MOST_VALUES = 5, 6, 4
+LEAST_HOLDING = 0.7  # of the rows
+FEWEST_AGAINST = 3  # rows that must speak against a patch of colour for it to be left blank
+LEAST_AREA = 0.025  # of the picture, that a gap must add unless it is the subject
 
 
-class _View:
+class MapView:
+    """Its subject may be a gap, or a claim through whose counterexample the slice passes."""
+
     def __init__(
-        self, scene: Scene, names: Sequence[str], gap: int | None, expert: int | None, claim: Claim | None
+        self, search: SliceSearch, slice: Slice, title: str = "", *, gap: Gap | None = None, claim: Claim | None = None
     ) -> None:
-        self._scene, self._names, self._gap, self._expert, self._claim = scene, set(names), gap, expert, claim
-        self._model = scene.model if expert is None else _local_model(scene.model, expert)
-        self._points = scene.counterexamples[claim.id] if claim else ()
-        # A gap's third condition selects the rows, so that the gap is as empty in the picture as it is in truth.
-        self._only: Where = {
-            n: side for n, side in (scene.gaps[gap - 1].where if gap else {}).items() if n not in names
-        }
-        rows = None if scene.data is None else scene.data.values
-        self._kept = np.zeros(0, int) if rows is None else np.flatnonzero(scene.model.inside(self._only, rows))
-        second = names[1] if len(names) > 1 else None
-        self._plane = Plane.of([self._model], names[0], second, rows=rows, bound=scene.bound, points=self._points)
+        self._search, self._context, self._slice, self._title = search, search.context, slice, title
+        self._gap, self._claim, self._names = gap, claim, slice.plane.names
+        points = self._context.counterexamples[claim.id] if claim else ()
+        in_slice = (p for p in points if all(p[name] == points[0][name] for name in p if name not in self._names))
+        self._points = list(in_slice)
+        self.grid = Grid(slice, self._points)
 
-    def title(self) -> str:
-        if self._gap:
-            gap = self._scene.gaps[self._gap - 1]
-            return f"Gap {self._gap} ({gap.standing}): {gap.behaviour}"
-        if self._claim:
-            classes = " and ".join(map(str, dict.fromkeys(self._model.predict(list(self._points)).tolist())))
-            return f"{self._claim.id} is refuted: its counterexample gets {classes}"
-        owner = "" if self._expert is None else f"{expert_name(self._scene.model, self._expert).capitalize()}: "
-        return owner + " and ".join(self._plane.names)
+    def panel(self) -> Panel:
+        return Panel(self._title or " and ".join(self._names), " ".join(self._sentences()), self._draw)
 
-    def sentences(self) -> Iterator[str]:
-        yield self._on_other_features()
-        if self._only:
-            yield f"Only rows with {rule_text(self._model, self._only)} count here."
-        if self._expert is not None:
-            yield f"Where every local model is silent, the class is {self._model.classes[0]}."
-        if self._scene.show_rows and len(self._kept) > MOST_ROWS:
-            yield f"{MOST_ROWS:,} of the rows are drawn."
-        if any(self._partly_drawn(claim) for claim in self._claims()) or any(
-            len(shape.where) > 2 for shape in self._shapes()
-        ):
-            yield "* has conditions on other features too."
+    @cached_property
+    def colours(self) -> np.ndarray:
+        """Each cell's outcome. A patch of one colour is BLANK if most of the rows on it get another."""
+        from scipy.ndimage import label
 
-    def draw(self, axes: Axes) -> None:
-        scene, canvas = self._scene, Canvas(axes, self._plane, warm=self._scene.warm)
-        shares = self._plane.decisions(self._model, self._background()).mean(axis=0)
-        canvas.decisions(shares, alone=self._expert is not None)
-        if scene.data is not None and scene.show_rows:
-            labels = scene.data.labels
-            canvas.rows(scene.data.values[self._kept], None if labels is None else labels[self._kept])
-        for claim in self._claims():
-            if claim.id in scene.counterexamples and not self._only and self._expert is None:
-                canvas.points(scene.counterexamples[claim.id], "counterexample")
-            if drawn := [part for part in conjuncts(claim.region) if self._names.issuperset(features_in(part))]:
-                canvas.region(self._plane.meeting(all_of(drawn)), "spec", claim.id + "*" * self._partly_drawn(claim))
-        for number, gap in (gaps := self._gaps()).items():
-            canvas.box(gap.where, "gap", str(number))
-        if scene.other is not None and scene.show_rows and gaps:
-            inside = np.any([scene.model.inside(gap.where, scene.other.values) for gap in gaps.values()], axis=0)
-            canvas.visitors(scene.other.values[inside], "held-out row in a gap")
-        for shape in self._shapes():
-            tag = f"{shape.name.split()[0]}{'*' * (len(shape.where) > 2)} {shape.weight:+.2g}"
-            canvas.box(shape.where, "shape", tag)
+        cells = self.grid.outcomes(self._search.colouring.outcomes)
+        if self._claim or self._context.data is None:
+            return cells
+        rows, outcomes = self._context.rows.values[self._in_slab], self._search.outcomes[self._in_slab]
+        holds, blanked = (self.grid.under(cells, rows) == outcomes).any(axis=0), cells.copy()
+        for outcome in np.unique(cells):
+            patches, count = label(cells == outcome)
+            under = self.grid.under(patches, rows)[0]
+            agreeing, against = (np.bincount(under[own], minlength=count + 1) for own in (holds, ~holds))
+            blanked[((against > agreeing) & (against >= FEWEST_AGAINST))[patches] & (patches > 0)] = BLANK
+        return blanked
 
-    def _background(self) -> np.ndarray:
+    @cached_property
+    def drawn(self) -> np.ndarray:
+        """Which of the context's rows are in the slab, and lie on the colour of their own outcome or on none."""
+        ground = self.grid.under(self.colours, self._context.rows.values)
+        holds = self._in_slab & ((ground == self._search.outcomes) | (ground == BLANK)).any(axis=0)
+        # A few rows that happen to agree with a counterexample's slice would pass for its support.
+        return holds & (not self._claim or holds.sum() >= LEAST_HOLDING * self._in_slab.sum())
+
+    @cached_property
+    def _in_slab(self) -> np.ndarray:
+        return self._context.model.inside(self._slice.slab, self._context.rows.values)
+
+    @property
+    def _slab_text(self) -> str:
+        bound, slab = self._context.bound, self._slice.slab
+        return rule_text(self._context.model, readable_box(bound, slab) if bound else slab)
+
+    def _draw(self, axes: Axes) -> None:
+        context, colouring, canvas = self._context, self._search.colouring, Canvas(axes, self.grid)
+        if self._slice.slab and self.drawn.any():  # a long line may reach over the tick labels
+            words = plain(f"Rows with {self._slab_text}", 88)
+            axes.set_title(words, loc="left" if len(words) < 60 else "right", size=7.5, pad=3)
+        canvas.fill(self.colours, colouring.colours, colouring.meanings)
+        if context.data is not None and context.show_rows:
+            canvas.rows(context.rows.take(self.drawn), context.colours)
         if self._points:
-            return self._model.encode([self._points[0]])
-        if self._only and self._scene.data is not None:
-            return self._scene.data.values[np.random.default_rng(0).permutation(self._kept)[:BACKGROUND]]
-        if self._scene.data is None and self._expert is None:  # most inputs drawn evenly are far from any decision
-            return self._scene.pool[
-                np.argsort(np.abs(self._model.scores(self._scene.pool)), kind="stable")[:BACKGROUND]
-            ]
-        return self._scene.pool[:BACKGROUND]
+            canvas.points(self._points, "counterexample")
+        for claim, cells in self._requirements():
+            canvas.region(cells, "requirement", claim.id)
+        gaps = self._gaps()
+        for finding in dict.fromkeys(gap.finding for gap in gaps):
+            own = [gap for gap in gaps if gap.finding == finding]
+            canvas.region(
+                np.any(list(map(self._cells_of, own)), axis=0), "gap", f"finding {finding}" if finding else ""
+            )
+        if context.holdout is not None and context.show_rows and gaps:
+            inside = context.model.columns(context.holdout.values).mask(
+                any_of(context.model.predicate_of(gap.where) for gap in gaps)
+            )
+            canvas.crosses(context.holdout.values[inside], "held-out row in a gap")
 
-    def _on_other_features(self) -> str:
-        others = sorted(self._model.used_features - self._names, key=self._model.column)
-        if (
-            not others
-            and self._expert is not None
-            and self._model.experts[0] != self._scene.model.experts[self._expert]
-        ):
-            return "Other features can only switch it off, as the model's rules say."
-        if not others:
-            return "No other feature changes the colours."
-        if self._points:
-            first = sorted(others, key=lambda name: -self._scene.sway.get(name, 0))[:MOST_VALUES]
-            values = ", ".join(f"{name} = {_value_text(self._points[0][name])}" for name in first)
-            more = f" and {len(others) - len(first)} more" * (len(others) > len(first))
-            return f"The colours are for the counterexample's {values}{more}. The rows have any values of these."
-        named = " and ".join(others) if len(others) <= 2 else f"{len(others)} other features"
-        if self._scene.data is None:
-            kind = "made-up borderline" if self._expert is None else "made-up"
-            return f"The colours sum up {BACKGROUND} {kind} inputs moved to each spot, each keeping its {named}."
-        rows = counted(len(self._background()), "row")
-        return f"The colours sum up {rows} moved to each spot, each keeping its {named}."
+    def _requirements(self) -> list[tuple[Claim, np.ndarray]]:
+        """Those whose regions have an edge in this slice, each with its cells that the spec admits."""
+        context = self._context
+        found: list[tuple[Claim, np.ndarray]] = []
+        on_axes = context.sources(self._slice.plane.moved)
+        for claim in [self._claim] if self._claim else context.bound.claims if context.bound else ():
+            if not isinstance(claim, CountClaim) and not on_axes.isdisjoint(features_in(claim.region)):
+                cells = self.grid.meeting(claim.region)
+                if not cells.all() and (cells := cells & self.grid.admitted).any():
+                    found.append((claim, cells))
+            if len(found) == MOST_REQUIREMENTS:
+                break
+        return found
 
-    def _gaps(self) -> dict[int, Gap]:
-        """By their numbers: the subject, and the first surprising gaps that are empty in this picture."""
-        shown = {self._gap: self._scene.gaps[self._gap - 1]} if self._gap else {}
-        for number, gap in enumerate(self._scene.gaps, 1):
-            flat = all(name in self._names or self._only.get(name) == side for name, side in gap.where.items())
-            if flat and gap.surprising and len(shown) < MOST_OUTLINES and self._plane.breadth(gap.where) >= THINNEST:
-                shown[number] = gap
-        return shown
+    def _gaps(self) -> list[Gap]:
+        """The subject, and the first gaps that are empty in this picture: its finding's, and risky ones."""
+        gaps, subject = [self._gap] if self._gap else [], self._gap.finding if self._gap else None
+        for gap in self._context.coverage.gaps if self._context.coverage else ():
+            flat = all(name in self._names or self._slice.slab.get(name) == own for name, own in gap.where.items())
+            wanted = gap.surprising and (gap.risky or gap.finding == subject) and gap is not self._gap
+            if flat and wanted and len(gaps) < MOST_GAPS and self._added_area(gap, gaps) >= LEAST_AREA:
+                gaps.append(gap)
+        return gaps
 
-    def _claims(self) -> list[Claim]:
-        """The properties whose regions are about this plane, rather than about one side of it and something else."""
-        if self._claim:
-            return [self._claim]
-        named = [
-            (claim, set(features_in(claim.where))) for claim in (self._scene.bound.claims if self._scene.bound else ())
-        ]
-        return [claim for claim, names in named if names and (names <= self._names or self._names <= names)][
-            :MOST_OUTLINES
-        ]
+    def _cells_of(self, gap: Gap) -> np.ndarray:
+        drawn = {name: condition for name, condition in gap.where.items() if name in self._names}
+        return self.grid.meeting(self._context.model.predicate_of(drawn))
 
-    def _partly_drawn(self, claim: Claim) -> bool:
-        drawn = {self._names.issuperset(features_in(part)) for part in conjuncts(claim.region)}
-        return len(drawn) == 2
+    def _added_area(self, gap: Gap, drawn: list[Gap]) -> float:
+        widths, heights = (np.diff(axis.shares(axis.edges)) for axis in (self.grid.x, self.grid.y))
+        return heights @ (self._cells_of(gap) & ~np.any(list(map(self._cells_of, drawn)), axis=0)) @ widths
 
-    def _shapes(self) -> list[ListedShape]:
-        """The heaviest that read both features, or all that the model reads."""
-        scene, wanted = self._scene, self._names if self._model.used_features - self._names else set()
-        shapes = [s for s in listed_shapes(scene.model) if scene.outline_shapes and (self._expert or 0) in s.weights]
-        fitting = [s for s in shapes if not s.is_leaf and s.where and wanted <= s.where.keys()]
-        return sorted(fitting, key=lambda shape: -abs(shape.weight))[:MOST_SHAPES]
+    def _sentences(self) -> Iterator[str]:
+        yield from self._on_the_slice()
+        context = self._context
+        if context.data is None:
+            return
+        among = f" with {self._slab_text}" if self._slice.slab else ""
+        among += f" in a sample of {len(context.rows):,}" if len(context.rows) < len(context.data) else ""
+        rows, drawn = int(self._in_slab.sum()), int(self.drawn.sum())
+        verb = "Drawn are" if context.show_rows else "The colours hold for"
+        if not drawn:
+            yield "No rows are drawn: the slice is unlike the data."
+        elif drawn == rows:
+            yield f"{verb} all {counted(rows, 'row')}{among}."
+        else:
+            yield f"{verb} {drawn:,} of the {counted(rows, 'row')}{among}; other features decide the rest."
 
-
-def _local_model(model: Model, number: int) -> Model:
-    """One expert alone, less the boxes that switch it off beyond the data in features that are not its own."""
-    expert = model.experts[number]
-    own = own_features(model, expert)
-    return replace(model, experts=(replace(expert, boxes=tuple(b for b in expert.boxes if b.where.keys() <= own)),))
+    def _on_the_slice(self) -> Iterator[str]:
+        plane, model, sway = self._slice.plane, self._search.colouring.model, self._search.sway
+        fixed = sorted(model.used_features - plane.moved, key=lambda name: (-sway.get(name, 0), model.column(name)))
+        point = decode_point(model.features, self._slice.anchor)
+        values = listed([f"{name} = {_value_text(point[name])}" for name in fixed], MOST_VALUES)
+        if fixed:
+            whose = "the counterexample's " if self._claim else "made-up values: " * (self._context.data is None)
+            yield f"The slice is at {whose}{values}."
+        following = {name: axis for name, axis in plane.followers.items() if name in model.used_features}
+        for axis in dict.fromkeys(following.values()):
+            if names := [name for name in following if following[name] == axis and name not in plane.levers.values()]:
+                named = " and ".join(names) if len(names) == 2 else listed(names, MOST_VALUES)
+                yield f"As in the data, {named} move{'s' * (len(names) == 1)} with {axis}."
+        if not (fixed or following):
+            yield "No other feature changes the colours."
 
 
 def _value_text(value: Value) -> str:
-    return "missing" if value is None else value if isinstance(value, str) else f"{value:.7g}"
+    return "missing" if value is None else value if isinstance(value, str) else f"{value:.6g}"

@@ -11,6 +11,7 @@ from verishape.model.inputs import Rows
 from verishape.model.model import Model
 from verishape.model.parts import Box
 from verishape.model.terms import BoxTerm, LinearTerm
+from verishape.model.training_notes import requirements_served
 from verishape.model.wording import expert_name, off_switches
 
 CHUNK_CELLS = 2**24
@@ -21,6 +22,7 @@ class ListedShape:
     name: str
     where: Where
     weights: dict[int, float]  # by expert: several classes may share a shape
+    serves: tuple[str, ...]  # the requirements for which training placed it
     is_leaf: bool = False  # of a tree
 
     @property
@@ -30,17 +32,18 @@ class ListedShape:
 
 def listed_shapes(model: Model) -> list[ListedShape]:
     """The boxes of every expert, less those that only keep a local model within its data."""
-    if shares_shapes(model):
-        numbered = enumerate(shared_shapes(model), 1)
-        return [ListedShape(f"S{number}", where, dict(enumerate(weights))) for number, (where, weights) in numbered]
     shapes = []
+    if shares_shapes(model):
+        for number, (where, weights) in enumerate(shared_shapes(model), 1):
+            shapes.append(ListedShape(f"S{number}", where, dict(enumerate(weights)), requirements_served(model, where)))
+        return shapes
     for number, expert in enumerate(model.experts):
         off, owner = off_switches(model, expert), f" of {expert_name(model, number)}" if len(model.experts) > 1 else ""
         for index, box in enumerate(expert.boxes):
             if index not in off:
-                shapes.append(
-                    ListedShape(f"S{index + 1}{owner}", box.where, {number: box.weight}, box.tree is not None)
-                )
+                is_leaf = box.tree is not None
+                serves = () if is_leaf else requirements_served(model, box.where)
+                shapes.append(ListedShape(f"S{index + 1}{owner}", box.where, {number: box.weight}, serves, is_leaf))
     return shapes
 
 

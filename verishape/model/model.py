@@ -105,11 +105,13 @@ class Model(Frozen, frozen=True, kw_only=True):
         cutoff, rounding = cutoff_for(self, probability, score)
         return msgspec.structs.replace(self, cutoff=cutoff, strict=False, rounding=rounding)
 
-    def plot(self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None) -> "Figure":
-        """The shapes or local models and their decision regions, or the one map of `features`."""
+    def plot(
+        self, *, data: Any = None, spec: Any = None, features: Sequence[str] | None = None, maps: bool = True
+    ) -> "Figure":
+        """The shapes or local models, and maps of the decision unless `maps` is false; or the one map of `features`."""
         from verishape import display
 
-        return display.model_figure(self, data, spec, features)
+        return display.model_figure(self, data, spec, features, maps)
 
     def save(self, path: PathLike) -> None:
         write_atomically(path, self.to_json())
