@@ -29,3 +29,20 @@ def machines(seed=0, rows=400, noise=0.3):
     X["wear"] = X["wear"].mask(random.random(rows) < 0.03)
     X["shift"] = X["shift"].mask(random.random(rows) < 0.05)
     return X, pd.Series(np.where(strain > 4.2, "failure", "ok"), name="state")
+
+
+STAGES = ["none", "belt", "airbag"]  # in order of cost, which is not their sorted order
+
+
+def crashes(seed=0, rows=450, noise=0.3):
+    """The harder a crash, the later the stage that it calls for."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "speed": random.uniform(0, 60, rows).round(1),
+            "jerk": random.uniform(0, 10, rows).round(2),
+            "seat": random.choice(["rear", "middle", "front"], rows),
+        }
+    )
+    severity = X["speed"] / 10 + X["jerk"] / 3 + 0.5 * (X["seat"] == "front") + noise * random.normal(size=rows)
+    return X, pd.Series(np.take(STAGES, np.digitize(severity, [4, 6])), name="stage")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from local_tables import machines
+from local_tables import crashes, machines
 from prover_cases import model_of
 
 import verishape as vs
@@ -51,6 +51,20 @@ def test_the_errors_that_train_prints_are_those_of_predict(flags):
     for label in ("ok", "failure"):
         errors = sum(row["prediction"] != truth == label for row, truth in zip(predictions, Y, strict=True))
         assert re.search(rf'"{label}" +{errors} of {(label == Y).sum()} ', trained.stdout)
+
+
+def test_train_and_show_state_a_guarantee():
+    stated = 'with 90% confidence: at most 20% of new rows of "failure" get "ok"'
+    assert stated in train(*LOCAL, "--max-preferred-error", "0.2", "--confidence", "0.9").stdout
+    assert stated in run("show", "m.json").stdout
+
+
+def test_a_local_ensemble_of_three_classes_needs_their_order_of_cost():
+    features, stages = crashes(rows=150)
+    features.assign(state=stages).to_csv("data.csv", index=False)
+    assert "Repeat --preferred" in train("--model", "local", "--preferred", "none").stderr
+    assert train("--model", "local", "--preferred", "none", "--preferred", "belt").exit_code == 0
+    assert vs.load_model("m.json").classes == ("none", "belt", "airbag")
 
 
 def test_every_flag_stands_for_an_argument_and_states_its_default():
@@ -123,6 +137,8 @@ def test_blocking_rows_are_named_by_their_lines():
         ((*LOCAL, "--size-path"), "goes with --model shapes"),
         (("--model", "local", "--preferred", "failed"), "Did you mean 'failure'"),
         ((*LOCAL, "--margin", "nan"), "finite"),
+        ((*LOCAL, "--confidence", "0.9"), "go with --max-preferred-error"),
+        ((*LOCAL, "--max-preferred-error", "0.01"), "too small to guarantee"),
         ((*LOCAL, "--jobs", "0"), "n_jobs"),
         (("--class-weight", "3"), "names no class"),
         (("--class-weight", "ok=heavy"), "number"),

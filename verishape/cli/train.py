@@ -12,11 +12,12 @@ import verishape
 from verishape.cli.options import read_rows
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options, say_how_read
-from verishape.cli.train_flags import learner_arguments, learner_options
+from verishape.cli.train_flags import learner_arguments, learner_options, refuse_unranked_classes
 from verishape.errors import InputError
 from verishape.files import refuse_overwriting, refuse_same_outputs, write_atomically
 from verishape.model import NO_LABEL, Model, Rows
 from verishape.model.describe import size_text
+from verishape.model.guarantee import guarantee_lines
 from verishape.model.wording import counted, label_text, printable
 from verishape.spec import load_spec
 from verishape.tables import ReadOptions, TrainingTable, load_rows, read_table, remember_reading
@@ -73,6 +74,7 @@ def command(
     spec = None if enforce is None else load_spec(enforce)
     table = read_table(data, reading, target=target)
     say_how_read(table.source.name, table.notes)
+    refuse_unranked_classes(arguments, table.classes)
     held = _held_out(table, share, seed)
     parts = {path: table.as_csv(rows) for path, rows in ((holdout_out, held), (training_out, ~held)) if path}
     frame, labels, testing = table.features, table.labels, held[table.labelled]
@@ -89,6 +91,7 @@ def command(
     for path, text in parts.items():
         write_atomically(path, text)
     blocks = [_summary(model, output, *parts), _errors(model, load_rows(model, training), tested)]
+    blocks += guarantee_lines(model)
     blocks += [_size_path(steps)] if steps else []
     blocks += [_enforced(estimator.enforcement_, model, tested)] if estimator.enforcement_ else []
     click.echo("\n\n".join(blocks))
@@ -157,7 +160,7 @@ def _errors(model: Model, trained: Rows, tested: Rows | None) -> str:
 
 
 def _enforced(enforcement: "Enforcement", model: Model, tested: Rows | None) -> str:
-    if tested is None or not enforcement.repaired:
+    if tested is None or not enforcement.rounds:
         return str(enforcement)
     before, after = (np.mean(m.decide(tested.values) == tested.labels) for m in (enforcement.unconstrained, model))
     return f"{enforcement}\nHeld-out accuracy: {before:.2%} without the spec, {after:.2%} with it."

@@ -2,10 +2,12 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import click
+
+from verishape.errors import InputError, listed
 
 _COUNT, _POSITIVE = click.IntRange(min=1), click.FloatRange(min=0, min_open=True)
 _DICTIONARIES = click.Choice(["boxes", "halfspaces", "slabs", "hypercubes", "gaussian", "triweight"])
@@ -66,7 +68,22 @@ _FLAGS = {
         _flag("--time-limit", "stop searching after this long.", _POSITIVE, metavar="SECONDS"),
     ),
     "local": (
-        _flag("--preferred", "the class that must not be misclassified.", argument="preferred_class", metavar="CLASS"),
+        _flag(
+            "--preferred",
+            "the class that must not be misclassified. With more classes, repeat it in order of cost.",
+            argument="preferred_class",
+            metavar="CLASS",
+            multiple=True,
+            callback=lambda context, flag, labels: labels[0] if len(labels) == 1 else list(labels) or None,
+        ),
+        _flag(
+            "--max-preferred-error",
+            "guarantee at most this error on new preferred rows, such as 0.01.",
+            click.FloatRange(1e-9, 0.5),
+            metavar="SHARE",
+        ),
+        _flag("--confidence", "of that guarantee.  [default: 0.95]", click.FloatRange(0.5, 0.999999), metavar="SHARE"),
+        _flag("--max-off-switches", "the most to learn under a guarantee.  [default: 4]", click.IntRange(min=0)),
         _flag("--dim-limit", "the most features in a local model.  [default: 2]", click.IntRange(1, 3)),
         _flag("--local-model", "what each local model is.  [default: svm]", click.Choice(["svm", "shapes"])),
         _flag("--pair-features", "how many tanh features to offer.  [default: 0]", click.IntRange(min=0)),
@@ -99,4 +116,16 @@ def learner_arguments(learner: str, values: dict[str, Any]) -> dict[str, Any]:
                 raise click.UsageError(f"{flag.spelling} takes a finite number, not {value}.")
     if learner == "local" and "preferred_class" not in given:
         raise click.UsageError("--model local needs --preferred CLASS, the class that must not be misclassified.")
+    if given.keys() & {"confidence", "max_off_switches"} and "max_preferred_error" not in given:
+        raise click.UsageError("--confidence and --max-off-switches go with --max-preferred-error.")
     return given
+
+
+def refuse_unranked_classes(arguments: dict[str, Any], classes: Sequence[object]) -> None:
+    """The order of cost is the user's to give: only the last class follows from the others."""
+    named = arguments.get("preferred_class")
+    if named is not None and (len(named) if isinstance(named, list) else 1) < len(classes) - 1:
+        raise InputError(
+            f"the table has {len(classes)} classes: {listed(list(classes))}. Repeat --preferred for each but the last, "
+            "beginning with the one whose rows it costs most to misclassify."
+        )

@@ -76,10 +76,6 @@ class TrainingSet:
             numbers=self.numbers[rows],
         )
 
-    def swapped(self) -> "TrainingSet":
-        """The same rows with two classes in the other order."""
-        return self.reordered([1, 0])
-
     def reordered(self, order: Sequence[int]) -> "TrainingSet":
         """The same rows, with the classes of these indices in this order."""
         return replace(self, labels=np.argsort(order)[self.labels], classes=tuple(self.classes[i] for i in order))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from verishape.geometry import Condition, Where, quoted_name
+from verishape.model.guarantee import guarantee_lines
 from verishape.model.model import Model
 from verishape.model.parts import Derived, Expert, Kernels
 from verishape.model.set_expressions import set_expression, shapes_needed
@@ -155,7 +156,7 @@ def _summary(model: Model) -> tuple[str, ...]:
         f"Predicts {printable(model.target or ('the class' if labels else 'a number'))}{choices}, "
         f"from {len(model.used_features)} of {counted(len(model.features), 'feature')}{rows}."
     )
-    return head, _decision_text(model, labels)
+    return head, _decision_text(model, labels), *guarantee_lines(model)
 
 
 def _decision_text(model: Model, labels: list[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from verishape.geometry import Condition, ValueSet, Where
 from verishape.model.model import Model
 from verishape.model.parts import Expert, Feature, Kernels, Seen
-from verishape.model.wording import own_features, without_off_switches
+from verishape.model.wording import without_off_switches
 from verishape.numeric.short import places_for
 
 MOST_BOXES, SEEDS = 4, 12
@@ -27,7 +27,13 @@ def sketch(model: Model, expert: Expert) -> Sketch | None:
     kernels, seen = expert.kernels, model.training.features if model.training else {}
     if not kernels or len(kernels.weights) > MOST_KERNELS or without_off_switches(model, expert).boxes or expert.linear:
         return None
-    features = [model.feature(name) for name in sorted(own_features(model, expert), key=model.column)]
+    formulas = [name for name in kernels.inputs if name in model.formulas]
+    plain = {source for name in kernels.inputs if name not in formulas for source in model.sources(name)}
+    features = [*map(model.feature, sorted(plain, key=model.column)), *map(Feature, formulas)]
+    for name in formulas:  # each is sketched as a feature of its own, as far as any term reaches along it
+        seen = seen | {
+            name: Seen(min(model.breakpoints(name), default=None), max(model.breakpoints(name), default=None))
+        }
     if not 0 < len(features) <= MOST_FEATURES or not model.classes or model.rule.name != "priority":
         return None
     steps = min(MOST_STEPS, int(MOST_POINTS ** (1 / len(features)) / 2))
@@ -68,11 +74,11 @@ def _grid(feature: Feature, seen: Seen, steps: int, kernels: Kernels) -> np.ndar
 def _fires(model: Model, expert: Expert, features: list[Feature], grids: list[np.ndarray]) -> np.ndarray:
     """Whether the expert fires at each point of the grid, leaving out the off switches on other features."""
     names = {feature.name for feature in features}
-    boxes = tuple(box for box in expert.boxes if all(model.sources(name) <= names for name in box.where))
+    boxes = tuple(box for box in expert.boxes if names.issuperset(box.where))
     alone = Model(
         features=tuple(features),
         classes=(0, 1),
-        derived=tuple(derived for derived in model.derived if names >= model.sources(derived.name)),
+        derived=tuple(each for each in model.derived if not each.formula and names >= model.sources(each.name)),
         experts=(Expert(expert.intercept, boxes, expert.kernels),),
     )
     rows = np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1)

@@ -86,7 +86,7 @@ def test_the_other_label_can_be_the_preferred_one():
 def test_a_model_that_meets_the_spec_is_left_as_it_is():
     spec = spec_of(far={"kind": "class", "where": "load > 120", "predict": "failure"})
     fitted = Local(preferred_class="failure", spec=spec).fit(X, Y)
-    assert fitted.model_ == Local(preferred_class="failure").fit(X, Y).model_
+    assert fitted.model_.experts == Local(preferred_class="failure").fit(X, Y).model_.experts
     assert not fitted.enforcement_.repaired
 
 

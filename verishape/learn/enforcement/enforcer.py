@@ -46,9 +46,9 @@ class Enforcement:
 
     def __str__(self) -> str:
         lines = [f"Proved: {', '.join(self.proved)}."]
-        if self.repaired:
+        if self.rounds:
             lines += [
-                f"Enforcing {', '.join(self.repaired)} took {counted(self.rounds, 'round')} "
+                f"Enforcing {', '.join(self.repaired or self.proved)} took {counted(self.rounds, 'round')} "
                 f"and changed the class of {counted(self.rows_changed, 'training row')}.",
                 f"Training accuracy: {self.accuracy_before:.2%} without the spec, {self.accuracy:.2%} with it.",
             ]

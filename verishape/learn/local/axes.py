@@ -1,8 +1,8 @@
-"""The dimensions that a projection is made of: numeric features, categorical ones, and pair features."""
+"""The dimensions that a projection is made of: numeric features, formulas, categories, and pair features."""
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from verishape.geometry import Condition, ValueSet, Where
 from verishape.geometry.value_sets import Range
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Derived, Feature, Indicator
+from verishape.numeric.short import places_for, to_places
 
 MAX_GROUPS = 6  # each group is one more kernel input for the prover
 ENOUGH_PREFERRED, ENOUGH_SIGNAL = 5, 0.8  # for a category to be judged by its own rows
@@ -28,6 +29,7 @@ class Axis:
     beyond: Beyond  # for each feature that it reads, the values that lie outside what training saw
     middle: float = 0.0
     spread: float = 1.0  # the unit in which distances are measured
+    error: float = 0.0  # of a formula, by how much its exact values may differ from `values`
     groups: tuple[Condition, ...] = ()  # of categories
     derived: tuple[Derived, ...] = ()  # what its kernel inputs need in the model file
     no_start: tuple[Range, ...] = ()  # where, as the value rises, a local model may not start to fire
@@ -40,6 +42,16 @@ class Axis:
     @property
     def unordered(self) -> bool:
         return bool(self.groups) and not self.monotone
+
+    @property
+    def is_pair(self) -> bool:
+        return any(derived.tanh for derived in self.derived)
+
+    def union(self, places: Sequence[int]) -> Condition:
+        """The categories of some of the groups."""
+        groups = [self.groups[place] for place in places]
+        names = tuple(name for group in groups for name in group.one_of or ())
+        return Condition(one_of=names, or_missing=any(g.holds(None) for g in groups)) if names else groups[0]
 
     def start(self, values: Any) -> np.ndarray:
         """The greatest value at which firing may start, so as to cover each of these."""
@@ -60,6 +72,10 @@ class Axis:
         below, above = self.beyond[self.name]
         allowed = self.start(below.lt) == below.lt, self.stop(above.gt) == above.gt
         return [{self.name: tail} for tail, may in zip((below, above), allowed, strict=True) if may]
+
+    def unseen_categories(self) -> list[Where]:
+        """Those that training never saw. A monotone property gives each its place, so none is then left out."""
+        return [{self.name: part} for part in self.beyond[self.name]] if self.unordered else []
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -89,7 +105,7 @@ def spreads(projection: Projection) -> np.ndarray:
 
 
 def feature_axes(data: TrainingSet) -> list[Axis]:
-    """An axis for each feature that varies."""
+    """An axis for each feature and formula that varies."""
     axes, taken = [], {feature.name for feature in data.features}
     for feature, column in zip(data.features, data.values.T, strict=True):
         if feature.categories is not None:
@@ -97,10 +113,24 @@ def feature_axes(data: TrainingSet) -> list[Axis]:
         else:
             tails = Condition(lt=float(np.fmin.reduce(column))), Condition(gt=float(np.fmax.reduce(column)))
             axis = numeric_axis(feature.name, column, {feature.name: tails})
+        if axis and feature.name in data.formulas:
+            axis = _formula_axis(axis, data)
         if axis:
             axes.append(axis)
             taken.update(axis.inputs)
     return axes
+
+
+def _formula_axis(rounded: Axis, data: TrainingSet) -> Axis:
+    """The axis with the error of its values, and with its range widened to short numbers."""
+    lows, highs = data.blank.columns(data.inputs).enclosure(data.blank.formulas[rounded.name])
+    error = float(np.max(highs - lows, initial=0, where=np.isfinite(highs - lows)))
+    least, greatest, places = np.nanmin(rounded.values), np.nanmax(rounded.values), places_for(rounded.spread / 100)
+    tails = (
+        Condition(lt=to_places(least - error, places, "down")),
+        Condition(gt=to_places(greatest + error, places, "up")),
+    )
+    return replace(rounded, error=error, beyond={rounded.name: tails})
 
 
 def numeric_axis(name: str, values: np.ndarray, beyond: Beyond, derived: tuple[Derived, ...] = ()) -> Axis | None:

@@ -38,7 +38,7 @@ def fit_box_union(
     rows = present_rows(projection, (data.labels == 0) | remaining)
     points = np.column_stack([axis.values[rows] for axis in projection])
     preferred, wanted = data.labels[rows] == 0, data.weights[rows] * remaining[rows]
-    pads = [0.0 if axis.groups else options.margin * axis.spread for axis in projection]
+    pads = [0.0 if axis.groups else options.margin * axis.spread + axis.error for axis in projection]
     boxes, total = list[Box](), 0.0
     while len(boxes) < MAX_BOXES and wanted.any():
         search = _BoxSearch(projection, points, preferred, wanted, pads, prices.face)
@@ -107,7 +107,8 @@ class _BoxSearch:
         axis, (low, high), pad = self.axes[index], extents[index].tolist(), self.pads[index]
         barriers = self._barriers(extents, index)
         below, above = barriers[barriers < low], barriers[barriers > high]
-        least, greatest = (np.nanmin(axis.values), np.nanmax(axis.values)) if confine else (-math.inf, math.inf)
+        under, over = axis.beyond[axis.name]
+        least, greatest = (under.lt or 0, over.gt or 0) if confine else (-math.inf, math.inf)
         start = -_halfway(-low, -float(below[-1]) - pad) if len(below) else min(low, float(least))
         stop = _halfway(high, float(above[0]) - pad) if len(above) else max(high, float(greatest))
         start, stop = start if axis.start(start) == start else low, stop if axis.stop(stop) == stop else high
@@ -179,7 +180,5 @@ def _grid(axis: Axis, values: np.ndarray, bins: int) -> _Grid:
 
 
 def _union(axis: Axis, extent: Extent) -> Condition:
-    places = extent.tolist() if axis.unordered else [i for i in range(len(axis.groups)) if extent[0] <= i <= extent[1]]
-    groups = [axis.groups[place] for place in places]
-    names = tuple(name for group in groups for name in group.one_of or ())
-    return Condition(one_of=names, or_missing=any(g.holds(None) for g in groups)) if names else groups[0]
+    scale = [place for place in range(len(axis.groups)) if extent[0] <= place <= extent[-1]]
+    return axis.union(extent.tolist() if axis.unordered else scale)

@@ -1,26 +1,19 @@
 """The paper's Algorithm 1: add the local model that separates most remaining rows, until none is worth adding."""
 
 import math
-from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-from joblib import Parallel, delayed
 from msgspec.structs import replace
 
 from verishape.errors import InternalError
-from verishape.learn.local.axes import Axis, Projection, spreads
+from verishape.learn.local.axes import Projection
 from verishape.learn.local.box_unions import Prices, fit_box_union
 from verishape.learn.local.experts import LocalFit, switched_off
-from verishape.learn.local.options import LocalOptions, Progress
-from verishape.learn.local.pairs import pair_axes
-from verishape.learn.local.projections import ProjectionRanking
+from verishape.learn.local.search import EnsembleSearch
 from verishape.learn.local.svm import fit_svm
-from verishape.learn.training_set import TrainingSet
-from verishape.model import Expert, Model
-from verishape.model.terms import terms_of
-from verishape.model.validation import MAX_EXPERTS
+from verishape.model import Expert
 
-GAMMAS = 0.25, 1.0, 4.0, 16.0  # for features in units of their spread
 ROWS_FOR_GAMMA = 0, 100, 400, 4000  # the preferred rows that it takes to hold each width in place
 FINALISTS = 3  # projections on which the narrower kernels are tried too
 MUST_GAIN, MUST_GAIN_ON_FEW_ROWS = 1.1, 3.0  # times what the next wider kernel gains
@@ -28,27 +21,24 @@ PER_AXIS = 1.03  # likewise, times what a projection with one axis fewer gains
 # A boundary that rests on n preferred rows misses a few n-ths of new ones, so it must gain this many n-ths.
 MODEL_PRICE, FACE_PRICE = 6, 3
 LEAST_PRICE, MOST_PRICE = 0.003, 0.1  # as shares of the other class
-Trial = tuple[Projection, int]  # with an index into GAMMAS
+Trial = tuple[Projection, int]  # with an index into its gammas
 
 
-class EnsembleSearch:
-    """Finds local models on some axes, and on the pair features that it makes of them."""
+class SeparatingSearch(EnsembleSearch):
+    @cached_property
+    def _preferred_rows(self) -> int:
+        return int(np.sum(self.data.labels == 0))
 
-    def __init__(
-        self, data: TrainingSet, axes: list[Axis], options: LocalOptions, seed: int, progress: Progress
-    ) -> None:
-        random = np.random.default_rng(seed)
-        self.data, self.options, self._progress = data, options, progress
-        self.axes = axes + pair_axes(data, axes, options.pair_features, random)
-        self.ranking = ProjectionRanking(data, self.axes, options, random, progress)
-        self._preferred_rows, self._others = int(np.sum(data.labels == 0)), float(data.weights @ data.labels)
+    @cached_property
+    def _others(self) -> float:
+        return float(self.data.weights @ self.data.labels)
 
     def experts(self, remaining: np.ndarray) -> list[Expert]:
         """Experts that fire for many of the remaining rows of the other class, and for no preferred row."""
         experts: list[Expert] = []
-        while remaining.any() and len(experts) < min(self.options.max_models or MAX_EXPERTS, MAX_EXPERTS - 1):
+        while remaining.any() and len(experts) < self.most_models:
             share = self.data.weights @ remaining / self._others
-            self._progress(f"local model {len(experts) + 1}, {share:.1%} of the other class to go")
+            self.progress(f"local model {len(experts) + 1}, {share:.1%} of the other class to go")
             if (best := self._best_expert(remaining, least_merit=0 if experts else -math.inf)) is None:
                 break
             expert, fires = self._made_safe(best)
@@ -58,21 +48,10 @@ class EnsembleSearch:
             remaining = remaining & ~fires
         return self._confined(experts) if self.options.confine else experts
 
-    def model(self, experts: Sequence[Expert]) -> Model:
-        """A model of these experts, with the derived features that they read."""
-        read = {name for expert in experts for term in terms_of(expert) for name in term.names}
-        derived = tuple(derived for axis in self.axes for derived in axis.derived if derived.name in read)
-        return Model(features=self.data.features, classes=self.data.classes, derived=derived, experts=tuple(experts))
-
-    def gammas(self, projection: Projection) -> list[float]:
-        """The kernels to try, widest first."""
-        unit = 1.0 if self.options.scale else float(np.mean(spreads(projection) ** 2))
-        return [self.options.gamma] if self.options.gamma else [gamma / unit for gamma in GAMMAS]
-
     def _best_expert(self, remaining: np.ndarray, least_merit: float) -> Expert | None:
         """Of the most promising projections with the widest kernel, and of a few of them with the narrower ones."""
         limit = self.options.max_projections
-        candidates = list(filter(self._usable, self.ranking.best(remaining)))[:limit]
+        candidates = self.candidates(remaining)[:limit]
         fits = self._fits([(projection, 0) for projection in candidates], remaining)
 
         def gain(projection: Projection) -> float:
@@ -80,7 +59,7 @@ class EnsembleSearch:
 
         finalists = list(dict.fromkeys([*sorted(candidates, key=gain, reverse=True)[: FINALISTS - 1], *candidates]))
         with_kernels = [
-            projection for projection in finalists[: limit and FINALISTS] if not self._takes_boxes(projection)
+            projection for projection in finalists[: limit and FINALISTS] if not self.takes_boxes(projection)
         ]
         fits |= self._fits([(p, step) for p in with_kernels for step in range(1, len(self.gammas(p)))], remaining)
         for projection in candidates:
@@ -97,7 +76,7 @@ class EnsembleSearch:
         return fit.gain / handicap / PER_AXIS ** (len(projection) - 1) - fit.price
 
     def _fits(self, trials: list[Trial], remaining: np.ndarray) -> dict[Trial, LocalFit]:
-        found = Parallel(self.options.n_jobs, prefer="threads")(delayed(self._fit)(*t, remaining) for t in trials)
+        found = self.in_threads(self._fit, [(*trial, remaining) for trial in trials])
         return {trial: fit for trial, fit in zip(trials, found, strict=True) if fit}
 
     def _fit(self, projection: Projection, step: int, remaining: np.ndarray) -> LocalFit | None:
@@ -106,33 +85,25 @@ class EnsembleSearch:
         else:
             nth = min(1 / self._preferred_rows, MOST_PRICE / MODEL_PRICE)
             prices = Prices(max(MODEL_PRICE * nth, LEAST_PRICE) * self._others, FACE_PRICE * nth * self._others)
-        if self._takes_boxes(projection):
+        if self.takes_boxes(projection):
             return fit_box_union(self.data, projection, remaining, prices, self.options)
         return fit_svm(self.data, projection, remaining, prices.box, self.gammas(projection)[step], self.options)
-
-    def _takes_boxes(self, projection: Projection) -> bool:
-        return self.options.local_model == "shapes" or any(axis.monotone for axis in projection)
-
-    def _usable(self, projection: Projection) -> bool:
-        """A box cannot bound a pair feature."""
-        return not (self._takes_boxes(projection) and any(d.tanh for axis in projection for d in axis.derived))
 
     def _made_safe(self, expert: Expert) -> tuple[Expert, np.ndarray]:
         """The expert, checked as it will be stored with all its rounding, and which rows it fires for."""
         preferred, alone = self.data.labels == 0, self.model([expert])
-        scores, errors = alone.expert_scores(self.data.values[preferred])
+        scores, errors = alone.expert_scores(self.data.inputs[preferred])
         excess = float((scores + 2 * errors).max()) + self.options.margin
         if excess >= 0 and not alone.is_stepwise:
             expert = replace(expert, intercept=round(expert.intercept - excess - 1e-6, 6))
-        fires = self.model([expert]).decide(self.data.values) == 1
+        fires = self.fires([expert])
         if fires[preferred].any():
             raise InternalError("a local model fires for a preferred training row.")
         return expert, fires
 
     def _confined(self, experts: list[Expert]) -> list[Expert]:
         """Each keeps within its own features' ranges already. None may decide where another's are exceeded."""
-        read = [self.model([expert]).used_features for expert in experts]
-        used = [axis for axis in self.axes if any(axis.name in names for names in read)]
+        used, read = self.axes_in_use(experts), [self.columns_read([expert]) for expert in experts]
         return [
             switched_off(expert, [tail for axis in used if axis.name not in own for tail in axis.tails()])
             for expert, own in zip(experts, read, strict=True)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from verishape.errors import listed
-from verishape.learn.local.ensemble import EnsembleSearch
+from verishape.learn.local.search import EnsembleSearch
 from verishape.learn.local.svm import separate
 from verishape.learn.training_set import TrainingSet
-from verishape.model.wording import counted, label_text, printable
+from verishape.model import Model
+from verishape.model.wording import counted, printable
 
 MOST_OUTLIERS = 3  # more preferred rows than this in one place are no outliers
 PROJECTIONS = 3
@@ -24,15 +25,23 @@ class Obstacle:
     features: tuple[str, ...]  # where they are outliers; empty if they equal the blocked rows in every feature
 
 
-def conflicts(data: TrainingSet) -> Obstacle | None:
+def obstacles(data: TrainingSet, given: int, search: EnsembleSearch, model: Model) -> dict[Obstacle, str]:
+    """What keeps rows of one class from being separated from the earlier ones, each with its warning."""
+    remaining = (search.data.labels == 1) & (model.decide(search.data.inputs) < given)
+    preferred, other = data.classes_text(range(given)), data.classes_text([given])
+    found = _conflicts(data, given), _outliers(search, remaining)
+    return {obstacle: _text(obstacle, preferred, other) for obstacle in found if obstacle}
+
+
+def _conflicts(data: TrainingSet, given: int) -> Obstacle | None:
     """Rows that are equal but for their label. No model separates those."""
-    group = data.groups(by_label=False)
-    shared = np.isin(group, group[data.labels == 0]) & np.isin(group, group[data.labels == 1])
-    rows, blocked = (tuple(data.numbers[shared & (data.labels == label)].tolist()) for label in (0, 1))
+    group, earlier, own = data.groups(by_label=False), data.labels < given, data.labels == given
+    shared = np.isin(group, group[earlier]) & np.isin(group, group[own])
+    rows, blocked = (tuple(data.numbers[shared & part].tolist()) for part in (earlier, own))
     return Obstacle(rows, blocked, ()) if rows else None
 
 
-def outliers(search: EnsembleSearch, remaining: np.ndarray) -> Obstacle | None:
+def _outliers(search: EnsembleSearch, remaining: np.ndarray) -> Obstacle | None:
     """A few preferred rows that lie deep among many undecided rows, as an SVM with equal costs sees it."""
     data, options = search.data, replace(search.options, C=None, preferred_cost=1.0)
     per_row = remaining.sum() / np.sum(data.labels == 0)
@@ -53,8 +62,7 @@ def outliers(search: EnsembleSearch, remaining: np.ndarray) -> Obstacle | None:
     return best
 
 
-def obstacle_text(obstacle: Obstacle, data: TrainingSet) -> str:
-    preferred, other = map(label_text, data.classes)
+def _text(obstacle: Obstacle, preferred: str, other: str) -> str:
     rows, blocked = _rows_text(obstacle.rows), counted(len(obstacle.blocked), "row")
     if obstacle.features:
         return (

@@ -12,6 +12,9 @@ class LocalOptions:
     """`LocalEnsembleClassifier` takes its constructor from here, and says what each argument means."""
 
     preferred_class: Any = None
+    max_preferred_error: float | None = None
+    confidence: float = 0.95
+    max_off_switches: int = 4
     dim_limit: int = 2
     local_model: str = "svm"
     gamma: float | None = None
@@ -19,6 +22,7 @@ class LocalOptions:
     preferred_cost: float | None = None
     scale: bool = True
     pair_features: int = 0
+    formulas: Any = "none"
     confine: bool = True
     margin: float = 0.0
     max_models: int | None = 8

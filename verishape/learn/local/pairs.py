@@ -15,7 +15,7 @@ DECAY = 1e-3  # keeps the units soft: a saturated one tells a local model little
 
 def pair_axes(data: TrainingSet, axes: list[Axis], count: int, random: np.random.Generator) -> list[Axis]:
     """The `count` hidden units that are most correlated with the label."""
-    numeric = [axis for axis in axes if not axis.groups and not axis.monotone]
+    numeric = [axis for axis in axes if not (axis.groups or axis.monotone or axis.name in data.formulas)]
     if count == 0 or len(numeric) < 2:
         return []
     rows = np.sort(random.permutation(len(data))[:MAX_ROWS])

@@ -39,7 +39,7 @@ class Svm:
 
     def scores(self, points: np.ndarray) -> np.ndarray:
         parts = np.array_split(points, 1 + len(points) * len(self.weights) // 2**18)
-        return np.concatenate([_gram(part, self.centres) @ self.weights for part in parts]) + self.bias
+        return np.concatenate([gram_matrix(part, self.centres) @ self.weights for part in parts]) + self.bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +61,7 @@ def separate(
     preferred, others = present_rows(projection, data.labels == 0), present_rows(projection, remaining)
     if not len(preferred) or not len(others):
         return None
-    gammas = np.array(
-        [to_digits(gamma / unit**2, 4) if options.scale else gamma for unit in spreads(projection)], float
-    )
+    gammas = gammas_of_inputs(projection, gamma, options)
     guarded, wanted = (input_values(projection, rows) * np.sqrt(gammas) for rows in (preferred, others))
     # Against a hard constraint, rows among the preferred ones are lost anyway, and would only distort the boundary.
     purities = np.ones(len(others)) if options.preferred_cost else purity(guarded, wanted)
@@ -108,6 +106,11 @@ def fit_svm(
     return LocalFit(switched_off(expert, beyond), float(data.weights[found.others[covered]].sum()), price)
 
 
+def gammas_of_inputs(projection: Projection, gamma: float, options: LocalOptions) -> np.ndarray:
+    """The same width for each kernel input, in that input's own units."""
+    return np.array([to_digits(gamma / unit**2, 4) if options.scale else gamma for unit in spreads(projection)], float)
+
+
 def _lowest_threshold(preferred_rows: int, options: LocalOptions) -> float:
     """A hard constraint keeps preferred rows at -1. The more there are, the less room new ones need beyond that."""
     return 0.0 if options.preferred_cost else float(np.interp(math.log10(preferred_rows), [2, 3.3], [-0.3, -0.85]))
@@ -139,7 +142,7 @@ def _thinned(points: np.ndarray, costs: np.ndarray, keep_all: bool) -> Costed:
 
 def _solve(negatives: Costed, positives: Costed, options: LocalOptions) -> Svm:
     points, costs = np.vstack([negatives[0], positives[0]]), np.append(negatives[1], positives[1])
-    labels, gram = np.arange(len(points)) >= len(negatives[0]), _gram(points, points)
+    labels, gram = np.arange(len(points)) >= len(negatives[0]), gram_matrix(points, points)
     if options.confine:  # a preferred row at infinity, where all kernels are 0, keeps the intercept negative
         labels, costs, gram = np.append(labels, False), np.append(costs, 2 * positives[1].sum()), np.pad(gram, (0, 1))
     fitted = SVC(kernel="precomputed", tol=3e-3, max_iter=MAX_ITERATIONS, random_state=0).fit(gram, labels, costs)
@@ -166,7 +169,7 @@ def _reduced(gram: np.ndarray, values: np.ndarray, limit: int) -> tuple[np.ndarr
     return np.array(chosen), np.linalg.solve(system, features @ values)
 
 
-def _gram(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def gram_matrix(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.exp(-cdist(points, centres, "sqeuclidean"))
 
 
