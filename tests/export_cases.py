@@ -313,6 +313,8 @@ def _neighbours(constant):
     """The constants one step away, and the same one of another type."""
     if constant.endswith("u"):
         return [f"{int(constant[:-1], 0) ^ 1}u"]
+    if constant.startswith("0x"):
+        return [hex(int(constant, 0) ^ 1), f"{constant}u"]
     if constant.isdigit():
         return [str(int(constant) + 1), f"({int(constant) - 1})", f"{constant}u", f"0{constant}"]
     suffix = "f" if constant.endswith("f") else ""

@@ -45,6 +45,13 @@ def test_all_that_the_generator_writes_is_proved(form):
         assert Code(case.model, case.spec, case.inputs).prove().may_decline <= (form in FORMS[-3:])
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (1, 2, 0), (0, 2)])
+def test_a_constant_score_may_stand_anywhere_among_the_classes(order):
+    experts = [{"intercept": 0.5}, {"intercept": 0.0, "boxes": BOXES}, {"intercept": -1.0}]
+    labelled = [experts[index] | {"class": place} for place, index in enumerate(order)]
+    assert Code(model_from({"features": FEATURES, "classes": [0, 1, 2], "experts": labelled})).prove()
+
+
 @needs_compiler
 @pytest.mark.parametrize("seed", [0, 1, 3, 6])
 def test_a_mutant_is_rejected_unless_it_decides_alike(seed, tmp_path):
@@ -88,6 +95,9 @@ def test_the_same_decisions_in_other_words_are_proved(old, new):
         (START, f'{START}#include "more.h"\n', "not understood"),
         (START, f'{START}_Pragma("once")\n', "not understood"),
         (START, f"{START}if (false) {{ __LINE__; }}\n", "name __LINE__"),
+        ("__attribute__((noinline))", "__attribute__((const))", "may not follow"),
+        ("#define MODEL_NOT_INLINE\n", "#define MODEL_NOT_INLINE 1\n", "may not follow"),
+        (START, f"{START}MODEL_NOT_INLINE;", "not defined"),
         ('#include "model.h"', '#include "other.h"', "must stand here"),
         ('#include "model.h"', 'int32_t model_a;\n#include "model.h"', "not understood"),
         ("defined(__FAST_MATH__) || ", "", "must stop"),
@@ -115,7 +125,8 @@ def test_the_same_decisions_in_other_words_are_proved(old, new):
         ("sums[0] += 1;", "sums[0] += (256 * 256) - 65535;", "overflow int16_t"),
         ("sums[0] += 1;", "sums[0] += 2147483647; sums[0] += 2; sums[0] -= 2147483648;", "overflow int32_t"),
         ("int32_t sums[1];", "uint32_t sums[1];", "may not become"),
-        ("int32_t sums[1];", "int64_t sums[1];", "another type"),
+        ("int32_t keys[6];", "int64_t keys[6];", "another type"),
+        ("total += 3;", "total += 2147483648;", "overflow int32_t"),
         ("int32_t sums[1];", "int32_t sums[1] = {1, 2};", "length"),
         ("int32_t sums[1];", "static int32_t sums[1];", "not understood"),
         ("int32_t sums[1];", "volatile int32_t sums[1];", "not understood"),
@@ -150,7 +161,7 @@ def test_the_same_decisions_in_other_words_are_proved(old, new):
         ("i < 3;", "i < 2;", "allowed values of 'c'"),
         ("MODEL_IN_C, true", "MODEL_IN_C, false", "allowed values of 'c'"),
         ("keys[4] <=", "keys[1] <=", "not the model's"),
-        ("<= 0x7F800000u", "< 0x7F800000u", "has been changed"),
+        ("size <= 0x7F800000u", "size < 0x7F800000u", "has been changed"),
     ],
     ids=lambda text: text[-40:],
 )

@@ -72,7 +72,8 @@ def test_the_exit_status_and_the_folder_carry_the_verdicts(tmp_path, spec, statu
 
 def test_a_shape_reads_like_its_rule(original):
     assert (
-        "/* 1 if torque > 60.1 Nm */\n    if (inputs[MODEL_IN_TORQUE] > 60.1f) {" in (original / "model.c").read_text()
+        "/* Add 1 if torque > 60.1 Nm */\n    if (inputs[MODEL_IN_TORQUE] > 60.1f) {"
+        in (original / "model.c").read_text()
     )
 
 

@@ -96,8 +96,8 @@ class Execution:
             case c_ast.Assignment(op="="):
                 self.memory.write(self._variable(node.lvalue, scope), self._value(node.rvalue, scope))
             case c_ast.Assignment(op="+=" | "-="):
-                amount = known(self._value(node.rvalue, scope))
-                self.memory.add(self._variable(node.lvalue, scope), amount if node.op == "+=" else -amount)
+                amount = self._value(node.rvalue, scope)
+                self.memory.add(self._variable(node.lvalue, scope), amount if node.op == "+=" else negative(amount))
             case c_ast.FuncCall():
                 self._call(node, scope)
             case c_ast.Decl(storage=[]):

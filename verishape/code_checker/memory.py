@@ -47,12 +47,17 @@ class Memory:
         self._set(variable, value)
         variable.added = {}
 
-    def add(self, variable: Variable, amount: int) -> None:
+    def add(self, variable: Variable, amount: Value) -> None:
         before, condition = variable.value, self.condition_of_write(variable)
         if before is None or variable.type not in WHOLE_TYPES:
             raise CodeRejected("only a whole number that is set may be added to")
-        self._set(variable, converted(before._replace(low=before.low + amount, high=before.high + amount), before.type))
-        variable.added[condition] = variable.added.get(condition, 0) + amount
+        if amount.type not in WHOLE_TYPES or (weights := weights_of(amount.content)) is None:
+            raise CodeRejected("only a sum of fixed whole numbers may be added")
+        after = before._replace(low=before.low + amount.low, high=before.high + amount.high)
+        self._set(variable, converted(after, variable.type))
+        for own, weight in weights.items():
+            both = condition if own == TRUE else own if condition == TRUE else self._logic.all_of([condition, own])
+            variable.added[both] = variable.added.get(both, 0) + int(weight)
 
     def condition_of_write(self, variable: Variable) -> Condition:
         """Where a write takes effect, given that the variable exists."""

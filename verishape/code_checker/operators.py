@@ -34,7 +34,7 @@ def binary(logic: Logic, op: str, left: Value, right: Value) -> Value:
         return whole(_ARITHMETIC[op](known(left), known(right)), WHOLE_TYPES[type])
     if op not in OUTCOMES or type == "bool":
         raise CodeRejected(f"{op} on {type} is not understood")
-    if not isinstance(left.content, Term):
+    if not isinstance(left.content, Term) and not _is_sum(right.content):
         op, left, right = _MIRRORED[op], right, left
     compare = _compare_wholes if type in WHOLE_TYPES else _compare_reals
     return Value("bool", compare(logic, op, left.content, right.content))

@@ -1,8 +1,8 @@
 """From the text of a header and a source file to macros and parsed definitions, without running a preprocessor.
 
 That is sound because so little is allowed: plain ASCII with no backslash or trigraph, no text in quotes, macros that
-are a single number, and no `#if` but those that stop the build. Every name is a local one in small letters, a standard
-type, or starts with the export's prefix, which is replaced by `model_` here.
+are a single number, and no `#if` but those that stop the build or forbid inlining. Every name is a local one in small
+letters, a standard type, or starts with the export's prefix, which is replaced by `model_` here.
 """
 
 import re
@@ -22,6 +22,7 @@ _FORBIDDEN = re.compile(r"[^\n\t -~]|\\|\?\?")
 _NOT_CODE = re.compile(r"""["'#$@`]|<:|:>|<%|%>|%:""")
 _DEFINE = re.compile(rf"define (\w+) (?:({_NUMBER})|\( ?(-) ?({_NUMBER}) ?\))")
 _OWN_NAME = re.compile(r"\b(?:model|MODEL)_\w+")
+_HINT = re.compile(r"\bMODEL_NOT_INLINE(?=\s+static\b)")  # which changes no meaning
 _LINE_IN_COMMENT = "\f"
 
 
@@ -93,21 +94,25 @@ class _Reader:
         """The source file's code, with an empty line for each directive."""
         file = f"{self._name}.c"
         includes = [f'include "{self._name}.h"', "include <float.h>", "include <stdbool.h>"]
-        awaited, code = list[str](), []  # the directives that must follow an #if
+        awaited, code, has_hint = list[str](), [], False  # `awaited` has the directives that must follow an #if
+        hint = f"define {self._name.upper()}_NOT_INLINE"
         for number, line in _logical_lines(content, file):
             directive, place = _directive(line), f"{file}:{number}"
             if directive is None:
                 require(not ((includes or awaited) and line.strip()), f"{place}: code is not understood here")
-                code.append(self._renamed(line, place).replace(_LINE_IN_COMMENT, "\n"))
+                text = self._renamed(line, place).replace(_LINE_IN_COMMENT, "\n")
+                code.append(_HINT.sub("", text) if has_hint else text)
                 continue
             code.append("\n" * line.count(_LINE_IN_COMMENT))
             if includes:
                 require(directive == includes[0], f"{place}: #{includes.pop(0)} must stand here")
             elif awaited:
-                require(re.fullmatch(awaited.pop(0), directive), f"{place}: an #if may only stop the build")
+                require(re.fullmatch(awaited.pop(0), directive), f"{place}: this may not follow an #if")
             elif re.fullmatch(r"if [\w ()!=&|]+", directive):
                 self.stops.append("".join(directive.split()[1:]))
                 awaited = [r"error [\w .,:-]+", "endif"]
+            elif directive == "ifdef __GNUC__" and not has_hint:
+                awaited, has_hint = [rf"{hint} __attribute__\(\(noinline\)\)", "else", hint, "endif"], True
             else:
                 self._define(directive, number, place)
         require(not (includes or awaited), f"{file}: it ends too early")
@@ -119,7 +124,10 @@ class _Reader:
             raise CodeRejected(f"{place}: this directive is not understood")
         macro = self._renamed(found[1], place)
         require(macro.startswith("MODEL_"), f"{place}: a macro's name is the prefix and capitals")
-        require(macro not in self.macros and macro != "MODEL_H", f"{place}: {found[1]} is defined twice")
+        require(
+            macro not in self.macros and macro not in ("MODEL_H", "MODEL_NOT_INLINE"),
+            f"{place}: {found[1]} is defined twice",
+        )
         self.macros[macro] = found[2] or f"-{found[4]}", line
 
     def _renamed(self, code: str, place: str) -> str:

@@ -15,8 +15,10 @@ from verishape.exporting.c.shapes import Fork, Leaf, Node, Shape, leaves_of
 from verishape.exporting.c.text import Lines, block, comment, function, indented, loop, table
 from verishape.exporting.target import Target
 from verishape.geometry import ValueSet
-from verishape.model.wording import rule_text
+from verishape.model.training_notes import requirements_served
+from verishape.model.wording import expert_name, rule_text
 from verishape.numeric.short import number_text
+from verishape.spec.readable import readable_box
 
 Addends = dict[int, int]  # by column
 
@@ -109,11 +111,18 @@ class SumCode:
 
     def _shape(self, shape: Shape) -> Lines:
         model, additions = self._target.model, _additions(self._layout.addends(shape))
-        if not additions:
-            return []
-        weights = ", ".join(number_text(weight) for own in shape.weights.values() for weight in own)
-        words = f"{weights} if {rule_text(model, shape.where, self._target.units)}"
-        return ["", *comment(words), *guarded(self._conditions.predicate(model.predicate_of(shape.where)), additions)]
+        test = self._conditions.predicate(model.predicate_of(shape.where)) if additions else False
+        return ["", *comment(self._words(shape)), *guarded(test, additions)] if test else []
+
+    def _words(self, shape: Shape) -> str:
+        """The shape as a rule, with the requirements that it was placed for."""
+        model, bound, amounts = self._target.model, self._target.bound, []
+        for expert, weights in shape.weights.items():
+            whose = f" to {expert_name(model, expert)}" if len(model.experts) > 1 else ""
+            amounts.append(" and ".join(map(number_text, weights)) + whose)
+        rule = rule_text(model, readable_box(bound, shape.where) if bound else shape.where, self._target.units)
+        served = requirements_served(model, shape.where)
+        return f"Add {', '.join(amounts)} if {rule}" + (f". For {', '.join(served)}." if served else "")
 
     def _keys(self) -> Lines:
         count, filling = len(self._target.model.features), ["keys[i] = model_key(inputs[i]);"]
@@ -122,18 +131,24 @@ class SumCode:
         return [f"{self._key_type} keys[{count}];", *loop("MODEL_FEATURES", filling)]
 
     def _tree(self, number: int, tree: Node) -> Lines:
-        """The call of a tree's function, unless the tree adds nothing."""
+        """The call of a tree's function, unless the tree adds nothing. It returns what it adds, if to one column."""
         addends = {id(leaf.shape): self._layout.addends(leaf.shape) for leaf in leaves_of(tree)}
         columns = tuple(sorted({column for own in addends.values() for column in own}))
-        if self._layout.bits == 32 and all(len(own) <= 1 for own in addends.values()):
+        if len(columns) == 1:
+            actions = {key: [_addition("total", digit) for digit in own.values()] for key, own in addends.items()}
+        elif self._layout.bits == 32 and all(len(own) <= 1 for own in addends.values()):
             actions = {key: _additions(own) for key, own in addends.items()}
         else:
             actions = {key: self._from_table(columns, own) if own else [] for key, own in addends.items()}
         if not (body := self._node(tree, {}, actions)):
             return []
-        head = f"static void model_tree_{number}(const {self._key_type} keys[], {self._type} sums[])"
-        self._trees += function("", head, body)
-        return [f"model_tree_{number}(keys, sums);"]
+        name, keys = f"model_tree_{number}", f"const {self._key_type} keys[]"
+        if len(columns) == 1:
+            body = [f"{self._type} total = 0;", *body, "return total;"]
+            self._trees += function("", f"MODEL_NOT_INLINE static {self._type} {name}({keys})", body)
+            return [f"sums[{columns[0]}] += {name}(keys);"]
+        self._trees += function("", f"MODEL_NOT_INLINE static void {name}({keys}, {self._type} sums[])", body)
+        return [f"{name}(keys, sums);"]
 
     def _from_table(self, columns: tuple[int, ...], addends: Addends) -> Lines:
         rows = self._tables.setdefault(columns, {})
@@ -166,7 +181,11 @@ def guarded(test: Test, body: Lines) -> Lines:
 
 
 def _additions(addends: Addends) -> Lines:
-    return [f"sums[{column}] {'-' if digit < 0 else '+'}= {abs(digit)};" for column, digit in sorted(addends.items())]
+    return [_addition(f"sums[{column}]", digit) for column, digit in sorted(addends.items())]
+
+
+def _addition(variable: str, digit: int) -> str:
+    return f"{variable} {'-' if digit < 0 else '+'}= {abs(digit)};"
 
 
 def _every_shape(shapes: list[Shape], trees: list[Node]) -> list[Shape]:

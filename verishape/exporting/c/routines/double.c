@@ -14,17 +14,24 @@ static int64_t model_key(double value)
 {
     model_view view;
     view.real = value;
-    const uint64_t size = view.bits & 0x7FFFFFFFFFFFFFFFu;
-    return ((view.bits ^ 0x8000000000000000u) <= 0x7FF0000000000000u) ? -(int64_t)size : (int64_t)size;
+    uint64_t size = view.bits;
+    int64_t key = 0x7FFFFFFFFFFFFFFF;
+    if (size <= 0x7FF0000000000000u) {
+        key = (int64_t)size;
+    } else {
+        size ^= 0x8000000000000000u;
+        if (size <= 0x7FF0000000000000u) {
+            key = -(int64_t)size;
+        }
+    }
+    return key;
 }
 
 /* The same key, but a missing value is below all others. */
 static int64_t model_low_key(double value)
 {
-    model_view view;
-    view.real = value;
-    const uint64_t size = view.bits & 0x7FFFFFFFFFFFFFFFu;
-    return (view.bits <= 0x7FF0000000000000u) ? (int64_t)size : -(int64_t)size;
+    const int64_t key = model_key(value);
+    return (key == 0x7FFFFFFFFFFFFFFF) ? -key : key;
 }
 
 /* False for a finite value that is no whole number. */

@@ -14,17 +14,24 @@ static int32_t model_key(float value)
 {
     model_view view;
     view.real = value;
-    const uint32_t size = view.bits & 0x7FFFFFFFu;
-    return ((view.bits ^ 0x80000000u) <= 0x7F800000u) ? -(int32_t)size : (int32_t)size;
+    uint32_t size = view.bits;
+    int32_t key = 0x7FFFFFFF;
+    if (size <= 0x7F800000u) {
+        key = (int32_t)size;
+    } else {
+        size ^= 0x80000000u;
+        if (size <= 0x7F800000u) {
+            key = -(int32_t)size;
+        }
+    }
+    return key;
 }
 
 /* The same key, but a missing value is below all others. */
 static int32_t model_low_key(float value)
 {
-    model_view view;
-    view.real = value;
-    const uint32_t size = view.bits & 0x7FFFFFFFu;
-    return (view.bits <= 0x7F800000u) ? (int32_t)size : -(int32_t)size;
+    const int32_t key = model_key(value);
+    return (key == 0x7FFFFFFF) ? -key : key;
 }
 
 /* False for a finite value that is no whole number. */
