@@ -117,7 +117,6 @@ def test_a_property_that_the_rows_contradict_gets_a_warning():
         ([gives("yes", "a > 5"), gives("no", "a * b > 40")], {}, "P1 and P2 contradict each other"),
         ([gives("yes", "a < 2"), gives("no", "a > 8"), rises("a")], {}, "contradict.*P1 with P3.*P2 with P3"),
         ([gives("yes", "g == 'L'"), gives("no", "g == 'H'"), ignores("g")], {}, "contradict.*P1 with P3"),
-        ([gives("yes", "a > c"), gives("no", "a <= c")], {}, "cannot keep these properties apart"),
         ([gives("yes", "a > 11")], {}, "P1 speaks of no input"),
         ([{"kind": "covered"}], {}, "nothing to enforce"),
         ([gives("yes", "a > 9"), gives("no", "4 < a < 8")], {"max_shapes": 1}, "Raise max_shapes"),
@@ -129,6 +128,14 @@ def test_what_cannot_be_enforced_is_named(properties, arguments, message):
     with pytest.raises(vs.InputError, match=message):
         estimator.fit(X, Y)
     assert not hasattr(estimator, "model_")
+
+
+@quietly
+def test_boxes_follow_a_slope_only_with_its_formula():
+    spec = spec_of(gives("yes", "a > c"), gives("no", "a <= c"))
+    assert verify(enforced(spec, max_shapes=3).model_, spec).verdict == "proved"
+    with pytest.raises(vs.InputError, match="cannot keep these properties apart"):
+        enforcer_of(spec).boxes()
 
 
 @quietly
@@ -158,5 +165,5 @@ def test_a_learner_that_does_not_comply_gets_no_model():
 def test_a_recall_that_the_spec_rules_out_is_explained():
     X = np.arange(200.0)[:, None]
     spec = vs.Spec([{"id": "low", "kind": "class", "where": "x0 < 175", "predict": False}])
-    with pytest.raises(vs.InputError, match=r"low and min_recall together\. The spec gives the other class to 50%"):
+    with pytest.raises(vs.InputError, match=r"low and min_recall together\. The spec gives another class to 50%"):
         vs.ShapeClassifier(spec=spec, min_recall=0.9).fit(X, X[:, 0] >= 150)

@@ -1,12 +1,13 @@
 """A shape model holds no shape that says what another says."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from prover_cases import model_of
 
 import verishape as vs
 from verishape.geometry import Condition
 from verishape.learn.shapes.assembly import assembled_model
+from verishape.learn.shapes.composition import Composition
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -28,7 +29,8 @@ def test_no_shape_stands_beside_its_complement(seed):
 
 
 def test_shapes_that_have_become_one_are_added_up():
-    blank = model_of("ab", {"intercept": 0})
-    same, other = {"a": Condition(gt=1)}, {"b": Condition(gt=1)}
-    (expert,) = assembled_model(blank, [same, other, dict(same)], np.array([0.5, 1, 1.5, 1])).experts
+    data = vs.ShapeClassifier()._training_set(pd.DataFrame({"a": [0, 2], "b": [0, 2]}), [0, 1])
+    same, other, ones = {"a": Condition(gt=1)}, {"b": Condition(gt=1)}, np.ones(3)
+    found = Composition((same, other, dict(same)), ones, ones, np.zeros((3, 2)), np.array([0.5, 1, 1.5, 1]))
+    (expert,) = assembled_model(data, found).experts
     assert [(box.weight, box.where) for box in expert.boxes] == [(2, same), (1.5, other)]

@@ -102,8 +102,8 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         classes, labels = encode_labels(y)
         if len(classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
             raise InputError(
-                f"Only binary classification is supported with these settings, and the labels have {len(classes)} "
-                f"values: {listed(classes.tolist(), most=5)}."
+                f"Only binary classification is supported. The labels have {len(classes)} "
+                f"values: {listed(classes.tolist(), most=5)}. The hinge loss and nonnegative weights need two."
             )
         check_consistent_length(frame, labels)
         weights = _weights(sample_weight, len(frame))

@@ -6,21 +6,23 @@ cells serves both. The cells know nothing of how a formula depends on its featur
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 
 import numpy as np
 
-from verishape.claims.intervals import truth_over
+from verishape.claims.intervals import slope_along, truth_over
 from verishape.claims.space import Space
-from verishape.expressions.formulas import Formula, linear_form
+from verishape.expressions.formulas import Formula, names_in
 from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate, all_of, any_of, normal_form
 from verishape.geometry import Cell, Condition, Span, ValueSet, Where
 from verishape.learn.enforcement.cells import where_of
+from verishape.learn.enforcement.readings import ReadingSearch, greatest_change, widened
 from verishape.learn.formulas import as_bound, formula_text
 from verishape.model import Expert, Feature, Model
 from verishape.numeric.doubles import LARGEST, double_above, double_below, next_double, previous_double
 from verishape.spec import BoundSpec
+from verishape.spec.distances import Distance
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
@@ -31,7 +33,7 @@ Usable = Callable[[Formula, int], bool]
 class BoxSpace:
     def __init__(self, bound: BoundSpec) -> None:
         model, plain = bound.model, Space(bound, [])
-        self.formulas = model.formulas
+        self._model, self.formulas = model, model.formulas
         self._ignored = model.positions.keys() - bound.given_model.positions.keys()
         texts = {derived.formula: derived.name for derived in model.derived}
         self._names = {formula_text(formula): name for name, formula in self.formulas.items()} | texts
@@ -77,9 +79,30 @@ class BoxSpace:
 
     def trend(self, formula: Formula, feature: str | None) -> int:
         """1 if the formula never falls as the feature rises, -1 if it never rises, and 0 if neither is plain."""
-        linear = linear_form(formula)
-        slope = linear[0].get(feature or "", 0) if linear else 0
-        return (slope > 0) - (slope < 0)
+        found = slope_along(feature, formula, self.space.domain) if feature and self._has_values(formula) else None
+        return 0 if found is None else (found[1][0] >= 0) - (found[1][1] <= 0)
+
+    def _has_values(self, formula: Formula) -> bool:
+        return all(self.space.domain[name].has_values for name in names_in(formula))
+
+    def follows_readings(self, formula: Formula, radius: Mapping[str, Distance]) -> bool:
+        """Whether the formula changes by a bounded amount within the radius."""
+        return (
+            self._has_values(formula) and greatest_change(formula, self.space.domain, radius, self.space.domain) < 1e100
+        )
+
+    def with_readings(self, cell: Cell, radius: Mapping[str, Distance]) -> Cell:
+        """A cell that holds every reading within the radius of an input of this one."""
+        where, wider = self.where(cell), widened(cell, radius, self.space.domain)
+        for name in where.keys() & self.formulas.keys():
+            if cell[name].has_values and not radius.keys().isdisjoint(names_in(self.formulas[name])):
+                search = ReadingSearch(self.formulas[name], self._model.predicate_of(where), radius, self.space)
+                ends = {op[0]: end for op, end in where[name].bounds()}
+                low = -search.greatest(cell, -ends[">"], -1) if ">" in ends else -LARGEST
+                high = search.greatest(cell, ends["<"], 1) if "<" in ends else LARGEST
+                self._written[name] |= {("ge", low), ("le", high)}
+                wider[name] = self.space.domain[name].clipped(low, high, cell[name].missing)
+        return wider
 
     def projected(self, cell: Cell) -> Cell:
         """The cell with every value of the inputs that the model ignores, since it cannot tell them apart."""
@@ -106,6 +129,7 @@ class BoxSpace:
 
 def with_ignored_inputs(bound: BoundSpec, rows: np.ndarray) -> np.ndarray:
     """Encoded rows with some allowed value of each input that the spec speaks of and the model ignores."""
+    rows = rows[:, : len(bound.given_model.features)]  # without the columns of any formulas
     for feature in bound.model.features[rows.shape[1] :]:
         whole_numbers = feature.name in bound.integers
         allowed = ValueSet.meeting(bound.domain[feature.name], feature.categories, integer=whole_numbers)

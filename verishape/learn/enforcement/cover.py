@@ -21,7 +21,6 @@ from verishape.geometry import Cell, Where, where_text
 from verishape.learn.enforcement.box_space import BoxSpace, with_ignored_inputs
 from verishape.learn.enforcement.cells import cells_of, contains, form_one_cell, hull, meet, tightened
 from verishape.learn.enforcement.propagation import PairRegion, Zones, propagated
-from verishape.learn.enforcement.readings import with_readings
 from verishape.learn.enforcement.requirements import ClassRequirement, PairRequirement, Requirement
 from verishape.learn.training_set import TrainingSet
 from verishape.numeric.short import places_for
@@ -182,7 +181,7 @@ class Cover:
         return [self._piece(requirement, core, truth_over(region, self._space, core) is True, ids) for core in cores]
 
     def _piece(self, requirement: ClassRequirement, core: Cell, exact: bool, ids: Collection[str]) -> Piece:
-        readings = self._boxes.projected(with_readings(core, requirement.claim.radius, self._space.domain))
+        readings = self._boxes.projected(self._boxes.with_readings(core, requirement.claim.radius))
         zones, pair_ids = propagated(readings, requirement.allowed, list(self._pair_regions.values()))
         return Piece(requirement, core, exact, zones, frozenset(ids) | pair_ids)
 
@@ -259,7 +258,7 @@ class Cover:
                 spreads = len(pair.left_to_partner(requirement.allowed, upwards=upwards)) < pair.class_count
                 if spreads and self._boxes.trend(formula, pair.feature) != (side if upwards else -side):
                     return False
-        return names.isdisjoint(requirement.claim.radius)
+        return self._boxes.follows_readings(formula, requirement.claim.radius)
 
     def _cut_places_of(self, requirement: ClassRequirement) -> dict[str, list[float]]:
         """Round values at which to cut each feature that enters the region's arithmetic."""

@@ -106,6 +106,9 @@ class Enforcer:
         """Which encoded rows meet the domain and the assumptions."""
         return self.bound.admitted(with_ignored_inputs(self.bound, rows))
 
+    def inside(self, box: RequirementBox, rows: np.ndarray) -> np.ndarray:
+        return self._data.blank.inside(box.where, rows)
+
     def boxes(self, most: int | None = None, *, only: Collection[str] | None = None) -> list[RequirementBox]:
         """The boxes of the class properties with these ids. There are more than `most` only if there have to be."""
         boxes = self._cover.boxes(most, only)
@@ -133,7 +136,7 @@ class Enforcer:
                 state = "is still refuted" if violations else "could not be decided in its time"
                 raise InputError(f"{ids} {state} after {counted(rounds, 'round')}, so no model is returned.")
             unproved, violations = self._unproved(model)
-        return self._labelled(model), self._report(plain, model, repaired, rounds)
+        return self._labelled(model), self.report(plain, model, repaired, rounds)
 
     def _labelled(self, model: Model) -> Model:
         """The model with a note of the properties that each of its requirement boxes serves."""
@@ -155,7 +158,7 @@ class Enforcer:
                 violations.append(Violation(requirement, rows[:, : len(model.features)]))
         return unproved, violations
 
-    def _report(self, plain: Model, model: Model, repaired: Sequence[str], rounds: int) -> Enforcement:
+    def report(self, plain: Model, model: Model, repaired: Sequence[str], rounds: int) -> Enforcement:
         data = self._data
         before, after = plain.decide(data.inputs), model.decide(data.inputs)
         return Enforcement(

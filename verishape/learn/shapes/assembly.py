@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from verishape.geometry import Where
+from verishape.learn.shapes.composition import Composition
+from verishape.learn.training_set import TrainingSet
 from verishape.model import Box, Derived, Expert, Kernels, Model
 
 
@@ -49,19 +51,28 @@ def shape_columns(blank: Model, shapes: Sequence[Shape], rows: np.ndarray) -> np
     return np.array(lines) if lines else np.zeros((0, len(rows)), bool)
 
 
-def assembled_model(blank: Model, shapes: Sequence[Shape], weights: np.ndarray) -> Model:
-    """The first weight is the intercept. The heaviest shapes come first, and those without weight are left out."""
-    totals: dict[int, float] = defaultdict(float)
-    for weight, shape in zip(weights[1:].tolist(), shapes, strict=True):
-        if weight:
-            totals[shapes.index(shape)] += weight  # two shapes can become one when their thresholds are shortened
-    terms = sorted(((weight, shapes[index]) for index, weight in totals.items()), key=lambda term: -abs(term[0]))
-    boxes = tuple(Box(weight, shape) for weight, shape in terms if weight and not isinstance(shape, KernelShape))
-    kernel_terms = [(weight, shape) for weight, shape in terms if weight and isinstance(shape, KernelShape)]
-    if not kernel_terms:
-        return replace(blank, experts=(Expert(float(weights[0]), boxes),))
-    space = kernel_terms[0][1].space
-    kernels = replace(
-        space.template, centers=tuple(b.centre for _, b in kernel_terms), weights=tuple(w for w, _ in kernel_terms)
-    )
-    return replace(blank, derived=space.derived, experts=(Expert(float(weights[0]), boxes, kernels),))
+def assembled_model(data: TrainingSet, current: Composition) -> Model:
+    """The heaviest shapes come first, and those without weight are left out. All classes list the same shapes."""
+    totals: dict[int, Any] = defaultdict(float)
+    for weights, shape in zip(current.signed_weights, current.shapes, strict=True):
+        if weights.any():
+            totals[current.shapes.index(shape)] += weights  # two can become one when their thresholds are shortened
+    ranked = sorted((index for index in totals if totals[index].any()), key=lambda index: -np.abs(totals[index]).max())
+    shapes = [current.shapes[index] for index in ranked]
+    table = np.array([current.weights[0], *(totals[index] for index in ranked)]).reshape(len(ranked) + 1, -1) + 0.0
+    experts = [
+        _expert(blank, shapes, weights) for blank, weights in zip(data.blank.experts, table.T.tolist(), strict=True)
+    ]
+    derived = next((shape.space.derived for shape in shapes if isinstance(shape, KernelShape)), ())
+    return data.model(experts, derived=derived)
+
+
+def _expert(blank: Expert, shapes: Sequence[Shape], weights: Sequence[float]) -> Expert:
+    """The first weight is the intercept."""
+    terms = list(zip(weights[1:], shapes, strict=True))
+    boxes = tuple(Box(weight, shape) for weight, shape in terms if isinstance(shape, dict))
+    kernels = None
+    if on_centres := [(weight, shape) for weight, shape in terms if isinstance(shape, KernelShape)]:
+        heights, centres = tuple(weight for weight, _ in on_centres), tuple(shape.centre for _, shape in on_centres)
+        kernels = replace(on_centres[0][1].space.template, centers=centres, weights=heights)
+    return Expert(weights[0], boxes, kernels, label=blank.label)

@@ -13,6 +13,7 @@ from verishape.numeric.bins import frequency_bins, quantile_places
 from verishape.numeric.short import roundest
 
 MIN_BINS, MAX_BINS = 24, 254
+MANY_AMOUNTS = 40_000  # from here on it pays to pick out each box's rows
 
 
 class Face(NamedTuple):
@@ -63,20 +64,35 @@ class BinnedRows:
         self.width = int(self.sizes.max()) + 1
         self.codes = np.array([self._codes(j, column) for j, column in enumerate(values.T)], np.int16)
         self.has_missing = (self.codes == self.width - 1).any(axis=1)
-        count, cells = len(values), self.codes.size
-        bins = (self.codes.T + np.arange(len(features), dtype=np.int32) * self.width).ravel()
-        layout = np.ones(cells, np.float32), bins, np.arange(0, cells + 1, len(features))
-        self._rows_in_bins = sparse.csc_array(layout, shape=(len(features) * self.width, count))
+        self._cells = self.codes.T + np.arange(len(features), dtype=np.int32) * self.width  # for each row and feature
+        self._cells = np.ascontiguousarray(self._cells)
+        self._all_rows = self._rows_in_cells(self._cells)
 
-    def histograms(self, amounts: np.ndarray) -> np.ndarray:
-        """For each line of amounts, one for each row, their sum by feature and bin."""
-        sums = self._rows_in_bins @ np.ascontiguousarray(amounts.T, np.float32)
-        return sums.T.astype(float, order="C").reshape(len(amounts), -1, self.width)
+    def histograms(self, amounts: np.ndarray, boxes: Sequence[Faces]) -> np.ndarray:
+        """Sums of amounts over the rows in each box: by kind of amount, box, feature and bin."""
+        masks, amounts = np.array([self.inside(box) for box in boxes]), amounts.astype(np.float32)
+        if amounts.size < MANY_AMOUNTS:
+            lines = (amounts[:, None] * masks).reshape(-1, masks.shape[1])
+            sums = (self._all_rows @ np.ascontiguousarray(lines.T)).T
+        else:
+            by_row, inside = np.ascontiguousarray(amounts.T), map(np.flatnonzero, masks)
+            parts = [self._rows_in_cells(self._cells.take(rows, axis=0)) @ by_row.take(rows, axis=0) for rows in inside]
+            sums = np.transpose(parts, (2, 0, 1))
+        return sums.astype(float, order="C").reshape(len(amounts), len(boxes), -1, self.width)
+
+    def _rows_in_cells(self, cells: np.ndarray) -> sparse.csc_array:
+        starts = np.arange(0, cells.size + 1, len(self.features), dtype=np.int32)
+        layout = np.ones(cells.size, np.float32), cells.ravel(), starts
+        return sparse.csc_array(layout, shape=(len(self.features) * self.width, len(cells)))
 
     def inside(self, faces: Faces) -> np.ndarray:
         mask = np.ones(self.codes.shape[1], bool)
         for face in faces:
-            mask &= face.flags.take(self.codes[face.column])
+            codes, first, count = self.codes[face.column], face.bins.find(1), face.bins.count(1)
+            if face.bins.rfind(1) - first == count - 1:  # one run of bins, and comparing is far quicker than looking up
+                mask &= (codes >= first) & (codes < first + count)
+            else:
+                mask &= face.flags.take(codes)
         return mask
 
     def reached(self, j: int, condition: Condition) -> np.ndarray:

@@ -17,6 +17,7 @@ from verishape.learn.shapes.composition import Merit
 
 BEAM = 4
 WIDE_BEAM = 32
+NEAR_PARENTS = 64
 CHOICES_IN_A_FACE = 12
 BATCH_CELLS = 2**23
 
@@ -40,8 +41,8 @@ class BoxDictionary:
         self._face_sizes = np.maximum(1, np.log(choices) / np.log(CHOICES_IN_A_FACE))
         columns = {feature.name: j for j, feature in enumerate(rows.features)}
         self._restrictions = [
-            (columns[name], direction, {columns[n]: rows.reached(columns[n], own) for n, own in region.items()})
-            for name, direction, region, _ in restrictions
+            (own, columns[own.name], {columns[n]: rows.reached(columns[n], c) for n, c in own.region.items()})
+            for own in restrictions
         ]
 
     def in_model(self, shape: Faces) -> Where:
@@ -53,9 +54,16 @@ class BoxDictionary:
     def size(self, shape: Faces) -> float:
         return sum(self._face_sizes[face.column, face.bins.count(1, 0, -1) - 1] for face in shape)
 
-    def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[Faces]:
+    def contrasts(self, shape: Faces, sign: int) -> np.ndarray:
+        binding = self._binding(shape) if self._restrictions else ()
+        moving = [own.requirement for own, j, reached in binding if self._steps(shape, j, reached, False).any()]
+        return np.array([sign * pair.direction * contrast for pair in moving for contrast in pair.contrasts])
+
+    def propose(
+        self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False, near: Sequence[Faces] = ()
+    ) -> list[Faces]:
         """Good boxes for a weight of this sign, by beam search."""
-        found: list[Faces] = []
+        found = self._neighbours(near, amounts, merit, sign)
         parents: list[Faces] = [()]
         for depth in range(min(self.max_faces, max(2, self.max_features))):
             level = self._children(parents, amounts, merit, sign, BEAM)
@@ -67,6 +75,13 @@ class BoxDictionary:
             elif wide and depth == 0:  # the best slab has the best half-space of its feature as one face
                 parents = [box for _, box in self._children([()], amounts, merit, sign, len(self._is_bin))]
         return found
+
+    def _neighbours(self, shapes: Sequence[Faces], amounts: np.ndarray, merit: Merit, sign: int) -> list[Faces]:
+        """The best boxes that have a face more than one of the first of these, or another in place of one, or both."""
+        parents = dict.fromkeys(shape[:i] + shape[i + 1 :] for shape in shapes for i in range(len(shape) + 1))
+        children = sorted(self._children(list(parents)[:NEAR_PARENTS], amounts, merit, sign, 1), reverse=True)
+        best = [box for _, box in children[:WIDE_BEAM]]
+        return best + [box for _, box in self._children(best[: WIDE_BEAM // 2], amounts, merit, sign, 1)]
 
     def _halves(self, sign: int) -> list[Faces]:
         """Cuts at the median, which lead to interactions whose features tell nothing alone."""
@@ -100,9 +115,7 @@ class BoxDictionary:
     def _scan(self, parents: list[Faces], amounts: np.ndarray, merit: Merit, sign: int, each: int) -> list[RatedBox]:
         """For each parent, the best face to add on each of its best features."""
         rows = self.rows
-        masks = np.array([rows.inside(parent) for parent in parents])
-        lines = (amounts.astype(np.float32)[:, None] * masks).reshape(-1, masks.shape[1])
-        sums = rows.histograms(lines).reshape(len(amounts), len(parents), -1, rows.width)
+        sums = rows.histograms(amounts, parents)
         present, missing = sums[..., :-1], sums[..., -1:]
         orders = self._sort_categories(present)
         below = np.cumsum(present, axis=-1)
@@ -145,17 +158,17 @@ class BoxDictionary:
             [inner | last, inner, inner & missing, (inner & missing) | last][: 4 if missing.any() else 2], axis=1
         )
 
-    def _binding(self, box: Faces) -> Iterator[tuple[int, int, np.ndarray]]:
-        """For each restriction whose region the box meets: its column, its direction, and the region's bins there."""
-        for j, direction, region in self._restrictions:
+    def _binding(self, box: Faces) -> Iterator[tuple[Restriction, int, np.ndarray]]:
+        """Each restriction whose region the box meets, with its column and the region's bins there."""
+        for restriction, j, region in self._restrictions:
             others = (face for face in box if face.column != j and face.column in region)
             if all((face.flags & region[face.column]).any() for face in others):
-                yield j, direction, region.get(j, np.ones(self.rows.width, bool))
+                yield restriction, j, region.get(j, np.ones(self.rows.width, bool))
 
     def _allowed(self, parent: Faces, sign: int) -> np.ndarray:
         """The possible faces that may be added to a box, for a weight of this sign."""
         allowed, cut = self._possible.copy(), np.arange(self.rows.width - 1)
-        for j, direction, reached in self._binding(parent):
+        for (_, direction, *_), j, reached in self._binding(parent):
             bins = np.flatnonzero(reached[: self.rows.sizes[j]])
             splits = (bins.min(initial=len(cut)) <= cut) & (cut < bins.max(initial=0))
             if direction:
@@ -165,14 +178,16 @@ class BoxDictionary:
         return allowed
 
     def _admits(self, box: Faces, sign: int) -> bool:
-        for j, direction, reached in self._binding(box):
-            for face in (face for face in box if face.column == j):
-                count = self.rows.sizes[j]
-                flags = face.flags[:count][reached[:count]].astype(int)
-                steps = np.diff(np.append(flags, face.flags[-1]) if reached[-1] and not direction else flags)
-                if (steps * sign * direction < 0).any() if direction else steps.any():
-                    return False
+        for (_, direction, *_), j, reached in self._binding(box):
+            steps = self._steps(box, j, reached, bool(reached[-1] and not direction))
+            if (steps * sign * direction < 0).any() if direction else steps.any():
+                return False
         return True
+
+    def _steps(self, box: Faces, j: int, reached: np.ndarray, with_missing: bool) -> np.ndarray:
+        """How the box's faces on a column change from each of the reached bins to the next."""
+        bins = [*np.flatnonzero(reached[: self.rows.sizes[j]]), *[-1] * with_missing]
+        return np.array([np.diff(face.flags[bins].astype(int)) for face in box if face.column == j])
 
     def _face(self, j: int, place: int, order: np.ndarray | None) -> Face:
         kind, cut = divmod(place, self.rows.width - 1)

@@ -2,26 +2,26 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from verishape.learn.shapes.assembly import Shape
 from verishape.learn.shapes.losses import Loss
 
 # From the sums of each kind of amount over a shape, and its number of faces, to how good the shape is.
 Merit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 MERGE_FROM = 2_000
+CHUNK_CELLS = 2**16
 
 
 class Dictionary(Protocol):
     """The shapes to choose from. What stands for a shape is the dictionary's own business."""
 
-    def in_model(self, shape: Any) -> Shape:
-        """The shape in the terms of the model file."""
+    def in_model(self, shape: Any) -> Any:
+        """The shape in the terms of the model file, as `assembly` takes it."""
 
     def column(self, shape: Any) -> np.ndarray:
         """The shape's value at each training row."""
@@ -29,18 +29,32 @@ class Dictionary(Protocol):
     def size(self, shape: Any) -> float:
         """Its number of faces, by which it is penalised."""
 
-    def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[Any]:
-        """Shapes of high merit for a weight of this sign. A wide search is slower, and misses less."""
+    def propose(
+        self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False, near: Sequence[Any] = ()
+    ) -> list[Any]:
+        """Shapes of high merit for a weight of this sign, also such as resemble those in `near`.
+
+        A wide search is slower, and misses less.
+        """
+
+    def contrasts(self, shape: Any, sign: int) -> np.ndarray:
+        """With more classes: the differences between the shape's weights that a spec keeps from being negative."""
 
     def improve(self, shape: Any, benefits: np.ndarray, sign: int, face_cost: float) -> Any:
         """A similar shape that holds more benefit, or else this one."""
 
 
 class Constraints(NamedTuple):
-    """`normals @ weights >= bounds`, with the intercept as the first weight."""
+    """`normals @ weights >= bounds`, with the weights in one line and the intercept first."""
 
     normals: np.ndarray
     bounds: np.ndarray
+
+    @staticmethod
+    def joined(parts: Iterable["Constraints | None"]) -> "Constraints | None":
+        if not (given := [part for part in parts if part]):
+            return None
+        return Constraints(np.vstack([part.normals for part in given]), np.concatenate([part.bounds for part in given]))
 
 
 class Infeasible(Exception):
@@ -69,31 +83,32 @@ class Composition:
     signs: np.ndarray  # each shape keeps the sign with which it entered
     sizes: np.ndarray  # 0 for the spec's own boxes, which are free of penalty and budget
     columns: np.ndarray  # a line for each shape
-    weights: np.ndarray  # the intercept, then the size of each shape's weight
+    weights: np.ndarray  # the intercept, then the size of each shape's weight; with more classes, a column for each
     value: float = math.inf  # of the objective that last set the weights
-
-    @classmethod
-    def empty(cls, rows: int) -> "Composition":
-        return cls((), np.zeros(0, int), np.zeros(0, int), np.zeros((0, rows), bool), np.zeros(1))
 
     def __len__(self) -> int:
         return len(self.shapes)
 
     @property
     def signed_weights(self) -> np.ndarray:
-        return self.weights[1:] * self.signs
+        return self.weights[1:] if self.weights.ndim > 1 else self.weights[1:] * self.signs
 
     def worth(self, costs: np.ndarray) -> np.ndarray:
         """How much the score varies with each shape."""
         shares = np.einsum("sr,r->s", self.columns, costs) / costs.sum()
-        return self.weights[1:] ** 2 * np.abs(shares * (1 - shares))
+        return (self.weights[1:] ** 2).reshape(len(self), self.weights[0].size).sum(axis=1) * np.abs(
+            shares * (1 - shares)
+        )
 
     def scores(self) -> np.ndarray:
-        return self.weights[0] + np.einsum("s,sr->r", self.signed_weights, self.columns)
+        if self.weights.ndim == 1:
+            return self.weights[0] + np.einsum("s,sr->r", self.signed_weights, self.columns)
+        chunks = np.array_split(self.columns, 1 + self.columns.size // CHUNK_CELLS, axis=1)
+        return self.weights[0, :, None] + np.hstack([self.weights[1:].T @ chunk.astype(float) for chunk in chunks])
 
     def keep(self, kept: np.ndarray) -> "Composition":
         shapes = tuple(self.shapes[k] for k in np.arange(len(self))[kept])
-        weights = np.append(self.weights[0], self.weights[1:][kept])
+        weights = np.concatenate([self.weights[:1], self.weights[1:][kept]])
         return Composition(shapes, self.signs[kept], self.sizes[kept], self.columns[kept], weights, self.value)
 
     def plus(self, other: "Composition") -> "Composition":
@@ -102,7 +117,7 @@ class Composition:
             np.append(self.signs, other.signs),
             np.append(self.sizes, other.sizes),
             np.vstack([self.columns, other.columns]),
-            np.append(self.weights, other.weights[1:]),
+            np.concatenate([self.weights, other.weights[1:]]),
         )
 
     def merged(self, problem: "Problem") -> tuple["Composition", "Problem", np.ndarray]:
@@ -116,7 +131,7 @@ class Composition:
         first = np.empty(len(distinct), int)
         first[group] = np.arange(len(group))
         smaller = replace(problem, labels=problem.labels[first], costs=np.bincount(group, problem.costs))
-        return replace(self, columns=self.columns[:, first]), smaller, group
+        return replace(self, columns=self.columns.take(first, axis=1)), smaller, group
 
     def design(self, problem: "Problem") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of two classes: the matrix that takes weights to margins, its rows' costs, and each row's place in it."""
@@ -131,6 +146,7 @@ class Problem:
 
     dictionary: Dictionary
     labels: np.ndarray
+    class_count: int
     costs: np.ndarray
     limit: int  # of shapes
     signs: tuple[int, ...]  # that a weight may have
@@ -143,12 +159,13 @@ class Problem:
 
     def composed(self, terms: Sequence[tuple[Any, int]]) -> Composition:
         """These shapes and signs, with no weight yet."""
-        if not terms:
-            return Composition.empty(len(self.labels))
-        shapes, signs = zip(*terms, strict=True)
+        shapes, signs = tuple(shape for shape, _ in terms), np.array([sign for _, sign in terms], int)
         sizes = np.array([self.dictionary.size(shape) for shape in shapes])
-        columns = np.array([self.dictionary.column(shape) for shape in shapes])
-        return Composition(shapes, np.array(signs), sizes, columns, np.zeros(len(shapes) + 1))
+        columns = [self.dictionary.column(shape) for shape in shapes] or np.zeros((0, len(self.labels)), bool)
+        return Composition(shapes, signs, sizes, np.array(columns), self.no_weights(len(shapes)))
+
+    def no_weights(self, shapes: int) -> np.ndarray:
+        return np.zeros((shapes + 1, self.class_count) if self.class_count > 2 else shapes + 1)
 
     def candidates(
         self, current: Composition, pull: np.ndarray, others: Sequence[np.ndarray], merit: Merit, *, wide: bool
@@ -159,6 +176,14 @@ class Problem:
             for sign in self.signs
             for shape in self.dictionary.propose(np.array([sign * pull, *others]), merit, sign, wide=wide)
         ]
+        return self.unseen(terms, current)
+
+    def contrasts(self, current: Composition) -> list[np.ndarray]:
+        terms = zip(current.shapes, current.signs.tolist(), strict=True)
+        return [self.dictionary.contrasts(shape, sign) for shape, sign in terms] if self.class_count > 2 else []
+
+    def unseen(self, terms: Sequence[tuple[Any, int]], current: Composition) -> Composition:
+        """Those of these shapes that add something to the present ones and to each other, the simplest first."""
         found = self.composed(terms)
         seen = set(map(_effect, current.signs, current.columns))
         fresh = []
@@ -204,10 +229,21 @@ class ShapeSearch(Protocol):
     def refit(self, current: Composition, extra: Constraints | None = None) -> Composition:
         """The best weights for these shapes. A shape that gets no weight stays."""
 
+    def pruned(self, current: Composition) -> Composition:
+        """Refitted, with no more shapes than the problem's limit."""
+
 
 def weight_limits(current: Composition, budget: float | None, extra: Constraints | None) -> Constraints:
-    """No weight changes its sign, and together they keep within the budget."""
-    parts = [Constraints(np.eye(len(current) + 1)[1:], np.zeros(len(current))), *([extra] if extra else [])]
+    """No weight changes its sign, and together they keep within the budget.
+
+    With more classes only differences count, so weights have no sign. Under a budget they are taken to be positive.
+    """
+    per_shape, size = current.weights[0].size, current.weights.size
+    signed = np.arange(per_shape, size) if per_shape == 1 or budget is not None else np.zeros(0, int)
+    parts = [Constraints((signed[:, None] == np.arange(size)).astype(float), np.zeros(len(signed))), extra]
     if budget is not None:
-        parts.append(Constraints(np.append(0, -np.sign(current.sizes))[None], np.array([-budget])))
-    return Constraints(np.vstack([part.normals for part in parts]), np.concatenate([part.bounds for part in parts]))
+        counted = np.repeat(np.append(0, np.sign(current.sizes)), per_shape)
+        parts.append(Constraints(-counted[None], np.array([-budget])))
+    limits = Constraints.joined(parts)
+    assert limits is not None
+    return limits

@@ -38,9 +38,14 @@ class ExplicitDictionary:
     def size(self, shape: int) -> int:
         return int(self._sizes[shape])
 
-    def propose(self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False) -> list[int]:
+    def propose(
+        self, amounts: np.ndarray, merit: Merit, sign: int, *, wide: bool = False, near: Sequence[int] = ()
+    ) -> list[int]:
         merits = merit(amounts.astype(np.float32) @ self._columns.T, self._sizes)
         return np.argsort(-merits, kind="stable")[: PROPOSALS * (8 if wide else 1)].tolist()
+
+    def contrasts(self, shape: int, sign: int) -> np.ndarray:
+        return np.zeros(0)
 
     def improve(self, shape: int, benefits: np.ndarray, sign: int, face_cost: float) -> int:
         if isinstance(self._shapes[shape], KernelShape):  # benefits add up only where a shape is 0 or 1
@@ -105,7 +110,7 @@ def kernels_on(
 
 def _free_prefix(blank: Model) -> str:
     prefix = "indicator_"
-    while any(feature.name.startswith(prefix) for feature in blank.features):
+    while any(name.startswith(prefix) for name in [*blank.positions, *blank.formulas]):
         prefix += "_"
     return prefix
 

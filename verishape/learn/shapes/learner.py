@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verishape.geometry import Where
-from verishape.learn.enforcement import Restriction
+from verishape.learn.enforcement import RequirementBox, Restriction
 from verishape.learn.shapes.assembly import shape_columns
 from verishape.learn.shapes.binned_rows import BinnedRows
 from verishape.learn.shapes.box_dictionary import BoxDictionary
@@ -18,6 +18,7 @@ from verishape.learn.shapes.explicit_dictionary import ExplicitDictionary, centr
 from verishape.learn.shapes.local_search import LocalSearch, Penalty
 from verishape.learn.shapes.losses import Scored
 from verishape.learn.shapes.sample import Sample
+from verishape.learn.shapes.shared_search import SharedSearch
 from verishape.learn.shapes.validation import FoldFits, Folds, SearchMaker
 from verishape.learn.training_set import TrainingSet
 
@@ -60,6 +61,8 @@ class SpecLimits:
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     may_be_missing: Collection[str] = ()
     overruled: Callable[[Sample], np.ndarray] | None = None  # which rows the spec makes wrong, whatever the shapes
+    boxes: Sequence[RequirementBox] = ()  # validation leaves out the rows that these settle
+    least_size: int = 0  # validation may cut the number of shapes down to this
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,11 @@ class Draft:
     composition: Composition
     problem: Problem
     search: ShapeSearch
-    held_out: Scored | None
+    searched: Composition  # the same shapes as the dictionary knows them
+    contrasts: list[np.ndarray]  # as the dictionary gives them for each shape
+    settled: np.ndarray  # which rows get their class from a spec's box
+    held_out: Scored | None  # the other rows that validation held out
+    held_out_share: float
 
 
 class Validated(NamedTuple):
@@ -90,22 +97,29 @@ class Learner:
     progress: Callable[[str], None]
     limits: SpecLimits = field(default_factory=SpecLimits)
 
-    def draft(self, required: Sequence[Where] = ()) -> Draft:
-        """The best shapes. Each box that a spec requires takes the place of one, and settles the rows within it."""
+    def draft(self, required: Sequence[RequirementBox] = (), earlier: Draft | None = None) -> Draft:
+        """The best shapes. Each box that a spec requires takes the place of one."""
         sample, problem, folds, best = self.validated
-        settled = shape_columns(self.data.blank, required, sample.values).any(axis=0)
         enough, best = self._fewest or (problem.limit, best)
-        limit = min(enough, problem.limit - len(required))
-        problem = replace(problem, limit=limit, costs=problem.costs * np.where(settled, IGNORED, 1))
+        limit = min(enough, self.options.limit - len(required))
+        problem = replace(self._problem(problem.dictionary, sample, required), limit=limit)
         search_of = best.search_of if best else self._unvalidated()
         self.progress(f"choosing shapes on {len(sample):,} distinct rows")
-        pooled = [term for fit in (best.fits if best else ()) for term in zip(fit.shapes, fit.signs, strict=True)]
-        found = search_of(problem).run(problem.composed(list(dict.fromkeys(pooled))), thorough=True)
+        fits = [earlier.searched] if earlier else best.fits if best else []
+        pooled = dict.fromkeys(term for fit in fits for term in zip(fit.shapes, fit.signs, strict=True))
+        found = search_of(problem).run(problem.composed(list(pooled)), thorough=True)
         shapes = tuple(map(problem.dictionary.in_model, found.shapes))
         on_all_rows = replace(found, shapes=shapes, columns=shape_columns(self.data.blank, shapes, self.sample.values))
-        whole = self._problem(problem.dictionary, self.sample)
-        held_out = folds.scored(best.fits, sample.weights) if folds and best else None
-        return Draft(on_all_rows, whole, search_of(whole), held_out)
+        whole, held_out, share = self._problem(problem.dictionary, self.sample), None, 0.0
+        if folds and best:
+            held_out = folds.scored(best.fits, sample.weights * ~self._settled(sample, required))
+            share = folds.scored(best.fits, sample.weights).weights.sum() / self.sample.weights.sum()
+        settled = self._settled(self.sample, required)
+        return Draft(on_all_rows, whole, search_of(whole), found, problem.contrasts(found), settled, held_out, share)
+
+    def _settled(self, sample: Sample, boxes: Sequence[RequirementBox]) -> np.ndarray:
+        deciding = [box.where for box in boxes if len(box.allowed) == 1]
+        return np.asarray(shape_columns(self.data.blank, deciding, sample.values).any(axis=0))
 
     @cached_property
     def validated(self) -> Validated:
@@ -114,7 +128,8 @@ class Learner:
         shares, deadline = sample.held_out_shares(rng), self.deadline.share(VALIDATION_SHARE)
         tried: list[tuple[Problem, Folds, FoldFits]] = []
         for dictionary in self._dictionaries(sample, rng):
-            problem = self._problem(dictionary, sample)
+            problem = self._problem(dictionary, sample, self.limits.boxes)
+            problem = replace(problem, limit=max(1, problem.limit - len(self.limits.boxes)))
             if not shares:
                 return Validated(sample, problem, None, None)
             folds = Folds(replace(problem, deadline=deadline), shares)
@@ -128,14 +143,18 @@ class Learner:
     def _fewest(self) -> tuple[int, FoldFits] | None:
         _, _, folds, best = self.validated
         searched = self.options.dictionary == "boxes" and not self.options.hinge
-        return folds.fewest(best) if folds and best and searched else None
+        return folds.fewest(best, self.limits.least_size) if folds and best and searched else None
 
-    def _problem(self, dictionary: Dictionary, sample: Sample) -> Problem:
+    def _problem(self, dictionary: Dictionary, sample: Sample, required: Sequence[RequirementBox] = ()) -> Problem:
         costs = sample.weights * self.options.class_costs[sample.labels]
         costs *= sample.weights.sum() / costs.sum()
         if self.limits.overruled:
             costs[self.limits.overruled(sample)] *= IGNORED
-        return Problem(dictionary, sample.labels, costs, self.options.limit, self.options.signs, self.deadline)
+        costs[self._settled(sample, required)] *= IGNORED
+        count, signs = len(self.data.classes), self.options.signs
+        if count > 2 and not any(restriction.direction for restriction in self.limits.restrictions):
+            signs = (1,)  # a shape's sign then says only which way it follows the monotone features
+        return Problem(dictionary, sample.labels, count, costs, self.options.limit, signs, self.deadline)
 
     def _searches(self, rows: float) -> Iterator[SearchMaker]:
         """From the strongest regularisation to the weakest."""
@@ -157,8 +176,9 @@ class Learner:
             return self._budgeted(self.options.budget or UNVALIDATED_BUDGET)
         return self._penalised(UNVALIDATED_PENALTY)
 
-    def _penalised(self, strength: float) -> SearchMaker:
-        return partial(LocalSearch, penalty=Penalty.of(strength), budget=self.options.budget)
+    def _penalised(self, strength: float) -> Callable[..., ShapeSearch]:
+        search = SharedSearch if len(self.data.classes) > 2 else LocalSearch
+        return partial(search, penalty=Penalty.of(strength), budget=self.options.budget)
 
     def _budgeted(self, budget: float) -> SearchMaker:
         return partial(ColumnGeneration, budget=budget, through_cvxpy=self.options.through_cvxpy)
@@ -194,7 +214,7 @@ class Learner:
         if len(free) <= self.options.max_conditions:
             return free
         problem = replace(self._problem(self._boxes(sample, 2, 3), sample), limit=20, signs=(1, -1))
-        found = LocalSearch(problem, Penalty.of(1.0)).run(problem.composed([]))
+        found = self._penalised(1.0)(problem, budget=None).run(problem.composed([]))
         worth = np.zeros(len(self.data.features))
         for box, value in zip(found.shapes, np.sqrt(found.worth(problem.costs)), strict=True):
             worth[[face.column for face in box]] += value

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from verishape.learn.shapes.composition import Composition, Constraints, Problem, weight_limits
-from verishape.learn.shapes.logistic import minimise_logistic
 from verishape.learn.shapes.losses import logistic_loss
+from verishape.learn.shapes.newton import minimise_logistic
 
 MAX_ROUNDS = 100
 RESTARTS, ROWS_FOR_A_SHAPE = 6, 200

@@ -19,11 +19,19 @@ class Scored(NamedTuple):
 
 def margins(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """By how much each row's own class leads. It is below 0 where the row is misclassified."""
+    if scores.ndim > 1:
+        own = labels == np.arange(len(scores))[:, None]
+        return scores[labels, np.arange(len(labels))] - np.where(own, -np.inf, scores).max(axis=0)
     return (2 * labels - 1) * scores
 
 
+def toward(label: int, class_count: int) -> np.ndarray:
+    """What to add to a row's scores to move it toward this class by 1."""
+    return np.eye(class_count)[label] if class_count > 2 else np.array(2.0 * label - 1)
+
+
 def decisions(scores: np.ndarray) -> np.ndarray:
-    return (scores >= 0).astype(int)
+    return scores.argmax(axis=0) if scores.ndim > 1 else (scores >= 0).astype(int)
 
 
 def softplus(values: np.ndarray) -> np.ndarray:
@@ -36,3 +44,8 @@ def logistic_loss(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def hinge_loss(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.maximum(1 - margins(scores, labels), 0)
+
+
+def softmax_loss(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    lowered = scores - scores.max(axis=0)
+    return np.log(np.exp(lowered).sum(axis=0)) - lowered[labels, np.arange(len(labels))]

@@ -6,44 +6,45 @@ from typing import Any
 import msgspec
 
 from verishape.claims.intervals import truth_over
-from verishape.claims.space import Space
 from verishape.errors import InputError
 from verishape.geometry import Where
-from verishape.learn.enforcement.cells import cells_of, where_of
+from verishape.learn.enforcement.box_space import BoxSpace
+from verishape.learn.enforcement.cells import cells_of
+from verishape.learn.training_set import TrainingSet
 from verishape.model import Model
 from verishape.model.validation import validate_condition
 from verishape.spec import Spec, bind
-from verishape.spec.reader import Reader
 
 
-def own_shapes(shapes: Sequence[Any], blank: Model) -> list[Where]:
+def own_shapes(shapes: Sequence[Any], data: TrainingSet) -> list[Where]:
     if not shapes:
         raise InputError("the dictionary needs at least one shape.")
     boxes = []
     for number, shape in enumerate(shapes, 1):
         try:
-            boxes.append(_box(shape, blank))
+            boxes.append(_box(shape, data))
         except (InputError, msgspec.ValidationError) as error:
             raise InputError(f"shape {number} of the dictionary: {error}") from None
     return boxes
 
 
-def _box(shape: Any, blank: Model) -> Where:
+def _box(shape: Any, data: TrainingSet) -> Where:
     if isinstance(shape, str):
-        return _written_box(shape, blank)
+        return _written_box(shape, data.blank)
     box = msgspec.convert(msgspec.to_builtins(shape, enc_hook=_plain), Where)
     for name, condition in box.items():
-        validate_condition(name, condition, {feature.name: feature for feature in blank.features})
+        validate_condition(name, condition, {feature.name: feature for feature in data.features})
     return box
 
 
 def _written_box(text: str, blank: Model) -> Where:
-    formula, space = Reader(blank.features).predicate(text), Space(bind(Spec(), blank), [])
-    space.domain = space.everything
-    cells = cells_of(formula, space, space.everything)
-    if len(cells) != 1 or not truth_over(formula, space, cells[0]):
-        raise InputError(f"{text!r} is not one box. Join conditions on single features with 'and'.")
-    return where_of(cells[0], space)
+    bound = bind(Spec(domain={feature.name: {"missing": True} for feature in blank.features}), blank)
+    boxes = BoxSpace(bound)
+    region = boxes.on_formulas(bound.reader().predicate(text), lambda formula, side: True)
+    cells = cells_of(region, boxes.space, boxes.space.domain)
+    if len(cells) != 1 or not truth_over(region, boxes.space, cells[0]):
+        raise InputError(f"{text!r} is not one box. Join conditions on single features or formulas with 'and'.")
+    return boxes.where(cells[0])
 
 
 def _plain(value: Any) -> Any:

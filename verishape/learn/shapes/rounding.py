@@ -10,10 +10,9 @@ from msgspec.structs import replace as with_fields
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from verishape.geometry import Where
-from verishape.learn.shapes.assembly import KernelShape
 from verishape.learn.shapes.composition import Composition, Constraints, Infeasible, Problem
 from verishape.learn.shapes.losses import Loss, margins
-from verishape.model import Model
+from verishape.learn.training_set import TrainingSet
 from verishape.numeric.short import places_for, roundest
 
 # By how much a rounding may raise the loss: a share of it, and an amount in which one row's loss is about 1.
@@ -23,21 +22,21 @@ COARSEST_BITS, FINEST_BITS = 4, 20
 
 
 def shortened(
-    current: Composition, problem: Problem, loss: Loss, blank: Model, rows: np.ndarray, fixed: Collection[str]
+    current: Composition, problem: Problem, loss: Loss, data: TrainingSet, rows: np.ndarray, fixed: Collection[str]
 ) -> Composition:
     """Give each threshold of a draft's shapes its fewest digits. The features in `fixed` keep theirs."""
     boxes, columns, scores = list(current.shapes), current.columns.copy(), current.scores()
     allowance = _allowance(problem.costs @ loss(scores, problem.labels))
-    for k, weight in enumerate(current.signed_weights):
-        if isinstance(boxes[k], KernelShape):
+    for k, weight in enumerate(current.signed_weights[..., None]):
+        if not isinstance(boxes[k], dict):
             continue
         rest = scores - weight * columns[k]
         without, within = (_loss_and_error(loss, each, problem.labels) for each in (rest, rest + weight))
         harms = problem.costs * (within - without)
         for name in [name for name in boxes[k] if name not in fixed]:
             for end in ("gt", "le"):
-                boxes[k] = _shorter(boxes[k], name, end, blank, rows, harms, allowance)
-        columns[k] = blank.inside(boxes[k], rows)
+                boxes[k] = _shorter(boxes[k], name, end, data, rows, harms, allowance)
+        columns[k] = data.blank.inside(boxes[k], rows)
         scores = rest + weight * columns[k]
     return replace(current, shapes=tuple(boxes), columns=columns)
 
@@ -47,13 +46,13 @@ def _loss_and_error(loss: Loss, scores: np.ndarray, labels: np.ndarray) -> np.nd
 
 
 def _shorter(
-    box: Where, name: str, end: str, blank: Model, rows: np.ndarray, harms: np.ndarray, allowance: float
+    box: Where, name: str, end: str, data: TrainingSet, rows: np.ndarray, harms: np.ndarray, allowance: float
 ) -> Where:
     """`harms` has, for each row, how much loss and how many errors the box adds by holding it."""
     if (threshold := getattr(box[name], end)) is None:
         return box
-    column = rows[:, blank.column(name)]
-    reached = blank.inside(box | {name: with_fields(box[name], **{end: None})}, rows) & ~np.isnan(column)
+    column = rows[:, data.positions[name]]
+    reached = data.blank.inside(box | {name: with_fields(box[name], **{end: None})}, rows) & ~np.isnan(column)
     values, harms = column[reached], harms[:, reached]
     below, above = values[values <= threshold], values[values > threshold]
     if not (len(below) and len(above)):
@@ -83,9 +82,9 @@ def _allowance(total_loss: Any) -> Any:
 
 
 def on_a_grid(current: Composition, problem: Problem, loss: Loss, limits: Constraints) -> Composition:
-    """Weights that are multiples of a power of two, with the intercept half a step off.
+    """Weights that are multiples of a power of two, with the intercept, or each class's, a fraction of a step off.
 
-    Sums of boxes are then exact in floating point, in any order, and no input has a score of 0.
+    Sums of boxes are then exact in floating point, in any order, and no input lies on a tie.
     """
     merged, problem, _ = current.merged(problem)
     before, costs = merged.scores(), problem.costs
@@ -101,12 +100,18 @@ def on_a_grid(current: Composition, problem: Problem, loss: Loss, limits: Constr
             break
     if best is None:
         raise Infeasible
+    if best.ndim > 1:  # only the differences between classes count, and a table with many zeros is easier to read
+        middles = np.sort(best[1:], axis=1)[:, [best.shape[1] // 2]]
+        sparse = np.vstack([best[:1], best[1:] - middles])
+        best = sparse if np.all(limits.normals @ sparse.ravel() >= limits.bounds) else best
     return replace(current, weights=best)
 
 
 def _nearest_within(weights: np.ndarray, step: float, limits: Constraints) -> np.ndarray | None:
-    shift = np.append(0.5, np.zeros(len(weights) - 1))
-    wanted, bounds = weights / step - shift, limits.bounds / step - limits.normals @ shift
+    offsets, classes = np.zeros_like(weights), weights[0].size
+    offsets[0] = np.arange(classes) / 2 ** math.ceil(math.log2(classes)) if classes > 1 else 0.5
+    shift = offsets.ravel()
+    wanted, bounds = weights.ravel() / step - shift, limits.bounds / step - limits.normals @ shift
     steps = np.round(wanted)
     if np.any(limits.normals @ steps < bounds):
         # Each weight may go down or up to the grid, and no further: a small integer programme.
@@ -116,4 +121,4 @@ def _nearest_within(weights: np.ndarray, step: float, limits: Constraints) -> np
         if not choice.success:
             return None
         steps = down + np.round(choice.x)
-    return (steps + shift) * step
+    return (steps + shift).reshape(weights.shape) * step

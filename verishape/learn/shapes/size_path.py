@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from verishape.errors import InputError
 from verishape.learn.shapes.calibration import shortfall
 from verishape.learn.shapes.learner import Learner
-from verishape.learn.shapes.losses import decisions
+from verishape.learn.shapes.losses import Scored, decisions, toward
 from verishape.learn.shapes.sample import FOLDS
 
 EVERY_SIZE_UP_TO = 20
@@ -34,14 +35,24 @@ def size_path(learner: Learner) -> list[SizeStep]:
         learner.progress(f"measuring {size} shapes")
         fits = folds.refitted(best.search_of, fits, limit=size, deadline=learner.deadline)
         scores, labels, weights = rows = folds.scored(fits, sample.weights)
-        shift = (2 * recall.label - 1) * shortfall(rows, *recall) if (recall := learner.options.recall) else 0.0
-        given = decisions(scores + shift)
+        if recall := learner.options.recall:
+            scores = scores + toward(recall.label, len(learner.data.classes))[..., None] * shortfall(rows, *recall)
+        given = decisions(scores)
         step = SizeStep(
             shapes=size,
             accuracy=float(np.average(given == labels, weights=weights)),
             balanced_accuracy=float(balanced_accuracy_score(labels, given, sample_weight=weights)),
-            auc=float(roc_auc_score(labels, scores, sample_weight=weights)),
+            auc=_auc(rows),
         )
         steps.append(step)
         size = size - 1 if size <= EVERY_SIZE_UP_TO else max(EVERY_SIZE_UP_TO, size * 3 // 4)
     return steps[::-1]
+
+
+def _auc(rows: Scored) -> float:
+    """With more classes, the mean for each against the rest."""
+    scores, labels, weights = rows
+    if scores.ndim == 1:
+        return float(roc_auc_score(labels, scores, sample_weight=weights))
+    chances = log_softmax(scores, axis=0)
+    return float(np.mean([roc_auc_score(labels == k, chances[k], sample_weight=weights) for k in np.unique(labels)]))

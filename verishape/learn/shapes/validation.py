@@ -35,7 +35,7 @@ class Folds:
 
     def scored(self, fits: Sequence[Composition], weights: np.ndarray) -> Scored:
         """The held-out rows, fold after fold, each scored by the fit that did not see it."""
-        scores = np.concatenate([fit.scores()[held] for fit, held in zip(fits, self._held, strict=True)])
+        scores = np.concatenate([fit.scores()[..., held] for fit, held in zip(fits, self._held, strict=True)], axis=-1)
         rows = np.concatenate(self._held)
         return Scored(scores, self._whole.labels[rows], weights[rows] * self._shares)
 
@@ -57,7 +57,7 @@ class Folds:
         assert best is not None
         return best
 
-    def fewest(self, best: FoldFits) -> tuple[int, FoldFits] | None:
+    def fewest(self, best: FoldFits, least: int) -> tuple[int, FoldFits] | None:
         """On a nearly clean table, the fewest shapes that make no more held-out errors, with their fits.
 
         There the loss goes on falling as near-copies of the true shapes are added, though no decision improves.
@@ -65,7 +65,7 @@ class Folds:
         if (allowed := self._errors(best.fits)) > NEARLY_CLEAN:
             return None
         fits, size, found = best.fits, max(1, *map(len, best.fits)), None
-        while (size := min(size - 1, size * 3 // 4)) and not self.problems[0].deadline.passed():
+        while (size := min(size - 1, size * 3 // 4)) >= max(1, least) and not self.problems[0].deadline.passed():
             fits = self.refitted(best.search_of, fits, limit=size)
             if (errors := self._errors(fits)) <= allowed:
                 found = size, replace(best, fits=fits)

@@ -1,5 +1,6 @@
-"""Weights of a few shapes under the logistic loss: Newton's method, each step a small quadratic programme."""
+"""Newton's method under linear constraints, each step a small quadratic programme; and the logistic loss for it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,14 +35,26 @@ def minimise_logistic(
     def objective(w: np.ndarray) -> float:
         return float(costs @ softplus(-(w @ design)) + (linear + ridge * w / 2) @ w)
 
+    def derivatives(w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        wrong = expit(-(w @ design))
+        scaled = design * np.sqrt(costs * wrong * (1 - wrong))
+        return linear + ridge * w - design @ (costs * wrong), scaled @ scaled.T + np.diag(ridge + 1e-6)
+
+    return minimise(objective, derivatives, start, constraints, tolerance)
+
+
+def minimise(
+    objective: Callable[[np.ndarray], float],
+    derivatives: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    weights: np.ndarray,
+    constraints: Constraints,
+    tolerance: float,
+) -> Optimum:
+    """The start need not meet the constraints. It stops once a step gains less than `tolerance`."""
     normals, bounds = constraints
-    weights = start
     value = objective(weights) if np.all(normals @ weights >= bounds - 1e-7) else np.inf
     for _ in range(MAX_STEPS):
-        wrong = expit(-(weights @ design))
-        gradient = linear + ridge * weights - design @ (costs * wrong)
-        scaled = design * np.sqrt(costs * wrong * (1 - wrong))
-        hessian = scaled @ scaled.T + np.diag(ridge + 1e-6)
+        gradient, hessian = derivatives(weights)
         step = _constrained_step(hessian, gradient, normals, bounds - normals @ weights)
         for _ in range(30):
             if (reached := objective(weights + step)) <= value + 1e-9:
