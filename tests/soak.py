@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 
+from forest_cases import ForestCase
 from general_cases import GeneralCase
 from prover_cases import Case
 
@@ -15,6 +16,8 @@ import verishape as vs
 from verishape.checker import check_folder
 from verishape.prove import solving
 from verishape.prove.solving import PLAIN_STEPS
+
+CASES = (Case, GeneralCase, GeneralCase, Case, ForestCase)
 
 
 def disagreements(seed, tally, engine="auto", cases=Case):
@@ -41,7 +44,7 @@ def main():
     for seed in range(arguments.first, arguments.first + arguments.models):
         solving.PLAIN_STEPS = PLAIN_STEPS if seed % 2 else {}  # or models this small would seldom need multipliers
         try:
-            lines = list(disagreements(seed, tally, arguments.engine, Case if seed % 3 == 0 else GeneralCase))
+            lines = list(disagreements(seed, tally, arguments.engine, CASES[seed % len(CASES)]))
         except vs.InternalError as error:
             lines = [f"seed {seed}: {error!r}"]
         for line in lines:

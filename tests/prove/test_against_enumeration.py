@@ -4,11 +4,13 @@ import random
 from collections import Counter
 
 import pytest
+from forest_cases import ForestCase
 from general_cases import GeneralCase
 from prover_cases import Case, Column, compare, model_of
 from soak import disagreements
 
 import verishape as vs
+from verishape.claims import comparisons
 from verishape.expressions.predicates import holds
 from verishape.model import exact
 from verishape.prove import solving
@@ -75,6 +77,17 @@ def test_overflowing_multipliers_give_way_to_exact_ranges(monkeypatch):
 @pytest.mark.parametrize(("engine", "count"), [("auto", 70), ("smt", 15)])
 def test_every_form_of_model_and_property_agrees_with_enumeration(engine, count):
     soak(range(count), engine, GeneralCase)
+
+
+@pytest.mark.parametrize(("engine", "count"), [("auto", 30), ("smt", 10)])
+def test_trees_held_as_trees_agree_with_enumeration(engine, count):
+    soak(range(count), engine, ForestCase)
+
+
+@pytest.mark.parametrize("cases", [Case, ForestCase])
+def test_pair_claims_need_no_list_of_pairs_of_leaves(monkeypatch, cases):
+    monkeypatch.setattr(comparisons, "MAX_LEAF_PAIRS", 0)
+    soak(range(100, 130), cases=cases)
 
 
 def test_margins_and_failing_regions_hold_for_every_input():

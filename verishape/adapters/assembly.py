@@ -6,6 +6,7 @@ from dataclasses import replace
 from verishape.adapters.boxes import boxes_of
 from verishape.adapters.columns import Column
 from verishape.adapters.features import RawFeature, raw_features
+from verishape.adapters.forests import forest_of, is_large
 from verishape.adapters.hints import Hints
 from verishape.adapters.kernels import raw_kernels
 from verishape.adapters.library import Library
@@ -62,13 +63,18 @@ def _model(
 ) -> Model:
     raw = library.features
     features = [Feature(own.name, own.categories, index in library.required) for index, own in enumerate(raw)]
+    as_trees = is_large([tree for score in scores for tree in score.trees])
+    forests = [forest_of(score.trees, features) if as_trees and score.trees else None for score in scores]
     experts = [
         Expert(
             score.intercept,
-            boxes_of(score.trees, features, lone_boxes=native.scores[index].linear is not None),
+            ()
+            if forests[index]
+            else boxes_of(score.trees, features, lone_boxes=native.scores[index].linear is not None),
             score.kernels,
             {raw[source].name: slope for source, slope in score.slopes.items()},
             classes[index] if len(classes) > 2 else None,
+            forests[index],
         )
         for index, score in enumerate(scores)
     ]

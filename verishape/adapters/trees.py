@@ -12,10 +12,10 @@ from verishape.errors import InputError
 from verishape.geometry import ValueSet
 from verishape.geometry.value_sets import EVERY_VALUE
 from verishape.model import Feature
+from verishape.model.parts import LEAF
 from verishape.model.validation import MAX_TERMS
 
 Region = dict[int, ValueSet]  # by column
-LEAF = -1
 
 
 class Split(NamedTuple):

@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import accumulate, product
 
+from verishape.claims.quantities import TooLarge
 from verishape.claims.space import Space
-from verishape.geometry import Condition
-from verishape.model import Box, Model
-from verishape.model.terms import BoxTerm
+from verishape.geometry import Cell
+from verishape.model import Model
+from verishape.model.terms import BoxTerm, TreeTerm
 
 FEW_SIDES = 32
+MAX_LEAVES_REACHED = 150_000
 Sides = dict[str, int]
 Option = tuple[Sides, int]
 Factor = list[Option]
@@ -26,22 +28,21 @@ def factors_of(model: Model, term: BoxTerm, space: Space, denominator: int) -> l
     """A tree's leaves make one factor. Values are in units of 1 / `denominator`."""
     variables = {name: space.variable(model, name) for name in term.names}
     whole = {name: space.pieces(name, space.whole(name)) for name in variables.values()}
-    known: dict[tuple[str, Condition], int] = {}
+    limits: list[tuple[str, int] | None] = []  # for each condition; None if the whole domain meets it
+    for name, condition in term.conditions:
+        bits = space.pieces_meeting(variables[name], condition) & whole[variables[name]]
+        limits.append(None if bits == whole[variables[name]] else (variables[name], bits))
+    limits.append(None)
 
-    def option(box: Box) -> Option:
+    def option(weight: float, places: list[int]) -> Option:
         sides: Sides = {}
-        for side in box.where.items():
-            name = variables[side[0]]
-            if (bits := known.get(side)) is None:
-                bits = known[side] = space.pieces(name, space.span(name, side[1])) & whole[name]
-            if bits != whole[name]:
-                sides[name] = bits & sides.get(name, -1)
-        top, bottom = box.weight.as_integer_ratio()
-        return sides, top * (denominator // bottom)
+        for name, bits in filter(None, map(limits.__getitem__, places)):
+            sides[name] = bits & sides[name] if name in sides else bits
+        return sides, _in_units(weight, denominator)
 
     trees: dict[int | None, Factor] = defaultdict(list)
-    for box in term.boxes:
-        sides, value = option(box)
+    for box, places in zip(term.boxes, term.table.tolist(), strict=True):
+        sides, value = option(box.weight, places)
         if all(sides.values()):
             trees[box.tree].append((sides, value))
     factors = []
@@ -52,6 +53,39 @@ def factors_of(model: Model, term: BoxTerm, space: Space, denominator: int) -> l
             for sides, value in leaves:
                 factors.append([(sides, value), *(({name: whole[name] & ~bits}, 0) for name, bits in sides.items())])
     return [factor for factor in factors if any(value for _, value in factor)]
+
+
+def forest_factors(term: TreeTerm, space: Space, spans: Cell, denominator: int) -> list[Factor]:
+    """A factor for each tree, of just those leaves that inputs within these spans of the features can reach."""
+    splits, within = term.forest.splits, {name: space.pieces(name, span) for name, span in spans.items()}
+
+    @cache
+    def goes_left(number: int) -> tuple[str, int, int]:
+        name = splits[number].feature
+        left = space.pieces_meeting(name, splits[number]) & within[name]
+        return name, left, within[name] & ~left
+
+    def halves(sides: Sides, number: int) -> tuple[Sides | None, Sides | None]:
+        name, left, right = goes_left(number)
+        if left and right and name in sides:
+            left, right = left & sides[name], right & sides[name]
+        if not (left and right):
+            return (sides, None) if left else (None, sides)
+        return sides | {name: left}, sides | {name: right}
+
+    factors, room = [], MAX_LEAVES_REACHED
+    for tree in range(len(term.forest.trees)):
+        leaves = [(sides, _in_units(weight, denominator)) for sides, weight in term.walk(tree, Sides(), halves)]
+        room -= len(leaves)
+        if room < 0 or len(leaves) * len(term.forest.trees) > 4 * MAX_LEAVES_REACHED:
+            raise TooLarge(f"its region reaches over {MAX_LEAVES_REACHED:,} leaves of the forest. Narrow it")
+        factors.append(leaves)
+    return [factor for factor in factors if any(value for _, value in factor)]
+
+
+def _in_units(weight: float, denominator: int) -> int:
+    top, bottom = weight.as_integer_ratio()
+    return top * (denominator // bottom)
 
 
 def _is_partition(leaves: Factor, whole: Sides) -> bool:
@@ -131,13 +165,20 @@ def difference(factor: Factor, other: Factor, order: tuple[str, str] | None) -> 
     for (sides, value), found in zip(factor, _overlaps(factor, other), strict=True):
         for index in set_bits(found):
             other_sides, other_value = other[index]
-            both = sides | {name: bits & sides.get(name, -1) for name, bits in other_sides.items()}
+            both = sides
+            if other_sides is not sides:
+                both = sides | {name: bits & sides.get(name, -1) for name, bits in other_sides.items()}
             if order and order[0] in both and order[1] in both:
                 lowest = both[order[0]] & -both[order[0]]
                 if lowest.bit_length() > both[order[1]].bit_length():
                     continue
             options.append((both, value - other_value))
     return options
+
+
+def count_pairs(factor: Factor, other: Factor) -> int:
+    """At most so many options has their `difference`."""
+    return sum(found.bit_count() for found in _overlaps(factor, other))
 
 
 def merged(factors: Iterable[Factor]) -> list[Factor]:

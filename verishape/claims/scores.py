@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeVar, assert_never
+
+import numpy as np
 
 from verishape.claims import factors
 from verishape.claims.factors import Factor
@@ -14,8 +17,9 @@ from verishape.geometry import Cell
 from verishape.model import Model
 from verishape.model.derived import exact_inputs
 from verishape.model.reals import Real
-from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm
+from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm, TreeTerm
 
+RECENT = 64
 T = TypeVar("T")
 
 
@@ -26,6 +30,7 @@ class Score:
     names: Names
     renaming: dict[str, str]  # for each of its features and formulas, from the first input's variable to its own
     boxes: BoxTerm | None
+    forest: TreeTerm | None
     linear: dict[str, Fraction]  # by variable
     sizes: dict[str, Fraction]  # the native score may be off by the sum of these times the variables' sizes
     smooth: Smooth | None
@@ -53,6 +58,7 @@ class Scores:
     def __init__(self, space: Space) -> None:
         self.space = space
         self._built: dict[tuple[Any, ...], Any] = {}
+        self._recent: dict[tuple[Any, ...], Any] = {}
 
     def of(self, model: Model, names: Names) -> list[Score]:
         """One for each expert."""
@@ -60,32 +66,47 @@ class Scores:
         experts = range(len(model.experts))
         return self.once(("scores", id(model), varied), lambda: [self._score(model, e, names) for e in experts])
 
-    def factors(self, score: Score) -> list[Factor]:
-        """The score's boxes, on the variables of the first input."""
-        if (boxes := score.boxes) is None:
-            return []
-        key = ("factors", id(score.model), score.expert)
-        return self.once(key, lambda: factors.factors_of(score.model, boxes, self.space, self.denominator))
+    def factors(self, score: Score, spans: Cell) -> list[Factor]:
+        """The score's boxes and trees, on the variables of the first input. They need only hold within the spans."""
+        found, boxes = list[Factor](), score.boxes
+        if boxes:
+            key = ("factors", id(score.model), score.expert)
+            found = self.once(key, lambda: factors.factors_of(score.model, boxes, self.space, self.denominator))
+        return (
+            found + factors.forest_factors(score.forest, self.space, spans, self.denominator) if score.forest else found
+        )
 
-    @property
+    @cached_property
     def denominator(self) -> int:
-        """Every box's weight is a whole number over this."""
-        terms = (term for model in self.space.models for terms in model.terms for term in terms)
-        weights = (weight for term in terms if isinstance(term, BoxTerm) for weight in term.weights.tolist())
-        return self.once(("denominator",), lambda: max((weight.as_integer_ratio()[1] for weight in weights), default=1))
+        """Every box's and leaf's weight is a whole number over this."""
+        terms = [term for model in self.space.models for terms in model.terms for term in terms]
+        weights = [term.weights for term in terms if isinstance(term, BoxTerm)]
+        weights += [term.nodes.weights for term in terms if isinstance(term, TreeTerm)]
+        return max(weight.as_integer_ratio()[1] for weight in np.unique(np.concatenate([[0.0], *weights])).tolist())
 
     def once(self, key: tuple[Any, ...], build: Callable[[], T]) -> T:
         if key not in self._built:
             self._built[key] = build()
         return self._built[key]
 
+    def recently(self, key: tuple[Any, ...], build: Callable[[], T]) -> T:
+        """`once` for what belongs to one region, and so is soon forgotten."""
+        if key not in self._recent:
+            value = build()
+            if len(self._recent) >= RECENT:
+                del self._recent[next(iter(self._recent))]
+            self._recent[key] = value
+        return self._recent[key]
+
     def _score(self, model: Model, expert: int, names: Names) -> Score:
-        space, boxes, linear, smooth = self.space, None, {}, None
+        space, boxes, forest, linear, smooth = self.space, None, None, {}, None
         read = {name for term in model.terms[expert] for name in term.names}
         for term in model.terms[expert]:
             match term:
                 case BoxTerm():
                     boxes = term
+                case TreeTerm():
+                    forest = term
                 case LinearTerm():
                     linear = self._by_variable(model, [term], names, Fraction)
                 case KernelTerm(kernels=kernels):
@@ -98,7 +119,7 @@ class Scores:
             every = [term for terms in model.terms for term in terms if isinstance(term, LinearTerm)]
             sizes = self._by_variable(model, every, names, lambda weight: relative * abs(Fraction(weight)))
         formulas = {space.variable(model, n): space.variable(model, n, names) for n in model.formulas if n in read}
-        return Score(model, expert, names, names | formulas, boxes, linear, sizes, smooth)
+        return Score(model, expert, names, names | formulas, boxes, forest, linear, sizes, smooth)
 
     def _by_variable(
         self, model: Model, terms: list[LinearTerm], names: Names, convert: Callable[[float], Fraction]

@@ -1,15 +1,16 @@
 """The variables that queries may have: each feature, its twin for the second input of a pair, and quantities."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+
+import numpy as np
 
 from verishape.claims.quantities import AT_ZERO, Quantities, Reals, TooLarge
 from verishape.expressions.formulas import Formula, renamed
 from verishape.geometry import Cell, Condition, Point, Span, Value, Where
 from verishape.model import Model
-from verishape.model.terms import BoxTerm
+from verishape.model.terms import BoxTerm, TreeTerm
 from verishape.numeric.doubles import LARGEST, next_double, previous_double
 from verishape.spec import BoundSpec
 
@@ -133,6 +134,14 @@ class Space:
             values = (2 << bisect_left(cuts, span.high)) - (1 << bisect_left(cuts, span.low))
         return values | span.missing << len(cuts)
 
+    def pieces_meeting(self, variable: str, condition: Condition) -> int:
+        """`pieces` of a condition's span, without making that where it is plain."""
+        if variable in self.categories or self.whole(variable).integer:
+            return self.pieces(variable, self.span(variable, condition))
+        (low, high), cuts = condition.closed_range(), self.cuts(variable)
+        values = (2 << bisect_left(cuts, high)) - (1 << bisect_left(cuts, low)) if low <= high else 0
+        return values | condition.holds(None) << len(cuts)
+
     def piece(self, variable: str, index: int, span: Span) -> Span:
         """The part of a span that lies in one piece."""
         cuts = self.cuts(variable)
@@ -143,14 +152,13 @@ class Space:
     def _cuts_of(self, variable: str) -> list[float]:
         if variable in self.categories:
             return [float(code) for code in range(len(self.categories[variable]))]
-        cuts = {LARGEST}
-        for model, name in self.meanings(variable):
-            for condition in _conditions_of_boxes(model, name):
-                if (span := self.span(variable, condition)).has_values:
-                    if (below := previous_double(span.low)) >= -LARGEST:
-                        cuts.add(float(math.floor(below)) if span.integer else below)
-                    cuts.add(span.high)
-        return sorted(cuts)
+        conditions = [each for model, name in self.meanings(variable) for each in _conditions_of_boxes(model, name)]
+        lows, highs = np.array([(LARGEST, LARGEST), *(each.closed_range() for each in conditions)]).T
+        if integer := self.span(variable, Condition()).integer:
+            lows, highs = np.ceil(lows), np.floor(highs)
+        lows, highs = lows[1:][(lows <= highs)[1:]], highs[lows <= highs]
+        belows = np.nextafter(lows[lows > -LARGEST], -np.inf)
+        return np.unique([*(np.floor(belows) if integer else belows) + 0.0, *highs + 0.0]).tolist()
 
     @cached_property
     def _formulas(self) -> dict[Formula, tuple[str, frozenset[float]]]:
@@ -165,7 +173,7 @@ class Space:
 
 
 def _conditions_of_boxes(model: Model, name: str) -> list[Condition]:
-    terms = (term for terms in model.terms for term in terms if isinstance(term, BoxTerm))
+    terms = (term for terms in model.terms for term in terms if isinstance(term, BoxTerm | TreeTerm))
     return [condition for term in terms for condition in term.conditions_on(name)]
 
 

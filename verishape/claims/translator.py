@@ -55,8 +55,8 @@ class Translator:
     ) -> list[Query]:
         """For a `class` claim, a `margin` asks also for inputs whose native score may be that near to the cut-off."""
         query = self._scope(claim).inside(within or {})
-        violations = Violations(self._scores, self.model, certain=certain)
-        return violations.of(claim.demand, query, symmetric=isinstance(claim, InvariantClaim), margin=margin)
+        violations = Violations(self._scores, self.model, query, certain=certain)
+        return violations.of(claim.demand, symmetric=isinstance(claim, InvariantClaim), margin=margin)
 
     def violations_around(self, claim: RobustClaim, row: Point, given: int, *, certain: bool = False) -> list[Query]:
         """Queries whose last input is a neighbour that breaks the claim for this row, which has the class `given`."""
@@ -65,12 +65,14 @@ class Translator:
         nearby = {query.inputs[-1][name]: _reach(here[name], distance) for name, distance in claim.radius.items()}
         # The row is among its neighbours, so its own class needs no query of its own.
         demand = Classes(self.model.rule, frozenset([given])) if on_decision else claim.demand
-        return Violations(self._scores, self.model, certain=certain).of(demand, query.inside(here | nearby))
+        return Violations(self._scores, self.model, query.inside(here | nearby), certain=certain).of(demand)
 
     def decisions(self, query: Query, *decisions: tuple[Model, int], certain: bool = False) -> list[Query]:
         """Queries for an input to which each of these models gives the class with that index."""
-        compare, queries = Comparisons(self._scores, certain=certain), []
-        choices = (Violations(self._scores, m, certain=certain).ways_to_class(query.inputs[0], c) for m, c in decisions)
+        compare, queries = Comparisons(self._scores, query, certain=certain), []
+        choices = (
+            Violations(self._scores, m, query, certain=certain).ways_to_class(query.inputs[0], c) for m, c in decisions
+        )
         for ways in product(*choices):
             goals: list[Goal] = [goal for way in ways for goal in way.goals]
             sums = [part for goal in goals for part in goal.sums]

@@ -28,14 +28,15 @@ class Way(NamedTuple):
 
 
 class Violations:
-    """See `Comparisons` for `certain`."""
+    """Of one model, at the inputs of a query that has no goals yet. See `Comparisons` for `certain`."""
 
-    def __init__(self, scores: Scores, model: Model, *, certain: bool) -> None:
-        self._scores, self._model, self._compare = scores, model, Comparisons(scores, certain=certain)
+    def __init__(self, scores: Scores, model: Model, query: Query, *, certain: bool) -> None:
+        self._scores, self._model, self._query = scores, model, query
+        self._compare = Comparisons(scores, query, certain=certain)
 
-    def of(self, demand: Demand, query: Query, *, symmetric: bool = False, margin: float = 0.0) -> list[Query]:
+    def of(self, demand: Demand, *, symmetric: bool = False, margin: float = 0.0) -> list[Query]:
         """If the query is `symmetric` in its two inputs, one of each two mirrored violations is left out."""
-        last = query.inputs[-1]
+        query, last = self._query, self._query.inputs[-1]
         match demand:
             case Classes():
                 ways = [way for given in demand.forbidden for way in self.ways_to_class(last, given, margin)]
@@ -46,13 +47,13 @@ class Violations:
                 ways = [way for each in limits for way in each]
             case Transitions():
                 changes = [(a, b) for a, b in sorted(demand.forbidden) if a > b or not symmetric]
-                ways = [way for change in changes for way in self._transitions(query, *change)]
+                ways = [way for change in changes for way in self._transitions(*change)]
             case Change(output, directions, tolerance):
                 orders = [query.inputs[::-direction] for direction in (directions[:1] if symmetric else directions)]
-                ways = [way for higher, lower in orders for way in self._falls(query, higher, lower, output, tolerance)]
+                ways = [way for higher, lower in orders for way in self._falls(higher, lower, output, tolerance)]
             case Band():
                 orders = [query.inputs] if symmetric else [query.inputs, query.inputs[::-1]]
-                ways = [way for higher, lower in orders for way in self._crossings(query, higher, lower, demand)]
+                ways = [way for higher, lower in orders for way in self._crossings(higher, lower, demand)]
             case _:
                 assert_never(demand)
         return [query.within(way.fact).meeting(way.goals) for way in ways]
@@ -88,32 +89,32 @@ class Violations:
             return [Way([self._compare.exceeds(score, None, -limit, strict=strict)], score) for score in scores]
         return [Way([self._compare.exceeds(None, score, limit, strict=strict) for score in scores])]
 
-    def _transitions(self, query: Query, before: int, after: int) -> Iterator[Way]:
+    def _transitions(self, before: int, after: int) -> Iterator[Way]:
         """Each way starts with a goal that follows from the rest, and in which all that the inputs share cancels."""
         model, is_priority = self._model, self._model.rule.name == "priority"
         (first, second), (high, low) = (
-            (query.inputs, (before, after)) if before > after else (query.inputs[::-1], (after, before))
+            (self._query.inputs, (before, after)) if before > after else (self._query.inputs[::-1], (after, before))
         )
         at_first, at_second = self._scores.of(model, first), self._scores.of(model, second)
         for upper, lower in product(self.ways_to_class(first, high), self.ways_to_class(second, low)):
             implied: list[Goal] = []
             if is_priority:  # the later class's expert fires at the first input, and not at the second
                 assert upper.top
-                if not upper.top.reads_any(query.varied):
+                if not upper.top.reads_any(self._query.varied):
                     continue
-                implied += self._compare.falls(query, [(upper.top, at_second[upper.top.expert])])
+                implied += self._compare.falls([(upper.top, at_second[upper.top.expert])])
             elif upper.top and lower.top:  # one expert loses its lead over the other
                 # Native probabilities can round to a tie, which any other score may make or break.
                 involved = at_first if model.is_rounded else [upper.top, lower.top]
-                if not any(score.reads_any(query.varied) for score in involved):
+                if not any(score.reads_any(self._query.varied) for score in involved):
                     continue
                 if not (upper.top.smooth or lower.top.smooth):
                     pairs = [(upper.top, at_second[upper.top.expert]), (lower.top, at_first[lower.top.expert])]
-                    implied += self._compare.falls(query, pairs)
-                implied += self._compare.changes_natively(query, list(zip(at_first, at_second, strict=True)))
+                    implied += self._compare.falls(pairs)
+                implied += self._compare.changes_natively(list(zip(at_first, at_second, strict=True)))
             yield Way([*implied, *upper.goals, *lower.goals], None, all_of([upper.fact, lower.fact]))
 
-    def _falls(self, query: Query, first: Names, second: Names, output: Output, tolerance: Fraction) -> Iterator[Way]:
+    def _falls(self, first: Names, second: Names, output: Output, tolerance: Fraction) -> Iterator[Way]:
         """Some expert is the largest at the first input, and is above every expert at the second."""
         compare, calibration, step = self._compare, output.calibration, tolerance
         if calibration:
@@ -123,16 +124,16 @@ class Violations:
             step = calibration.least_step(max(tolerance, Fraction(0)))
         lower = self._of_output(second, output)
         for top, same in zip(self._of_output(first, output), lower, strict=True):
-            if not top.reads_any(query.varied):
+            if not top.reads_any(self._query.varied):
                 continue
-            goals: list[Goal] = [*compare.falls(query, [(top, same)], step)]
+            goals: list[Goal] = [*compare.falls([(top, same)], step)]
             goals += [compare.exceeds(top, rival, -step, strict=True) for rival in lower if rival is not same]
             if calibration and (tolerance > 0 or not (calibration.rises_strictly or output.doubt)):
-                goals += self._probability_goals(query, top, same, lower, Output(output.column, calibration), tolerance)
+                goals += self._probability_goals(top, same, lower, Output(output.column, calibration), tolerance)
             yield Way(goals)
 
     def _probability_goals(
-        self, query: Query, top: Score, same: Score, lower: list[Score], output: Output, tolerance: Fraction
+        self, top: Score, same: Score, lower: list[Score], output: Output, tolerance: Fraction
     ) -> Iterator[Goal]:
         compare, calibration = self._compare, output.calibration
         assert calibration
@@ -145,12 +146,12 @@ class Violations:
             if isinstance(ceiling, Fraction):
                 yield compare.exceeds(None, rival, ceiling, strict=True)
             if rival is same:
-                difference = compare.falls(query, [(top, same)])[0]
+                difference = compare.falls([(top, same)])[0]
             else:
                 difference = compare.exceeds(top, rival, Fraction(0), strict=True)
             yield compare.probability_falls(top, rival, difference, calibration, tolerance)
 
-    def _crossings(self, query: Query, first: Names, second: Names, band: Band) -> Iterator[Way]:
+    def _crossings(self, first: Names, second: Names, band: Band) -> Iterator[Way]:
         output, at_second = band.output, self._scores.of(self._model, second)
         high = output.score_limit(band.high, above=True, strict=False, certain=self._compare.certain)
         low = output.score_limit(band.low, above=False, strict=False, certain=self._compare.certain)
@@ -158,11 +159,9 @@ class Violations:
         for upper, lower in product(over, self._ways_past(second, output, band.low, above=False, strict=False)):
             implied = []
             if upper.top and isinstance(high, Fraction) and isinstance(low, Fraction) and high > low:
-                if not upper.top.reads_any(query.varied):
+                if not upper.top.reads_any(self._query.varied):
                     continue
-                implied = self._compare.falls(
-                    query, [(upper.top, at_second[upper.top.expert])], high - low, strict=False
-                )
+                implied = self._compare.falls([(upper.top, at_second[upper.top.expert])], high - low, strict=False)
             yield Way([*implied, *upper.goals, *lower.goals])
 
     def _of_output(self, names: Names, output: Output) -> list[Score]:

@@ -26,7 +26,7 @@ from verishape.expressions.formulas import Absolute, Formula, Operation
 from verishape.expressions.predicates import All, AnyOf, Compare, Holds, Not, Predicate, features_in, has_no_value
 from verishape.model import Feature, Model
 from verishape.model.parts import Kernels
-from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm
+from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm, TreeTerm
 from verishape.spec import BoundSpec
 
 Weights = dict[Condition | Term, Fraction]  # a sum: each weight counts where its condition holds, or times its term
@@ -137,8 +137,8 @@ class Meaning:
         required, kernels = list[Condition](), []
         for term in model.terms[expert]:
             match term:
-                case BoxTerm():
-                    for box in term.boxes:
+                case BoxTerm() | TreeTerm():
+                    for box in term.boxes if isinstance(term, BoxTerm) else term.leaves():
                         weights[logic.all_of(map(self._side, box.where.items()))] += Fraction(box.weight)
                 case LinearTerm():
                     for name, weight in term.weights.items():

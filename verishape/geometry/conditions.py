@@ -47,6 +47,10 @@ class Condition(Frozen, frozen=True, kw_only=True):
     def _named(self) -> frozenset[str]:
         return frozenset(self.one_of or ())
 
+    @property
+    def ends(self) -> list[float]:
+        return [end for end in (self.gt, self.ge, self.lt, self.le) if end is not None]
+
     def bounds(self) -> list[tuple[str, Fraction]]:
         """The comparisons that a value must pass, such as `("<=", 5)`."""
         named = ((">", self.gt), (">=", self.ge), ("<", self.lt), ("<=", self.le))

@@ -43,6 +43,13 @@ class Span(NamedTuple):
     def meet(self, other: "Span") -> "Span":
         return self.clipped(other.low, other.high, other.missing, other.codes)
 
+    def hull(self, other: "Span") -> "Span":
+        """The least span that holds both."""
+        codes = None if self.codes is None else self.codes | (other.codes or 0)
+        return Span(
+            min(self.low, other.low), max(self.high, other.high), self.missing or other.missing, self.integer, codes
+        )
+
     def present(self) -> "Span":
         return self._replace(missing=False)
 

@@ -9,12 +9,14 @@ from verishape.model.parts import (
     Derived,
     Expert,
     Feature,
+    Forest,
     Indicator,
     Kernels,
     Label,
     Seen,
     Tanh,
     Training,
+    Tree,
 )
 from verishape.model.raw_table import category_text
 
@@ -26,6 +28,7 @@ __all__ = [
     "Derived",
     "Expert",
     "Feature",
+    "Forest",
     "Indicator",
     "Kernels",
     "Label",
@@ -34,6 +37,7 @@ __all__ = [
     "Seen",
     "Tanh",
     "Training",
+    "Tree",
     "category_text",
     "decode_point",
     "encode",

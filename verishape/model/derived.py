@@ -1,6 +1,6 @@
 """The values of a model's derived features: exactly at one input, and in floating point for many rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -60,6 +60,12 @@ class ModelColumns(Columns):
 
     def part(self, start: int, stop: int) -> "ModelColumns":
         return self if start == 0 and stop >= len(self) else ModelColumns(self._model, self.rows[start:stop])
+
+    def categories_of(self, name: str) -> Sequence[str] | None:
+        return self._categories.get(name)
+
+    def is_feature(self, name: str) -> bool:
+        return name in self._positions
 
     def is_plain_number(self, name: str) -> bool:
         return name in self._positions and name not in self._categories

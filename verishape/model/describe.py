@@ -84,7 +84,9 @@ def description(
 def size_text(model: Model) -> str:
     """What a model is made of, such as "3 local models of 70 kernels and 2 shapes"."""
     sizes: Counter[str] = Counter()
-    for term in (term for expert in model.experts for term in terms_of(without_off_switches(model, expert))):
+    for term in (
+        term for expert in model.experts for term in terms_of(without_off_switches(model, expert), model.categories)
+    ):
         sizes[term.noun] += term.size
     if shares_shapes(model):
         sizes["shape"] = len(shared_shapes(model))
@@ -95,7 +97,10 @@ def size_text(model: Model) -> str:
 
 def shares_shapes(model: Model) -> bool:
     """Whether it has three or more classes whose shapes are best read as one table, with a weight for each class."""
-    plain = all(not expert.kernels and all(box.tree is None for box in expert.boxes) for expert in model.experts)
+    plain = all(
+        not (expert.kernels or expert.forest) and all(box.tree is None for box in expert.boxes)
+        for expert in model.experts
+    )
     return len(model.classes) > 2 and plain and max(map(len, model.experts_by_class)) == 1
 
 
@@ -240,7 +245,7 @@ def _either(rules: list[str]) -> str:
 
 def _title(model: Model, index: int) -> str:
     expert = model.experts[index]
-    content = " and ".join(term.words() for term in terms_of(without_off_switches(model, expert)))
+    content = " and ".join(term.words() for term in terms_of(without_off_switches(model, expert), model.categories))
     content = content or f"the constant {expert.intercept:g}"
     if len(model.experts) == 1:
         return f"The score: {content}"
@@ -250,7 +255,7 @@ def _title(model: Model, index: int) -> str:
 
 
 def _rule_lines(model: Model, expert: Expert) -> list[str]:
-    if not expert.boxes or expert.linear or len(model.classes) != 2:
+    if not expert.boxes or expert.linear or expert.forest or len(model.classes) != 2:
         return []
     count, alone = len(expert.boxes), len(model.experts) == 1
     if (needed := shapes_needed(expert, model.rule)) and (alone or needed[0]):

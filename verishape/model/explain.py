@@ -11,6 +11,7 @@ from verishape.errors import InputError
 from verishape.geometry import Where
 from verishape.model.model import Model
 from verishape.model.parts import Label
+from verishape.model.terms import TreeTerm
 from verishape.model.wording import Rewording, counted, expert_name, label_text, printable, rule_text
 
 SHAPES_SHOWN = 10
@@ -39,6 +40,7 @@ class Explanation:
     kernel_features: tuple[str, ...] = ()
     abstaining: tuple[int, ...] = ()  # experts that lack one of their inputs
     linear: tuple[tuple[str, float], ...] = ()  # what each name adds through its linear weight, most first
+    forest_sum: float = 0.0
 
     def terms(self, *, limit: int = SHAPES_SHOWN) -> list[tuple[float, str]]:
         """What adds up to the score, with the shapes past the limit as one term."""
@@ -46,6 +48,7 @@ class Explanation:
         if rest := self.shapes[limit:]:
             terms.append((math.fsum(shape.weight for shape in rest), counted(len(rest), "lighter shape")))
         terms += [(value, printable(f"linear in {name}")) for name, value in self.linear]
+        terms += [(self.forest_sum, "the leaves of its trees")] if self.forest_sum else []
         if self.kernel_sum is not None:
             terms.append((self.kernel_sum, printable(f"kernels on {', '.join(self.kernel_features)}")))
         return terms if self.expert is None else [*terms, (self.intercept, "intercept")]
@@ -88,6 +91,10 @@ def explain_rows(model: Model, rows: np.ndarray, readable: Rewording = dict) -> 
         columns, class_scores = model.columns(chunk), model.class_scores(chunk)
         by_expert = model.expert_scores(chunk).values
         inside = [model.memberships(chunk, index) for index in range(len(model.experts))]
+        trees = (
+            (index, term) for index, terms in enumerate(model.terms) for term in terms if isinstance(term, TreeTerm)
+        )
+        forests = {index: term.approximate(columns).values for index, term in trees}
         for row, scores in enumerate(class_scores):
             given = int(model.rule.decide(scores)) if model.classes else 0
             label = model.classes[given] if model.classes else float(scores[0])
@@ -103,7 +110,8 @@ def explain_rows(model: Model, rows: np.ndarray, readable: Rewording = dict) -> 
             held = [shape(best, index) for index in np.flatnonzero(inside[best][row]).tolist()]
             linear = {name: weight * float(columns.numbers(name).values[row]) for name, weight in expert.linear.items()}
             linear = {name: value for name, value in linear.items() if value and not math.isnan(value)}
-            rest = score - expert.intercept - sum([*(shape.weight for shape in held), *linear.values()])
+            forest_sum = float(forests[best][row]) if best in forests else 0.0
+            rest = score - expert.intercept - forest_sum - sum([*(shape.weight for shape in held), *linear.values()])
             read = frozenset().union(*map(model.sources, expert.kernels.inputs if expert.kernels else ()))
             yield Explanation(
                 prediction=label,
@@ -115,6 +123,7 @@ def explain_rows(model: Model, rows: np.ndarray, readable: Rewording = dict) -> 
                 kernel_sum=rest if expert.kernels else None,
                 kernel_features=tuple(sorted(read, key=model.column)),
                 abstaining=abstaining,
+                forest_sum=forest_sum,
                 linear=tuple(sorted(linear.items(), key=lambda entry: -abs(entry[1]))),
             )
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -61,11 +60,7 @@ class Model(Frozen, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         what = " or ".join(map(repr, self.classes)) or self.target or "a number"
-        sizes: Counter[str] = Counter()
-        for term in (term for terms in self.terms for term in terms):
-            sizes[term.noun] += term.size
-        parts = [f"{len(self.features)} features", f"{len(self.experts)} experts"]
-        return f"<Model of {what}: {', '.join([*parts, *(f'{size} {noun}s' for noun, size in sizes.items())])}>"
+        return f"<Model of {what}: {len(self.features)} features, {len(self.experts)} experts, {self.size:,} parts>"
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of each row, which is always the decision of the exact scores; of a regressor, the score."""
@@ -215,7 +210,7 @@ class Model(Frozen, frozen=True, kw_only=True):
     def features_of(self, expert: Expert) -> frozenset[str]:
         """The features that an expert reads."""
         known = (terms for own, terms in zip(self.experts, self.terms, strict=True) if own is expert)
-        terms = next(known, None) or terms_of(expert)
+        terms = next(known, None) or terms_of(expert, self.categories)
         return frozenset().union(*(self.sources(name) for term in terms for name in term.names))
 
     def breakpoints(self, name: str) -> list[float]:
@@ -247,7 +242,7 @@ class Model(Frozen, frozen=True, kw_only=True):
     @cached_property
     def terms(self) -> tuple[tuple[AnyTerm, ...], ...]:
         """Each expert's terms."""
-        return tuple(map(terms_of, self.experts))
+        return tuple(terms_of(expert, self.categories) for expert in self.experts)
 
     @cached_property
     def experts_by_class(self) -> tuple[list[int], ...]:
@@ -310,9 +305,9 @@ def load_model(path: PathLike) -> Model:
 def _outline(value: Any, indent: str, key: str = "") -> str:
     """JSON with a line for each feature and box, so that two versions of a model can be compared as text."""
     inner = indent + " "
-    if isinstance(value, dict) and key in ("", "experts", "kernels") and value:
+    if isinstance(value, dict) and key in ("", "experts", "kernels", "forest") and value:
         lines = [f"{inner}{json.dumps(name)}: {_outline(part, inner, name)}" for name, part in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list | tuple) and key in ("features", "derived", "experts", "boxes") and value:
+    if isinstance(value, list | tuple) and key in ("features", "derived", "experts", "boxes", "trees") and value:
         return "[\n" + ",\n".join(inner + _outline(part, inner, key) for part in value) + f"\n{indent}]"
     return json.dumps(value, ensure_ascii=False, allow_nan=False)

@@ -8,6 +8,7 @@ from verishape.frozen import Frozen
 from verishape.geometry import Condition, Where
 
 Label = bool | int | float | str
+LEAF = -1
 OTHER = "(other)"  # where a feature has this category, it stands for every category that the feature does not name
 
 
@@ -41,6 +42,16 @@ class Box(Frozen, frozen=True):
     tree: int | None = None  # boxes with one number are the leaves of one tree
 
 
+class Tree(Frozen, frozen=True):
+    nodes: tuple[int, ...]  # the number of each node's split, or LEAF: a node, its left subtree, then its right one
+    weights: tuple[float, ...]  # of the leaves, in that order
+
+
+class Forest(Frozen, frozen=True):
+    splits: tuple[Indicator, ...]  # an input goes left where the condition holds
+    trees: tuple[Tree, ...]
+
+
 class Kernels(Frozen, frozen=True):
     """With q = sum(gamma * (input - center)**2), a gaussian is exp(-q) and a triweight is max(0, 1 - q)**3."""
 
@@ -59,6 +70,7 @@ class Expert(Frozen, frozen=True):
     kernels: Kernels | None = None
     linear: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it); a weight for each feature or formula
     label: Label | None = msgspec.field(default=None, name="class")  # the class that it scores, of three or more
+    forest: Forest | None = None
 
 
 class Seen(Frozen, frozen=True):

@@ -25,7 +25,13 @@ class Sketch(NamedTuple):
 def sketch(model: Model, expert: Expert) -> Sketch | None:
     """None for an expert with shapes of its own or too many features, or where the data's range is not known."""
     kernels, seen = expert.kernels, model.training.features if model.training else {}
-    if not kernels or len(kernels.weights) > MOST_KERNELS or without_off_switches(model, expert).boxes or expert.linear:
+    if (
+        not kernels
+        or len(kernels.weights) > MOST_KERNELS
+        or without_off_switches(model, expert).boxes
+        or expert.linear
+        or expert.forest
+    ):
         return None
     formulas = [name for name in kernels.inputs if name in model.formulas]
     plain = {source for name in kernels.inputs if name not in formulas for source in model.sources(name)}

@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, assert_never
 
+import numpy as np
+
 from verishape.errors import InputError, suggestion
 from verishape.expressions.formulas import Formula
 from verishape.geometry import Condition
 from verishape.model.calibration import Calibration
-from verishape.model.parts import Derived, Feature, Kernels
-from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm
+from verishape.model.parts import LEAF, Derived, Feature, Forest, Kernels
+from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm, TreeTerm
 
 if TYPE_CHECKING:
     from verishape.model.model import Model
@@ -53,6 +55,8 @@ def validate(model: "Model") -> None:
                     _finite(term.weights.tolist(), "an intercept or a box's weight")
                     for name, condition in term.conditions:
                         validate_condition(name, condition, features)
+                case TreeTerm():
+                    _forest(term.forest, {feature.name: feature for feature in model.features})
                 case LinearTerm():
                     _numeric_inputs(term.weights, plain_numbers, "numeric feature or a formula")
                     _finite(term.weights.values(), "a linear weight", MAX_SMOOTH_NUMBER)
@@ -69,7 +73,7 @@ def version_needed(model: "Model") -> int:
         len(model.classes) != 2,
         model.decision != "highest" or model.cutoff or model.relative_rounding or model.formulas,
         calibration and (calibration.curve or calibration.rounding or calibration.inner),
-        any(expert.linear or expert.label is not None for expert in model.experts),
+        any(expert.linear or expert.forest or expert.label is not None for expert in model.experts),
     )
     return 2 if any(later) else 1
 
@@ -132,7 +136,7 @@ def validate_condition(name: str, condition: Condition, features: dict[str, Feat
     if name not in features:
         raise InputError(f"a condition names the unknown feature {name!r}. {suggestion(name, features)}")
     categories = features[name].categories
-    bounds = [b for b in (condition.gt, condition.ge, condition.lt, condition.le) if b is not None]
+    bounds = condition.ends
     _finite(bounds, f"a bound on {name!r}")
     if condition.is_missing and (bounds or condition.one_of is not None):
         raise InputError(f"a condition on {name!r} has 'is_missing' beside other tests; use 'or_missing'.")
@@ -168,6 +172,22 @@ def _derived_depth(derived: Derived, features: dict[str, Feature], depth: dict[s
     deepest = 1 + max((depth[name] for name in derived.tanh.weights), default=0)
     _at_most(deepest, MAX_TANH_DEPTH, "levels of tanh")
     return deepest
+
+
+def _forest(forest: Forest, features: dict[str, Feature]) -> None:
+    for split in forest.splits:
+        validate_condition(split.feature, split, features)
+        if split.gt is not None or split.ge is not None:
+            raise InputError(f"a split on {split.feature!r} sends the lower values left, so it has no 'gt' or 'ge'.")
+    if not forest.trees:
+        raise InputError("a 'forest' needs a tree.")
+    for tree in forest.trees:
+        in_range = tree.nodes and min(tree.nodes) >= LEAF and max(tree.nodes) < len(forest.splits)
+        to_come = 1 + np.cumsum(np.where(np.array(tree.nodes if in_range else [0]) == LEAF, -1, 1))
+        if to_come[-1] or not to_come[:-1].all() or 2 * len(tree.weights) != len(tree.nodes) + 1:
+            raise InputError("a tree's 'nodes' must list splits and leaves in preorder, with a weight for each leaf.")
+        if not np.isfinite(tree.weights).all():
+            raise InputError("a leaf's weight must be finite.")
 
 
 def _kernels(kernels: Kernels, numeric: dict[str, int]) -> None:

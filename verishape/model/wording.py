@@ -25,7 +25,7 @@ def label_text(label: object) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else 'leaves' if noun == 'leaf' else noun + 's'}"
 
 
 def listed(names: Sequence[str], most: int = NAMES_SHOWN) -> str:
@@ -76,7 +76,7 @@ def off_switches(model: Model, expert: Expert) -> frozenset[int]:
     rivals = max(map(len, model.experts_by_class))
     if not model.classes or model.rule.name != "priority" or not (expert.kernels or rivals > 1):
         return frozenset()
-    room = expert.intercept + sum(term.bounds({})[1] for term in terms_of(expert)) - model.cutoff
+    room = expert.intercept + sum(term.bounds({})[1] for term in terms_of(expert, model.categories)) - model.cutoff
     return frozenset(i for i, box in enumerate(expert.boxes) if box.weight < min(0.0, -room * (1 + 1e-9)))
 
 

@@ -38,3 +38,9 @@ def sums_exactly(numbers: list[float]) -> bool:
     ratios = [number.as_integer_ratio() for number in numbers if number]
     denominator = max((d for _, d in ratios), default=1)
     return sum(abs(n) * (denominator // d) for n, d in ratios) <= 2**53
+
+
+def exact_sum(numbers: list[float]) -> Fraction:
+    ratios = [number.as_integer_ratio() for number in numbers]
+    denominator = max((d for _, d in ratios), default=1)
+    return Fraction(sum(n * (denominator // d) for n, d in ratios), denominator)

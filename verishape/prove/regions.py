@@ -128,16 +128,9 @@ def open_regions(space: Space, cells: Sequence[Cell]) -> tuple[Where, ...]:
     for start in range(0, len(cells), size or 1):
         run = cells[start : start + size]
         spans = {name: {cell[v] for cell in run for v in (name, space.twin(name)) if v in cell} for name in names}
-        where = where_of(space, {name: reduce(_hull, found) for name, found in spans.items()}, names)
+        where = where_of(space, {name: reduce(Span.hull, found) for name, found in spans.items()}, names)
         regions += [] if where in regions else [where]
     return ({},) if {} in regions else tuple(regions)
-
-
-def _hull(first: Span, second: Span) -> Span:
-    codes = None if first.codes is None else first.codes | (second.codes or 0)
-    return Span(
-        min(first.low, second.low), max(first.high, second.high), first.missing or second.missing, first.integer, codes
-    )
 
 
 def _condition(space: Space, name: str, span: Span) -> Condition:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from verishape.claims.goals import Goal, SumGoal
+from verishape.claims.quantities import TooLarge
 from verishape.claims.queries import Query
 from verishape.errors import InternalError
 from verishape.prove.effort import Effort, Steps, at_most
@@ -75,6 +76,8 @@ class _Attempt:
                 effort.steps, effort.spent = effort.steps - cost, effort.spent + cost
         except StopIteration as stop:
             return stop.value
+        except TooLarge as error:
+            return Open(str(error), (self._query.root,))
         return None
 
     def outcome_so_far(self) -> Closed | Open:

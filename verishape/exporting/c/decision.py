@@ -18,7 +18,7 @@ from verishape.exporting.target import Target
 from verishape.expressions.predicates import all_of
 from verishape.model import Box, Model
 from verishape.model.parts import Kernels
-from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm
+from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm, TreeTerm
 from verishape.model.wording import expert_name
 
 
@@ -36,6 +36,8 @@ def sorted_terms(model: Model, expert: int) -> Terms:
         match term:
             case BoxTerm():
                 found.boxes.extend(term.boxes)
+            case TreeTerm():
+                found.boxes.extend(term.leaves())
             case LinearTerm():
                 found.linear.update({name: weight for name, weight in term.weights.items() if weight})
             case KernelTerm():

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +11,12 @@ from verishape.model.derived import Approximate, ExactInputs, ModelColumns
 from verishape.model.parts import Box
 from verishape.model.reals import Real
 from verishape.model.terms.base import Range, Term
-from verishape.numeric.doubles import EPSILON, sums_exactly
+from verishape.model.terms.box_index import BoxIndex
+from verishape.numeric.doubles import EPSILON, exact_sum, sums_exactly
 
 CHUNK_CELLS = 2**22
+FEW_BOXES = 1000
+MOST_INDEX_BITS = 2**32
 
 
 class BoxTerm(Term):
@@ -22,6 +24,7 @@ class BoxTerm(Term):
 
     def __init__(self, boxes: tuple[Box, ...]) -> None:
         self.boxes = boxes
+        self._index: BoxIndex | None = None
 
     @property
     def size(self) -> int:
@@ -32,10 +35,17 @@ class BoxTerm(Term):
         return frozenset(name for name, _ in self.conditions)
 
     def exact(self, inputs: ExactInputs) -> Real:
-        holding = np.array([*(condition.holds(inputs[name]) for name, condition in self.conditions), True])
-        return Real.of(sum(map(Fraction, self.weights[holding[self.table].all(axis=1)].tolist()), Fraction(0)))
+        holding = np.ones(len(self.conditions) + 1, bool)
+        for name, (places, lows, highs, _) in self._by_name.items():
+            if isinstance(value := inputs[name], float):
+                holding[places] = ((lows <= value) & (value <= highs))[:, 0]
+            else:
+                holding[places] = [condition.holds(value) for condition in self.conditions_on(name)]
+        return Real.of(exact_sum(self.weights[holding[self.table].all(axis=1)].tolist()))
 
     def approximate(self, columns: ModelColumns) -> Approximate:
+        if index := self._index_for(columns):
+            return Approximate(index.totals(columns), np.array([self._error]))
         total, step = np.zeros(len(columns)), max(64, CHUNK_CELLS // max(self.size, len(self.conditions)))
         for start in range(0, len(columns), step):
             inside = self.memberships(columns.part(start, start + step))
@@ -44,6 +54,8 @@ class BoxTerm(Term):
 
     def memberships(self, columns: ModelColumns) -> np.ndarray:
         """For each box, which rows it holds."""
+        if index := self._index_for(columns):
+            return index.memberships(columns)
         holding = np.ones((len(self.conditions) + 1, len(columns)), bool)
         for name, (places, lows, highs, missing) in self._by_name.items():
             if columns.is_plain_number(name):
@@ -56,6 +68,13 @@ class BoxTerm(Term):
             inside &= holding[places]
         return inside
 
+    def _index_for(self, columns: ModelColumns) -> BoxIndex | None:
+        if self._index is None and self.size > FEW_BOXES and self.names and all(map(columns.is_feature, self.names)):
+            sizes = (len(columns.categories_of(name) or ()) or 2 * len(self.breakpoints(name)) for name in self.names)
+            if self.size * sum(sizes) <= MOST_INDEX_BITS:
+                self._index = BoxIndex(self.conditions, self.table, self.weights, columns)
+        return self._index
+
     def bounds(self, ranges: Mapping[str, Range]) -> Range:
         def reaches(name: str, condition: Condition) -> bool:
             (low, high), (first, last) = condition.closed_range(), ranges.get(name, (-math.inf, math.inf))
@@ -66,8 +85,7 @@ class BoxTerm(Term):
         return sum(min(weight, 0) for weight in weights), sum(max(weight, 0) for weight in weights)
 
     def breakpoints(self, name: str) -> list[float]:
-        ends = {end for own in self.conditions_on(name) for end in (own.gt, own.ge, own.lt, own.le)}
-        return sorted(end for end in ends if end is not None)
+        return sorted({end for condition in self.conditions_on(name) for end in condition.ends})
 
     def conditions_on(self, name: str) -> list[Condition]:
         return [self.conditions[place][1] for place in self._by_name[name][0].tolist()] if name in self.names else []
