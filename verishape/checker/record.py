@@ -26,6 +26,8 @@ def require_whole_record(bound: BoundSpec, result: Result) -> None:
     """Raises `Rejected` unless the record is of this model and spec, and accounts for each property once."""
     same_inputs = (result.inputs.model, result.inputs.spec) == (bound.given_model.digest, bound.spec.digest)
     require(same_inputs, "the result is about another model or spec than the folder holds")
+    counts_all = result.inputs.assumptions == len(bound.facts) or not result.run.revision
+    require(counts_all, "the result does not count the spec's assumptions")
     judged = [entry.id for entry in result]
     complete = bool(judged) and sorted([*judged, *result.skipped]) == sorted(claim.id for claim in bound.claims)
     require(complete, "the result does not give one verdict for each property of the spec")

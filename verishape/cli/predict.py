@@ -10,6 +10,9 @@ from verishape.errors import InputError
 from verishape.files import csv_text, inert_in_spreadsheets, refuse_overwriting, write_atomically
 from verishape.model import Model, Rows
 from verishape.model.explain import explain_rows
+from verishape.model.wording import counted
+from verishape.spec import BoundSpec, bind
+from verishape.spec.scope import reasons_outside
 from verishape.tables import ReadOptions, load_inputs
 
 
@@ -18,6 +21,7 @@ from verishape.tables import ReadOptions, load_inputs
 @click.argument("data", metavar="DATA")
 @click.option("--probabilities", is_flag=True, help="Add each class's probability, if the model is calibrated.")
 @click.option("--explain", is_flag=True, help="Add the shapes or the local model behind each prediction.")
+@click.option("--spec", "spec_path", metavar="SPEC", help="Add whether its proofs speak of each row, and if not, why.")
 @click.option("--verbatim", is_flag=True, help="Put no apostrophe before text that a spreadsheet would run.")
 @click.option("--target", metavar="COLUMN", help="The label column, which is ignored, if the model's name differs.")
 @click.option("-o", "--output", metavar="FILE", help="Write the CSV here, not to standard output.")
@@ -27,6 +31,7 @@ def command(
     data: str,
     probabilities: bool,
     explain: bool,
+    spec_path: str | None,
     verbatim: bool,
     target: str | None,
     output: str | None,
@@ -35,17 +40,20 @@ def command(
     """Predict each row of DATA, as CSV with the columns prediction and score.
 
     The score is that of the second of two classes, or of the predicted one of more, and no probability.
-    A regressor predicts its score.
+    A regressor predicts its score. With --spec, the columns inside and reason say which rows its proofs speak of.
     """
     if output:
-        refuse_overwriting(output, model_path, data)
+        refuse_overwriting(output, model_path, data, *filter(None, [spec_path]))
     model = as_model(model_path, data)
+    bound = None if spec_path is None else bind(spec_path, model)
     if probabilities and (model.calibration is None or not model.classes):
         raise InputError(f"{model_path}: this model has no calibration, so it gives scores but no probabilities.")
     rows, ids = load_inputs(model, data, target=target, options=reading)
     say_how_read(rows.name, rows.notes)
     as_text = str if verbatim else inert_in_spreadsheets
     own = _predictions(model, rows, as_text, probabilities=probabilities)
+    if bound:
+        own |= _scope(bound, rows, as_text)
     if explain:
         own["explanation"] = [as_text(explanation.line()) for explanation in explain_rows(model, rows.values)]
     columns = {f"{name} (id)" if name in own else name: list(map(as_text, cells)) for name, cells in ids.items()} | own
@@ -71,3 +79,10 @@ def _predictions(
         for label, column in zip(model.classes, shares.T.tolist(), strict=True):
             columns[f"probability_{label}"] = [f"{share:.6g}" for share in column]
     return columns
+
+
+def _scope(bound: BoundSpec, rows: Rows, as_text: Callable[[str], str]) -> dict[str, list[str]]:
+    reasons = reasons_outside(bound, (bound.widened(rows) or rows).values)
+    if outside := sum(map(bool, reasons)):
+        click.echo(f"Outside the spec, where nothing is proved: {outside:,} of {counted(len(rows), 'row')}.", err=True)
+    return {"inside": ["false" if reason else "true" for reason in reasons], "reason": list(map(as_text, reasons))}

@@ -49,7 +49,7 @@ def excluded_rows(bound: BoundSpec, data: Rows) -> tuple[Excluded, ...]:
     """A row may be left out for several reasons. The most common comes first."""
     found = [
         Excluded(reason=printable(reason), rows=int(rows.sum()), first_rows=_first_numbers(data, rows))
-        for reason, rows in breaches(bound, data.values)
+        for reason, _, rows in breaches(bound, data.values)
         if rows.any()
     ]
     return tuple(sorted(found, key=lambda entry: -entry.rows))

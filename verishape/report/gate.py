@@ -75,6 +75,9 @@ def synopsis(result: Result) -> str:
     sentences += [f"{gates[gate]:,} {is_or_are(gates[gate])} {gate}." for gate in ("waived", "advisory") if gates[gate]]
     if result.skipped:
         sentences.append(f"{len(result.skipped):,} more {is_or_are(len(result.skipped))} not checked.")
+    if count := result.inputs.assumptions:
+        lines = "assumption" if count == 1 else f"{count:,} assumptions"
+        sentences.append(f"A proof covers less than the domain: only the inputs that meet the spec's {lines}.")
     if result.coverage and result.coverage.fails_gate:
         risks = counted(len(result.coverage.open_risks), "risky gap")
         sentences.append(f"The data has {risks}, which the spec forbids.")

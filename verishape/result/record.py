@@ -35,6 +35,7 @@ class Inputs(Frozen, frozen=True, kw_only=True):
     holdout: str | None = None
     holdout_rows: int | None = None
     left_out: tuple[str, ...] = ()  # lines and cells of the tables' files that were not taken as they stand
+    assumptions: int = 0  # how many lines of `assume` the spec has
 
     @classmethod
     def of(cls, bound: BoundSpec, data: Rows | None, holdout: Rows | None = None) -> "Inputs":
@@ -47,6 +48,7 @@ class Inputs(Frozen, frozen=True, kw_only=True):
             holdout=None if holdout is None else holdout.digest,
             holdout_rows=None if holdout is None else len(holdout),
             left_out=tuple(f"{table.name}: {note}" for table in tables for note in table.left_out),
+            assumptions=len(bound.facts),
         )
 
 

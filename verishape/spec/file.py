@@ -11,9 +11,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 
 from verishape.errors import InputError, suggestion
 from verishape.files import MEBIBYTE, PathLike, decode_text, read_bytes, write_atomically
+from verishape.model import Model
 from verishape.spec.kinds import KINDS
 from verishape.spec.lines import KeyPath, key_lines
 from verishape.spec.schema import (
@@ -75,6 +77,16 @@ class Spec:
 
     def save(self, path: PathLike) -> None:
         write_atomically(path, self._text)
+
+    def contains(self, X: Any, *, model: Model | None = None) -> np.ndarray:
+        """For each row, whether it meets the domain and every assumption, so that the proofs speak of it.
+
+        Without the `model`, every column of `X` is taken for a feature, any category for one that the model knows,
+        and an array's columns for those of the domain, in order.
+        """
+        from verishape.spec.containing import contained  # which needs this class
+
+        return contained(self, X, model)
 
     @property
     def properties(self) -> tuple[Property, ...]:

@@ -54,14 +54,26 @@ def table_columns(spec: Spec, model: Model, prop: Property) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys(names) if name not in known)
 
 
+def named_categories(spec: Spec, name: str) -> tuple[str, ...]:
+    """The categories of a feature that the domain, the assumptions and the definitions speak of."""
+    document = spec.document
+    trees = list(_parsed([*document.assume, *document.define.values()]))
+    return _categories(name, document.domain.get(name, Limits()), trees)
+
+
 def _feature(name: str, limits: Limits, trees: list[Tree]) -> Feature:
-    """Categorical if the domain lists categories, or an expression compares it with a text."""
+    listed = _categories(name, limits, trees)
+    return Feature(name, tuple(dict.fromkeys([*listed, *([] if limits.values else [OTHER])])) if listed else None)
+
+
+def _categories(name: str, limits: Limits, trees: list[Tree]) -> tuple[str, ...]:
+    """Those that the domain lists, and the texts with which an expression compares the feature."""
     listed = [str(category_text(value)) for value in (*(limits.values or ()), *(limits.order or ()))]
     for tree in trees:
         for test in tree.find_pred(lambda node: node.data in ("comparison", "member", "non_member")):
             if name in _names(test):
                 listed += [text_of(str(node.children[0])) for node in test.find_data("text")]
-    return Feature(name, tuple(dict.fromkeys([*listed, *([] if limits.values else [OTHER])])) if listed else None)
+    return tuple(dict.fromkeys(listed))
 
 
 def _parsed(texts: Iterable[str | None]) -> Iterator[Tree]:

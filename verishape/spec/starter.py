@@ -1,7 +1,8 @@
 """A commented first spec for a table: its domain, two properties to run, and an example of everything else."""
 
 import re
-from collections.abc import Collection, Iterator
+import textwrap
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,23 @@ from verishape.spec.starter_guesses import (
 )
 
 CATEGORIES_SHOWN = 10
-KEY_WIDTH = 32
+KEY_WIDTH, COMMENT_WIDTH = 32, 116
 _UNIT = re.compile(r"\S\s*(?:\[([^][]{1,12})\]|\(([^()\s]{1,12})\))$")
 
 
-def starter_spec(columns: Columns, labels: np.ndarray, *, source: str, unsuitable: Collection[str] = ()) -> str:
-    """The spec's text. It omits the `unsuitable` features, so that it fits a model trained with or without them."""
+def starter_spec(
+    columns: Columns,
+    labels: np.ndarray,
+    *,
+    source: str,
+    unsuitable: Collection[str] = (),
+    assume: Sequence[str] = (),
+    remarks: Sequence[str] = (),
+) -> str:
+    """The spec's text. It omits the `unsuitable` features, so that it fits a model trained with or without them.
+
+    The `remarks` stand as a comment above the lines to `assume`.
+    """
     classes, counts = np.unique(labels, return_counts=True)
     rare = classes.tolist()[counts.argmin()]
     wanted, members = labels == rare, {label: labels == label for label in classes.tolist()}
@@ -39,7 +51,8 @@ def starter_spec(columns: Columns, labels: np.ndarray, *, source: str, unsuitabl
         f"# A starter spec for a model of {_toml(source)}. Run it with: verishape verify MODEL SPEC",
         "# Its ranges and properties are guesses from the data. Replace them with what you know and require.",
         "",
-        *_facts(numeric, sound),
+        *(f"# {line}" for remark in remarks for line in textwrap.wrap(remark, COMMENT_WIDTH)),
+        *_facts(numeric, sound, assume),
         *_domain(columns, unsuitable),
         *_class_property(box, wanted, rare),
         *(_monotone_property(numeric[0], trends[numeric[0]][1]) if numeric else ()),
@@ -48,13 +61,16 @@ def starter_spec(columns: Columns, labels: np.ndarray, *, source: str, unsuitabl
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _facts(numeric: list[Feature], columns: Columns) -> Iterator[str]:
+def _facts(numeric: list[Feature], columns: Columns, assume: Sequence[str]) -> Iterator[str]:
+    if assume:
+        yield from ("assume = [", *(f"  {_toml(line)}," for line in assume), "]", "")
     if not numeric:
         return
     name, (low, _) = numeric[0].name, round_range(columns[numeric[0]])
     fact = Condition(ge=low, or_missing=bool(np.isnan(columns[numeric[0]]).any())).text(name)
-    yield "# Facts that hold for every real input, such as that one temperature is always above another."
-    yield from _disabled([f"assume = [{_toml(fact)}]"])
+    if not assume:
+        yield "# Facts that hold for every real input, such as that one temperature is always above another."
+        yield from _disabled([f"assume = [{_toml(fact)}]"])
     yield "# Names for formulas, to use in any expression."
     yield from _disabled(["[define]", f"my_formula = {_toml('2 * ' + quoted_name(name))}"])
 

@@ -35,7 +35,10 @@ def limit_blocks(result: Result, bound: BoundSpec) -> Iterator[Block]:
     yield heading("Assumptions")
     if document.assume:
         yield paragraph(
-            "The spec takes these to be true of every real input. The proofs say nothing where one is false."
+            "The spec takes these to be true of every real input. They are the envelope within which the proofs hold, "
+            "and each makes them cover less: they say nothing where one is false. ",
+            code("verishape predict --spec"),
+            " tells which inputs break one.",
         )
         yield bullets(map(code, document.assume))
     else:
