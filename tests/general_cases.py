@@ -137,14 +137,14 @@ class GeneralCase(Case):
         answers = [(point, exact.evaluate(self.model, point).scores) for point in self.inputs()]
         sampled = any(column.kind == "dense" for column in self.columns)
         for claim in bound.claims:
-            broken = [self._breaks(claim.prop, *case) for case in self._cases(bound, claim, answers)]
+            broken = [self.breaks(claim.prop, *case[2:]) for case in self.pairs(bound, claim, answers)]
             verdicts[claim.id] = "refuted" if any(broken) else "proved" if broken else "vacuous"
             if sampled and not any(broken):
                 verdicts[claim.id] += " proved refuted"
         return verdicts
 
-    def _cases(self, bound, claim, answers):
-        """The class scores at each input, or pair, that the property speaks of."""
+    def pairs(self, bound, claim, answers):
+        """Each pair that the property speaks of, or each input twice, and then their class scores."""
         prop, lines = claim.prop, defaultdict(list)
         for point, scores in answers:
             lines[tuple(v for name, v in point.items() if name not in claim.varied)].append(
@@ -165,9 +165,9 @@ class GeneralCase(Case):
                     ]
                     near = None not in ranks and ranks[0] < ranks[1]
                 if x_inside and near and (prop.kind in ("class", "score") or (y_inside and x != y)):
-                    yield first, second
+                    yield x, y, first, second
 
-    def _breaks(self, prop, first, second):
+    def breaks(self, prop, first, second):
         model, classes = self.model, list(self.model.classes)
         on_decision = classes and prop.on == "decision" and prop.tolerance is None and not prop.band
         if prop.kind == "class":
@@ -188,7 +188,8 @@ class GeneralCase(Case):
         elif label in ("no", "lower") and len(classes) <= 2:
             a, b = b, a
         if prop.kind == "score":
-            return compare(a, number(prop.max)) > 0 if prop.min is None else compare(a, number(prop.min)) < 0
+            limits = [(prop.min, -1), (prop.max, 1)]
+            return any(compare(a, number(limit)) == way for limit, way in limits if limit is not None)
         if prop.band:
             return compare(a, number(prop.band[0])) <= 0 and compare(b, number(prop.band[1])) >= 0
         return a is not None and compare(a - number(prop.tolerance or 0.0), b) > 0

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from verishape import __version__
+from verishape.checker.affected import check_affected
 from verishape.checker.certificates import PROOF_FILES, evidence_files
 from verishape.checker.digests import changed_files, named_like, other_entries
 from verishape.checker.folder import Checked, ProofFolder, attempt
@@ -144,6 +145,7 @@ def _check_proof_folder(folder: ProofFolder, read_table: TableReader, export_fil
     _check_digests(folder.path, answer, kind, (*PROOF_FILES, *(REPORT_FILES if kind == "audit" else export_files)))
     if not any(entry.id is None for entry in answer.entries):  # or the record is too broken to render
         _check_tables(folder, answer)
+        _check_affected(folder, answer)
         _check_reports(folder, answer)
     answer.not_confirmed += _beyond_checking(folder, given)
     return answer
@@ -184,6 +186,18 @@ def _check_tables(folder: ProofFolder, answer: CheckResult) -> None:
             answer.add(attempt(partial(check_measures, folder, table)))
         else:
             answer.not_confirmed.append(f"the measures on the {table.role} table: give it with --{table.role}")
+
+
+def _check_affected(folder: ProofFolder, answer: CheckResult) -> None:
+    entries = [entry for entry in folder.result if entry.affected or entry.affected_rows or entry.reach]
+    if folder.evidence.holds("data"):
+        for entry in entries:
+            answer.add(attempt(partial(check_affected, folder, entry, answer.not_confirmed.append), entry.id))
+    elif entries:
+        ids = listed([entry.id for entry in entries])
+        answer.not_confirmed.append(f"which rows the failure of {ids} affects: give the table with --data")
+    if placed := [entry.id for entry in entries if entry.reach in ("plausible", "outside")]:
+        answer.not_confirmed.append(f"whether the failure of {listed(placed)} reaches into the envelope of the data")
 
 
 def _check_reports(folder: ProofFolder, answer: CheckResult) -> None:

@@ -20,7 +20,7 @@ from verishape.auditing import pictures, run
 from verishape.cli import main
 from verishape.geometry import Condition
 from verishape.model import Box, Expert, Feature, Model
-from verishape.prove import properties, robustness
+from verishape.prove import real_rows, solving
 from verishape.prove.outcomes import OUT_OF_TIME, Open
 from verishape.report.files import REPORT_FILES
 
@@ -199,8 +199,8 @@ def test_python_takes_frames_and_a_built_spec(project, undrawn):
 @pytest.mark.parametrize("keep_rows", [True, False])
 @pytest.mark.parametrize("name", ["storm", "steady"])
 def test_a_tests_counterexample_refutes_what_the_prover_left_open(project, undrawn, monkeypatch, name, keep_rows):
-    for module in (properties, robustness):
-        monkeypatch.setattr(module, "solve", lambda *_: Open(OUT_OF_TIME, ()))
+    monkeypatch.setattr(solving, "solve", lambda *_: Open(OUT_OF_TIME, ()))
+    monkeypatch.setattr(real_rows, "ROWS_TRIED", 0)
     assert vs.verify(MODEL, "specs/hoist.toml", "log.csv", only=[name]).verdict == "unknown"
     result = vs.audit(MODEL, "specs/hoist.toml", "log.csv", only=[name], keep_rows=keep_rows, output="audit")
     assert (result.verdict, result[name].gate, result[name].found_by_test) == ("refuted", "failed", True)
@@ -210,7 +210,7 @@ def test_a_tests_counterexample_refutes_what_the_prover_left_open(project, undra
 
 
 def test_a_tests_neighbours_together_refute_a_share_that_the_prover_left_open(project, undrawn, monkeypatch):
-    monkeypatch.setattr(robustness, "solve", lambda *_: Open(OUT_OF_TIME, ()))
+    monkeypatch.setattr(solving, "solve", lambda *_: Open(OUT_OF_TIME, ()))
     spec = vs.Spec([vs.Property(id="most", kind="robust", radius={"load": 5}, min_share=0.9)])
     assert vs.verify(MODEL, spec, "log.csv").verdict == "unknown"
     result = vs.audit(MODEL, spec, "log.csv", output="audit")

@@ -70,7 +70,9 @@ def test_a_counterexample_has_round_numbers_a_cause_a_region_and_near_rows(run, 
     pd.DataFrame({"x": [0, 4.5, 30], "and) (assert false": 1}).to_csv(tmp_path / "rows.csv", index=False)
     outcome, entries = run(RAMP, [REFUTED], "--data", tmp_path / "rows.csv")
     example = entries["low"]["counterexample"]
-    assert all(value == round(value) for value in example["points"][0].values())
+    assert example["points"][0]["x"] == 4.5 and example["origin"] == {"row": 3}
+    (point,) = run(RAMP, [REFUTED])[1]["low"]["counterexample"]["points"]
+    assert all(value == round(value) for value in point.values())
     assert example["regions"] == [{"x": {"gt": 1.234, "le": 7.77}}]
     assert example["nearest_rows"][0]["point"]["x"] == 4.5
     assert "shape 1: x > 1.234" in outcome.output

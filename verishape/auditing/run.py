@@ -127,7 +127,9 @@ class AuditRun:
             self.settings.only,
             self.settings.timeout,
         )
-        proving = tasks.ProverSettings(timeout, self.settings.engine, certificates=True)
+        proving = tasks.ProverSettings(
+            timeout, self.settings.engine, certificates=True, show_rows=self.settings.keep_rows
+        )
         verification = Verification(bound, data, holdout, proving, only=only, jobs=jobs, progress=stage("proving"))
         verified, coverage = verification.result(), None
         verification.raise_faults(verified)

@@ -16,8 +16,7 @@ def without_rows(result: Result) -> Result:
 
 
 def _verdict(entry: PropertyResult) -> PropertyResult:
-    made_from_a_row = entry.robustness is not None or entry.found_by_test
-    if entry.counterexample is None or made_from_a_row:
+    if entry.counterexample is None or entry.counterexample.origin or entry.found_by_test:
         return replace(entry, counterexample=None)
     return replace(entry, counterexample=replace(entry.counterexample, nearest_rows=()))
 

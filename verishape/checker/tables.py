@@ -35,7 +35,8 @@ def accept_table(folder: ProofFolder, role: TableRole, given: Rows) -> str:
     else:
         table, wide = audit.table(role) if audit else None, bound.widened(given) or given
         digest = table.digest if table else _recorded(folder.result, role)[0]
-        same_values = table is not None and table.values_digest == values_digest(wide)
+        of_values = table.values_digest if table else folder.result.inputs.data_values if role == "data" else None
+        same_values = of_values == values_digest(wide)
         require(same_values or (digest is not None and digest == given.digest), "its digest is not the recorded one")
         folder.evidence.tables[role] = wide
     return f"that {given.name} is the {role} table that was judged"

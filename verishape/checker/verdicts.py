@@ -19,6 +19,7 @@ from verishape.claims.counts import (
 )
 from verishape.claims.queries import Query
 from verishape.claims.translator import Translator
+from verishape.geometry import Where
 from verishape.model import Model, decode_point
 from verishape.model.validation import validate_condition
 from verishape.result import Counterexample, PropertyResult, Result, Verdict
@@ -69,7 +70,7 @@ class VerdictChecker:
 
     def _universal(self, claim: UniversalClaim, entry: PropertyResult) -> str:
         if entry.verdict == Verdict.REFUTED:
-            if entry.found_by_test and self._rows_withheld:
+            if self._rows_withheld and (entry.found_by_test or (entry.affected_rows and not entry.counterexample)):
                 raise NoEvidence("its counterexample may be made from a data row, so the folder leaves it out")
             require(entry.counterexample is not None, "it has no counterexample")
             return "the counterexample replays"
@@ -93,10 +94,13 @@ class VerdictChecker:
         features = {feature.name: feature for feature in model.features}
         for name, condition in (side for region in regions for side in region.items()):
             validate_condition(name, condition, features)
-        cell = self.translator.subjects(claim)[0].cell_of(regions)
-        queries = self.translator.violations(claim, certain=True, within=cell)
-        shown = any(query.answered_in(regions) for query in queries)
+        orders = [regions, regions[::-1]] if isinstance(claim, InvariantClaim) else [regions]
+        shown = any(self._fails_throughout(claim, boxes) for boxes in orders)
         require(shown, "the failing region is not shown to fail throughout")
+
+    def _fails_throughout(self, claim: UniversalClaim, boxes: Sequence[Where]) -> bool:
+        cell = self.translator.subjects(claim)[0].cell_of(boxes)
+        return any(query.answered_in(boxes) for query in self.translator.violations(claim, certain=True, within=cell))
 
     def _counted(self, claim: CountClaim, entry: PropertyResult) -> str:
         if self._has_holdout and needs_unseen_rows(claim):

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple, assert_never
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from verishape.claims.groups import MAX_GROUPS, allowed_groups, groups_of
 from verishape.model import Model, Rows
 from verishape.model.wording import counted, label_text
 from verishape.numeric.confidence import share_at_least, share_at_most
-from verishape.result.verdicts import Count, Robustness, RowVerdict, Verdict
+from verishape.result.verdicts import Affected, Count, Robustness, RowVerdict, Verdict
 from verishape.spec import BoundSpec, Claim, Property
 from verishape.spec.kinds import CountClaim, CoveredClaim, RateClaim, RobustClaim
 
@@ -90,6 +90,13 @@ def robustness(model: Model, rows: Rows, verdicts: Sequence[RowVerdict]) -> Robu
         right=None if rows.labels is None else int((model.decide(certified.values) == certified.labels).sum()),
         unlabelled=0 if rows.labels is None else int((~certified.labelled).sum()),
     )
+
+
+def robust_affected(rows: Robustness) -> dict[str, Any]:
+    """The fields of a refuted property's `PropertyResult` that say whom that concerns."""
+    numbers = tuple(entry.row for entry in rows.rows if entry.verdict == "refuted")
+    affected = Affected(rows=rows.refuted, of=rows.total - rows.outside, undecided=rows.unknown)
+    return {"affected": affected, "affected_rows": numbers, "reach": "rows" if numbers else None}
 
 
 def robust_reason(rows: Robustness) -> str:

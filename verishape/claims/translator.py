@@ -31,7 +31,7 @@ class Translator:
     def __init__(self, bound: BoundSpec, *others: Model) -> None:
         self.bound, self.model = bound, bound.model
         self.space = Space(bound, others or [bound.model])
-        self._scores = Scores(self.space)
+        self.scores = Scores(self.space)
 
     def region(self, predicate: Predicate = TRUE) -> Query:
         """For an input that meets the domain, `assume` and the predicate."""
@@ -55,7 +55,7 @@ class Translator:
     ) -> list[Query]:
         """For a `class` claim, a `margin` asks also for inputs whose native score may be that near to the cut-off."""
         query = self._scope(claim).inside(within or {})
-        violations = Violations(self._scores, self.model, query, certain=certain)
+        violations = Violations(self.scores, self.model, query, certain=certain)
         return violations.of(claim.demand, symmetric=isinstance(claim, InvariantClaim), margin=margin)
 
     def violations_around(self, claim: RobustClaim, row: Point, given: int, *, certain: bool = False) -> list[Query]:
@@ -65,13 +65,13 @@ class Translator:
         nearby = {query.inputs[-1][name]: _reach(here[name], distance) for name, distance in claim.radius.items()}
         # The row is among its neighbours, so its own class needs no query of its own.
         demand = Classes(self.model.rule, frozenset([given])) if on_decision else claim.demand
-        return Violations(self._scores, self.model, query.inside(here | nearby), certain=certain).of(demand)
+        return Violations(self.scores, self.model, query.inside(here | nearby), certain=certain).of(demand)
 
     def decisions(self, query: Query, *decisions: tuple[Model, int], certain: bool = False) -> list[Query]:
         """Queries for an input to which each of these models gives the class with that index."""
-        compare, queries = Comparisons(self._scores, query, certain=certain), []
+        compare, queries = Comparisons(self.scores, query, certain=certain), []
         choices = (
-            Violations(self._scores, m, query, certain=certain).ways_to_class(query.inputs[0], c) for m, c in decisions
+            Violations(self.scores, m, query, certain=certain).ways_to_class(query.inputs[0], c) for m, c in decisions
         )
         for ways in product(*choices):
             goals: list[Goal] = [goal for way in ways for goal in way.goals]
@@ -111,7 +111,7 @@ class Translator:
             assumptions = (query.at_input(index, self.bound.assume) for index in range(len(query.inputs)))
             return query.within(all_of(assumptions), assumed=True)
 
-        return self._scores.once(("admitted", varied), build)
+        return self.scores.once(("admitted", varied), build)
 
     def _near(self, query: Query, distances: dict[str, Distance]) -> Query:
         twins = {name: self.space.twin(name) for name in distances}

@@ -48,7 +48,9 @@ def run_coverage(
     properties: tuple[PropertyResult, ...] = ()
     # A `robust` property takes a search for each row, and its verdict already speaks of the data.
     if asked := [claim.id for claim in bound.claims if not isinstance(claim, RobustClaim)]:
-        verified = verify(model, bound.spec, data=data, timeout=timeout, only=asked, progress=progress)
+        verified = verify(
+            model, bound.spec, data=data, timeout=timeout, only=asked, count_rows=False, progress=progress
+        )
         properties, run = verified.properties or (), verified.run
     found = find_coverage(bound, data, properties=properties, other=other, timeout=timeout, progress=progress)
     return Result(inputs=Inputs.of(bound, data), warnings=tuple(import_warnings(model.notes)), coverage=found, run=run)

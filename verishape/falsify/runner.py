@@ -95,7 +95,9 @@ def _hold_against_proofs(bound: BoundSpec, data: Rows | None, tests: list[TestRe
     if not falsified:
         return
     if verified is None:
-        verified = verify(bound.given_model, bound.spec, data=data, only=list(falsified), timeout=PROVER_SECONDS)
+        verified = verify(
+            bound.given_model, bound.spec, data=data, only=list(falsified), timeout=PROVER_SECONDS, count_rows=False
+        )
     for entry in verified.properties or ():
         if entry.id in falsified and entry.verdict in (Verdict.PROVED, Verdict.VACUOUS):
             found = falsified[entry.id].counterexample

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
+from verishape.claims.quantities import TooLarge
+from verishape.claims.queries import Query
+from verishape.claims.translator import Translator
 from verishape.errors import InternalError
-from verishape.geometry import Cell, Point, Span
-from verishape.model import NO_LABEL, Model, Rows, decode_point
+from verishape.geometry import Cell, Point, Span, Where
+from verishape.model import NO_LABEL, Label, Model, Rows, decode_point
 from verishape.model.explain import Explanation, explain_rows
 from verishape.model.wording import expert_name, printable
 from verishape.numeric.short import roundest
@@ -18,14 +22,15 @@ from verishape.prove.regions import grown, shortened, where_of
 from verishape.prove.windows import Windows
 from verishape.result import Counterexample
 from verishape.result.outputs import with_outputs
-from verishape.result.verdicts import NearRow
+from verishape.result.verdicts import NearRow, Origin
 from verishape.spec import BoundSpec
 from verishape.spec.demands import Classes, Limited
-from verishape.spec.kinds import Claim, CountClaim, InputClaim
+from verishape.spec.kinds import Claim, CountClaim, InputClaim, InvariantClaim, UniversalClaim
 from verishape.spec.readable import readable_box
 from verishape.spec.replay import refutes
 
 CAUSES_SHOWN, NEAREST_ROWS = 4, 3
+MANY_BOXES, NEARBY = 30_000, 0.02  # with more, a pair's failing region stays within this share of each window
 
 
 def present(bound: BoundSpec, claim: InputClaim, found: Found, effort: Effort, data: Rows | None) -> Counterexample:
@@ -33,11 +38,45 @@ def present(bound: BoundSpec, claim: InputClaim, found: Found, effort: Effort, d
     query = found.query
     region = grown(found, effort)
     points = query.points(round_point(found, region, effort.windows) if region else found.cell)
-    regions = tuple(where_of(query.space, region, names) for names in query.inputs) if region else ()
-    shorter = tuple(map(shortened, regions, points))
-    if region and query.answered_in(shorter):  # a kernel's bounds need not tighten with the cell
-        regions = shorter
-    return replayed(bound, claim, points, data, regions=regions)
+    return replayed(bound, claim, points, data, regions=_boxes(query, region, points))
+
+
+def regions_around(
+    translator: Translator, claim: UniversalClaim, points: Sequence[Point], effort: Effort
+) -> tuple[Where, ...]:
+    """The failing region of a given counterexample, if one can be shown."""
+    if isinstance(claim, InvariantClaim):  # its queries take a pair in one of its two orders
+        return _around(translator, claim, points, effort) or _around(translator, claim, points[::-1], effort)[::-1]
+    return _around(translator, claim, points, effort)
+
+
+def _around(
+    translator: Translator, claim: UniversalClaim, points: Sequence[Point], effort: Effort
+) -> tuple[Where, ...]:
+    space = translator.space
+    cell = space.cell_of({**points[0], **{space.twin(name): points[-1][name] for name in claim.varied}})
+    is_large = bool(claim.varied) and translator.model.size > MANY_BOXES
+    with suppress(TooLarge):
+        within = {name: _nearby(name, span, effort.windows) for name, span in cell.items()} if is_large else None
+        for query in translator.violations(claim, certain=True, within=within):
+            if query.answered_by(cell):
+                return _boxes(query, grown(Found(query, cell), effort), points)
+    return ()
+
+
+def _nearby(name: str, span: Span, windows: Windows) -> Span:
+    if not span.has_values or span.codes is not None:
+        return span
+    low, high = windows.window(name)
+    return windows.space.whole(name).clipped(span.low - NEARBY * (high - low), span.high + NEARBY * (high - low), False)
+
+
+def _boxes(query: Query, region: Cell | None, points: Sequence[Point]) -> tuple[Where, ...]:
+    if not region:
+        return ()
+    boxes = tuple(where_of(query.space, region, names) for names in query.inputs)
+    shorter = tuple(map(shortened, boxes, points))
+    return shorter if query.answered_in(shorter) else boxes  # a kernel's bounds need not tighten with the cell
 
 
 def round_point(found: Found, region: Cell, windows: Windows) -> Cell:
@@ -78,6 +117,17 @@ def replayed(
         **more,  # type: ignore[arg-type]
     )
     return with_outputs(model, example)
+
+
+def origin_of(model: Model, data: Rows, index: int, points: Sequence[Point], place: int = 0) -> Origin:
+    """How the input at this place was made from the row with this index."""
+    row = decode_point(model.features, data.values[index])
+    changed = {name: value for name, value in row.items() if points[place][name] != value}
+    return Origin(row=data.number(index), place=place, changed=changed, label=_label(model, data, index))
+
+
+def _label(model: Model, data: Rows, index: int) -> Label | None:
+    return None if data.labels is None or data.labels[index] == NO_LABEL else model.classes[data.labels[index]]
 
 
 def _causes(model: Model, claim: InputClaim, explanations: list[Explanation]) -> list[str]:
@@ -134,7 +184,7 @@ def _nearest_rows(model: Model, point: np.ndarray, data: Rows) -> tuple[NearRow,
             distance=float(f"{math.sqrt(squares[index]):.4g}"),
             point=decode_point(model.features, data.values[index]),
             prediction=prediction,
-            label=None if data.labels is None or data.labels[index] == NO_LABEL else model.classes[data.labels[index]],
+            label=_label(model, data, index),
         )
         for index, prediction in zip(
             nearest.tolist(), (entry.prediction for entry in explain_rows(model, data.values[nearest])), strict=True

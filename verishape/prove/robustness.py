@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from verishape.checker.certificates import Certificate
-from verishape.claims.counts import robust_reason, robust_rows, robust_verdict, robustness
+from verishape.claims.counts import robust_affected, robust_reason, robust_rows, robust_verdict, robustness
 from verishape.claims.translator import Translator
 from verishape.errors import InternalError
 from verishape.geometry import Point
@@ -63,12 +63,16 @@ def conclude(bound: BoundSpec, claim: RobustClaim, data: Rows, outcomes: dict[in
     finding = Finding(verdict, evidence, details, row_outcomes=outcomes)
     if verdict != Verdict.PROVED:
         finding.evidence = "none" if verdict == Verdict.UNKNOWN else "data"
+    if verdict == Verdict.REFUTED:
+        finding.details |= robust_affected(rows)
     if verdict == Verdict.REFUTED and neighbours:
         index, neighbour = next(iter(neighbours.items()))
         points = (decode_point(bound.model.features, data.values[index]), neighbour)
         finding.evidence, finding.details["counterexample"] = (
             "counterexample",
-            counterexamples.replayed(bound, claim, points, data),
+            counterexamples.replayed(
+                bound, claim, points, data, origin=counterexamples.origin_of(bound.model, data, index, points)
+            ),
         )
     if all(part.complete for part in closed):
         by_row = {index: tuple(part.proof for part in parts) for index, parts in proofs.items()}

@@ -14,7 +14,7 @@ from verishape.claims.counts import NEEDS_LABELS, Tally, needs_unseen_rows, tall
 from verishape.claims.quantities import TooLarge
 from verishape.claims.translator import Translator
 from verishape.model import Model, Rows
-from verishape.prove import other_solvers, properties, robustness
+from verishape.prove import other_solvers, properties, real_rows, robustness
 from verishape.prove.effort import Clock, Effort, Engine
 from verishape.prove.findings import Finding
 from verishape.prove.outcomes import OUT_OF_TIME
@@ -35,6 +35,8 @@ class ProverSettings:
     smtlib: bool = False
     second_opinion: bool = False
     ends_at: float = math.inf  # of the whole run, in seconds since the epoch, which workers share
+    count_rows: bool = True  # whether to find the data rows that a failure affects
+    show_rows: bool = True  # whether a counterexample may be made from one
 
 
 class PreparedModel(threading.local):
@@ -76,12 +78,23 @@ class Job:
         finding.seconds, finding.setup_seconds = clock.now(), clock.setup_seconds
         return finding
 
+    def with_rows(self, claim: UniversalClaim, finding: Finding, clock: Clock) -> Finding:
+        """A finding with what the data rows add to it. That has a budget of its own."""
+        if self.data is None or not self.settings.count_rows:
+            return finding
+        rows = real_rows.RealRows(self._prepared.translator, claim, self.data, self._effort(claim, clock))
+        return rows.added_to(finding, show_rows=self.settings.show_rows)
+
     def _decide(self, claim: Claim, rows: np.ndarray | None, clock: Clock) -> Finding:
         if time.time() >= self.settings.ends_at:
             return Finding.unknown(f"{OUT_OF_TIME} for the whole run")
         if isinstance(claim, UniversalClaim):
-            finding = properties.decide(self._prepared.translator, claim, self._effort(claim, clock), self.data)
-            self._consult(claim, finding, clock)
+            try:
+                finding = properties.decide(self._prepared.translator, claim, self._effort(claim, clock), self.data)
+                self._consult(claim, finding, clock)
+            except TooLarge as error:
+                finding = Finding.unknown(str(error))
+            finding = self.with_rows(claim, finding, clock)
             return finding
         if isinstance(claim, CountClaim) and self.holdout is not None and needs_unseen_rows(claim):
             return _counted(tally_on_holdout(self.bound, claim, self.holdout))

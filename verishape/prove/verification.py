@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 from msgspec.structs import replace
 
-from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files
+from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files, values_digest
 from verishape.claims.count_warnings import count_warnings
 from verishape.claims.counts import needs_unseen_rows
 from verishape.errors import InputError, InternalError, missing_extra, suggestion
@@ -18,13 +18,13 @@ from verishape.folders import OutputFolder, QueryFolder
 from verishape.geometry import Point
 from verishape.model import Model, Rows
 from verishape.prove import counterexamples, robustness
-from verishape.prove.effort import Engine
+from verishape.prove.effort import Clock, Engine
 from verishape.prove.findings import Finding
 from verishape.prove.tasks import Job, PreparedModel, ProverSettings
 from verishape.result import Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.gate import gate_of, waiver_status
 from verishape.spec import BoundSpec, Claim, Spec, bind
-from verishape.spec.kinds import CountClaim, RobustClaim
+from verishape.spec.kinds import CountClaim, RobustClaim, UniversalClaim
 from verishape.spec.warnings import claim_warnings, spec_warnings
 
 ROWS_FOR_A_WORKER = 50  # fewer do not repay sending the model
@@ -53,6 +53,7 @@ def verify(
     proofs: PathLike | None = None,
     smtlib: PathLike | None = None,
     second_opinion: bool = False,
+    count_rows: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Result:
     """A spec that is already bound must have `jobs=1`, since workers bind it anew."""
@@ -60,7 +61,7 @@ def verify(
     proofs_folder = None if proofs is None else OutputFolder(proofs, "verification", PROOF_FILES)
     query_folder = None if smtlib is None else QueryFolder(smtlib)
     settings = ProverSettings(
-        timeout, engine, proofs is not None, smtlib is not None, second_opinion, ends_at(total_timeout)
+        timeout, engine, proofs is not None, smtlib is not None, second_opinion, ends_at(total_timeout), count_rows
     )
     verification = Verification(bound, data, holdout, settings, only=only, jobs=jobs, progress=progress)
     result = verification.result()
@@ -115,6 +116,8 @@ class Verification:
         else:
             reason = f"a test found the counterexample, after the prover gave up: {before.details['reason']}"
             after = Finding(Verdict.REFUTED, "counterexample", {"counterexample": example, "reason": reason})
+        if isinstance(claim, UniversalClaim):
+            after = self._job.with_rows(claim, after, Clock())
         after.details["found_by_test"] = after.verdict == Verdict.REFUTED
         after.seconds, after.setup_seconds, after.fault = before.seconds, before.setup_seconds, before.fault
         self._findings[id] = after
@@ -122,9 +125,12 @@ class Verification:
     def result(self) -> Result:
         bound, findings = self._bound, self._findings
         entries = tuple(_entry(self._job, self._claims[id], finding) for id, finding in findings.items())
+        inputs = Inputs.of(bound, self._data, self._job.holdout)
+        if self._data is not None and not inputs.data and any(entry.affected for entry in entries):
+            inputs = replace(inputs, data_values=values_digest(self._data))
         return Result(
             verdict=Verdict.worst(entry.verdict for entry in entries),
-            inputs=Inputs.of(bound, self._data, self._job.holdout),
+            inputs=inputs,
             warnings=tuple(spec_warnings(bound, self._data)),
             properties=entries,
             skipped=tuple(claim.id for claim in bound.claims if claim.id not in findings),

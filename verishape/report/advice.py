@@ -6,14 +6,24 @@ from verishape.geometry import where_text
 from verishape.model.wording import counted, listed
 from verishape.report.blocks import Words, code, sentence
 from verishape.report.requirements import Requirement
+from verishape.report.sections.affected import ROWS_SHOWN, affected_words
 from verishape.result import Counterexample, PropertyResult, Verdict
+from verishape.result.verdicts import Reach
 
-CONDITIONS_SHOWN, ROWS_SHOWN = 4, 5
+CONDITIONS_SHOWN = 4
+_BY_REACH: dict[Reach | None, str] = {
+    "rows": "Review these rows, and retrain with --enforce.",
+    "plausible": "Such inputs are to be expected. Retrain with --enforce.",
+    "outside": "Retrain with --enforce, or assume the envelope (init --envelope) and guard it where the model runs.",
+    None: "If such inputs can occur, retrain with --enforce. If not, rule them out with assume.",
+}
 
 
 def concerned(requirement: Requirement) -> Words:
     """The inputs, rows or groups for which it fails, or why that is not known."""
     entry = requirement.entry
+    if entry.affected and (entry.affected.rows or not entry.robustness):
+        return affected_words(entry)
     if entry.robustness and entry.robustness.refuted:
         numbers = [str(row.row) for row in entry.robustness.rows if row.verdict == "refuted"]
         return f"{len(numbers):,} of {counted(entry.robustness.total, 'row')}: no. {listed(numbers, ROWS_SHOWN)}."
@@ -53,7 +63,7 @@ def _remedy(entry: PropertyResult) -> str:
         case "class" | "score" | "monotone" | "invariant" if undecided:
             return "Give it a longer timeout, or narrow its region."
         case "class" | "score" | "monotone" | "invariant":
-            return "If such inputs can occur, retrain with --enforce. If not, rule them out with assume."
+            return _BY_REACH[entry.reach]
         case "robust" if undecided:
             return "Give it a longer timeout." if entry.robustness else "Give a table with --data."
         case "robust":

@@ -37,6 +37,8 @@ class Verdict(StrEnum):
 Evidence = Literal["certificate", "solver", "counterexample", "data", "none"]
 # A property that does not pass is `waived` under a waiver in force, and `advisory` at severity "warning".
 Gate = Literal["passed", "waived", "advisory", "undecided", "failed"]
+# What a failure reaches: data rows; else inputs within their envelope; else, provably, only inputs outside it.
+Reach = Literal["rows", "plausible", "outside"]
 RowStanding = Literal["certified", "refuted", "unknown", "outside"]
 
 
@@ -45,6 +47,15 @@ class NearRow(Frozen, frozen=True, kw_only=True):
     distance: float  # in units of each feature's spread; another category, or a missing value, counts 1
     point: Point
     prediction: Label
+    label: Label | None = None
+
+
+class Origin(Frozen, frozen=True, kw_only=True):
+    """The data row that a counterexample is made from."""
+
+    row: int
+    place: int = 0  # of the input that is this row, in `points`
+    changed: Point = {}  # noqa: RUF012 (the row's own values, where that input has others)
     label: Label | None = None
 
 
@@ -60,6 +71,15 @@ class Counterexample(Frozen, frozen=True, kw_only=True):
     # A box around each point. Every input in it fails; for a pair, every two that differ only as the property allows.
     regions: tuple[Where, ...] = ()
     nearest_rows: tuple[NearRow, ...] = ()
+    origin: Origin | None = None
+
+
+class Affected(Frozen, frozen=True, kw_only=True):
+    """Of the data rows that a property speaks of, those that are a counterexample, or one input of one."""
+
+    rows: int
+    of: int
+    undecided: int
 
 
 class RowVerdict(Frozen, frozen=True):
@@ -108,6 +128,10 @@ class PropertyResult(Frozen, frozen=True, kw_only=True):
     line: int  # in the spec
     reason: str | None = None  # why it is unknown or vacuous, or the counts in words
     counterexample: Counterexample | None = None
+    affected: Affected | None = None
+    affected_rows: tuple[int, ...] = ()  # their numbers
+    reach: Reach | None = None  # None if that is not known
+    envelope: tuple[str, ...] = ()  # where the reach is "outside": the assumptions under which it is proved
     margin: float | None = None  # of a proved `class`: the score stays at least this far from the decision boundary
     open_regions: tuple[Where, ...] = ()  # of an `unknown`: boxes that hold whatever is still undecided
     robustness: Robustness | None = None

@@ -5,44 +5,62 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from verishape.geometry import Point, Value, Where, where_text
 from verishape.model import Label
-from verishape.model.wording import label_text
+from verishape.model.wording import counted, label_text, listed
 from verishape.numeric.short import number_text
 from verishape.report.blocks import Block, Phrase, Words, bullets, code, paragraph, quiet, strong, table
 from verishape.result import Counterexample
-from verishape.result.verdicts import NearRow
+from verishape.result.verdicts import NearRow, Origin
+from verishape.spec.schema import Kind
 
 FEATURES_SHOWN, OTHER_VALUES = 12, 40
 COLUMNS_OF_VALUES, CLASSES_SHOWN = 3, 12
 
 
-def counterexample_blocks(example: Counterexample) -> Iterator[Block]:
-    yield from (paragraph(*words) for words in inputs_in_words(example))
+def counterexample_blocks(example: Counterexample, kind: Kind | None = None) -> Iterator[Block]:
+    yield from (paragraph(*words) for words in inputs_in_words(example, kind))
     yield from _explanation(example)
-    for near in example.nearest_rows[:1]:
+    for near in () if example.origin else example.nearest_rows[:1]:
         label = "" if near.label is None else f"is labelled {label_text(near.label)} and "
         row = f"{near.row} (distance {near.distance:.2g})"
         yield paragraph(f"The nearest data row is {row}, which {label}gets {_prediction(example, near.prediction)}.")
 
 
-def inputs_in_words(example: Counterexample) -> list[list[str]]:
+def inputs_in_words(example: Counterexample, kind: Kind | None = None) -> list[list[str]]:
     """The first input with what it gets and, of a pair, how the second differs."""
-    first, changed = example.points[0], _changed(example)
-    relevant = {*changed, *(name for region in example.regions for name in region)}
-    brief = len(first) > FEATURES_SHOWN and bool(example.regions) and len(relevant) < len(first)
+    first, origin, changed = example.points[0], example.origin, _changed(example)
+    relevant = {*changed, *(name for region in example.regions if not origin for name in region)}
+    brief = len(first) > FEATURES_SHOWN and bool(origin or example.regions) and len(relevant) < len(first)
     values = _values(first, [name for name in first if name in relevant or not brief])
-    lines = [[*_with_commas([*values, "the others at will"] if brief else values), _outcome(example, 0)]]
+    if brief and not origin:
+        # Only here does the failing region show that the class stays the same, whatever the other values are.
+        at_will = kind == "class" and len(example.points) == 1
+        values.append("the others at will" if at_will else f"and {counted(len(first) - len(values), 'more value')}")
+    row_is_second = origin is not None and origin.place == 1
+    lead = [_origin_words(example, origin)] if origin else []
+    lead += [f", if its {listed(changed)} were lower"] if row_is_second else []
+    lines = [[*lead, *([": "] if lead and values else []), *_with_commas(values), _outcome(example, 0)]]
     if changed:
-        lines.append(["but with ", *_with_commas(_values(example.points[-1], changed)), _outcome(example, -1)])
+        other = _with_commas(_values(example.points[-1], changed))
+        lines.append(["but with its own " if row_is_second else "but with ", *other, _outcome(example, -1)])
     return lines
+
+
+def _origin_words(example: Counterexample, origin: Origin) -> str:
+    point = example.points[origin.place]
+    changes = [f"{name} from {_value(was)} to {_value(point[name])}" for name, was in origin.changed.items()]
+    if changes:
+        return f"Row {origin.row}, after changing {listed(changes, FEATURES_SHOWN)}"
+    return f"Row {origin.row}" + ("" if origin.label is None else f" (labelled {label_text(origin.label)})")
 
 
 def counterexample_table(example: Counterexample, claim: str, units: Mapping[str, str]) -> Iterator[Block]:
     """The inputs beside the nearest data rows, on the features that matter most."""
-    points, near, changed = (
-        example.points,
-        example.nearest_rows[: COLUMNS_OF_VALUES - len(example.points)],
-        _changed(example),
-    )
+    points, origin, changed = example.points, example.origin, _changed(example)
+    near = example.nearest_rows[: COLUMNS_OF_VALUES - len(points)]
+    if origin:
+        which = "The input" if len(points) == 1 else ("The first input", "The second input")[origin.place]
+        yield paragraph(f"{which} is r{_origin_words(example, origin)[1:]}.")
+        near = ()
     shown = _telling_features(example, claim)
     rows: list[Sequence[Words]] = [
         [
@@ -151,8 +169,11 @@ def _telling_features(example: Counterexample, claim: str) -> list[str]:
     names, changed = list(example.points[0]), _changed(example)
     if len(names) <= FEATURES_SHOWN:
         return names
+    edited = example.origin.changed if example.origin else {}
     needed = " ".join([*example.causes, *map(where_text, example.regions)])
-    ranks = {name: (name in changed, _mentions(claim, name), _mentions(needed, name)) for name in names}
+    ranks = {
+        name: (name in changed or name in edited, _mentions(claim, name), _mentions(needed, name)) for name in names
+    }
     ranked = sorted(names, key=ranks.__getitem__, reverse=True)[:FEATURES_SHOWN]
     return [name for name in names if name in ranked and any(ranks[name])]
 

@@ -22,6 +22,7 @@ from verishape.report.blocks import (
     tidy,
 )
 from verishape.report.requirements import GATE_TONES, Requirement, badge, requirements, tags_text, waiver_term
+from verishape.report.sections.affected import affected_words
 from verishape.report.sections.counterexamples import counterexample_blocks, counterexample_table
 from verishape.report.sections.coverage import support_words
 from verishape.report.sections.tests import test_sentences
@@ -88,7 +89,8 @@ def verdict_details(requirement: Requirement) -> Details:
             ("Tags", [tags_text(entry.tags)] if entry.tags else []),
             ("Verdict", _grounds(entry)),
             ("Evidence", [*evidence, *_second_opinion(entry)]),
-            ("Counterexample", counterexample_blocks(example) if example else []),
+            ("Affects", _affects(entry)),
+            ("Counterexample", counterexample_blocks(example, entry.kind) if example else []),
             *_reservations(requirement),
         ]
     )
@@ -111,6 +113,7 @@ def _all_details(result: Result, requirement: Requirement, units: Mapping[str, s
             ("Tags", [tags_text(entry.tags)] if entry.tags else []),
             ("Verdict", _grounds(entry)),
             ("Evidence", _evidence(requirement, withheld)),
+            ("Affects", _affects(entry)),
             ("Counterexample", counterexample),
             *_reservations(requirement),
             ("Data support", [paragraph(*support_words(support, classes))] if support else []),
@@ -125,6 +128,10 @@ def _grounds(entry: PropertyResult) -> Parts:
         yield sentence(entry.reason)
     if entry.margin:
         yield f"The score is at least {number_text(entry.margin)} from the decision boundary."
+
+
+def _affects(entry: PropertyResult) -> Parts:
+    return [affected_words(entry)] if entry.affected else []
 
 
 def _reservations(requirement: Requirement) -> list[tuple[str, Parts]]:
