@@ -48,6 +48,21 @@ def test_without_an_affected_row_one_is_changed_as_little_as_short_numbers_allow
     assert "Row 2, after changing y from 60 to 71" in str(result) and "None of the 2 data rows" in str(result)
 
 
+@pytest.mark.parametrize(
+    ("hole", "reach"), [((4.001, 4.002), "plausible"), ((8, 10), "outside"), ((11, 12), "outside")]
+)
+def test_a_failure_is_placed_within_the_envelope_or_proved_to_lie_outside_it(hole, reach):
+    x = np.random.default_rng(0).uniform(0, 10, 600).round(1)
+    table = pd.DataFrame({"x": x, "y": (x + np.random.default_rng(1).uniform(-1, 1, 600)).round(1)})
+    shape = {"weight": -2, "where": {"x": {"le": 4}, "y": {"gt": hole[0], "le": hole[1]}}}
+    model, claim = model_of("xy", {"intercept": 1, "boxes": [shape]}), HIGH | {"where": "x >= 0"}
+    entry = vs.verify(model, vs.Spec([claim]), table)["high"]
+    assert (entry.affected.rows, entry.reach, bool(entry.envelope)) == (0, reach, reach == "outside")
+    assert list(entry.counterexample.origin.changed) == ["y"]
+    under_envelope = vs.verify(model, vs.Spec([claim], assume=entry.envelope))
+    assert under_envelope.verdict == ("proved" if reach == "outside" else "refuted")
+
+
 def test_a_row_within_the_native_rounding_is_undecided():
     shapes = [{"weight": -1.05, "where": {"x": {"gt": 2}}}, {"weight": -2, "where": {"x": {"gt": 9}}}]
     model = model_of("xyz", {"intercept": 1, "boxes": shapes}, rounding=0.1)

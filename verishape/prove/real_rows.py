@@ -18,14 +18,18 @@ from verishape.prove.effort import Effort
 from verishape.prove.findings import Finding
 from verishape.prove.least_change import LeastChange, Variant
 from verishape.prove.outcomes import ROUNDING_REASON, Found, Open
+from verishape.prove.plausibility import PlausibleInputs
+from verishape.prove.properties import confirm
 from verishape.prove.solving import solve_for_certain
+from verishape.prove.windows import Windows
 from verishape.result import Counterexample, Verdict
-from verishape.result.verdicts import Affected
+from verishape.result.verdicts import Affected, Reach
 from verishape.spec.kinds import UniversalClaim
 from verishape.spec.replay import refutes
 
 ROWS_TRIED, ROWS_COMPARED = 2000, 4  # for a claim that the prover left open; for the clearest counterexample
 ROWS_PROVED, STEPS_A_ROW = 200, 1000  # of those that the sweep leaves open
+SECONDS_FOR_REACH = 10
 
 
 class RealRows:
@@ -33,7 +37,7 @@ class RealRows:
         self._translator, self._claim, self._data, self._effort = translator, claim, data, effort
         self._bound, self._model, self._sweep = translator.bound, translator.model, Sweep(translator, claim)
 
-    def added_to(self, finding: Finding, *, show_rows: bool) -> Finding:
+    def added_to(self, finding: Finding, plausible: PlausibleInputs, *, show_rows: bool) -> Finding:
         """A refuted finding with its counts. An undecided one is refuted, if a quick look shows a row that does it."""
         if finding.verdict not in (Verdict.REFUTED, Verdict.UNKNOWN):
             return finding
@@ -51,7 +55,11 @@ class RealRows:
             details |= {"affected_rows": tuple(map(self._data.number, places[hits].tolist())), "reach": "rows"}
             variant: Variant | None = self._clearest(places[hits], partners[hits])
         elif known:
-            variant = self._search(self._sweep).nearest_to_a_row(self._model.encode(list(known.points)))
+            start, variant = self._model.encode(list(known.points)), None
+            if plausible.are_known:
+                variant, reach = self._among_plausible(plausible.translator, start)
+                details |= {"reach": reach, "envelope": plausible.lines if reach == "outside" else ()}
+            variant = variant or self._search(self._sweep).nearest_to_a_row(start)
         else:
             return finding
         if variant and (show_rows or not known):
@@ -64,6 +72,24 @@ class RealRows:
 
     def _search(self, sweep: Sweep) -> LeastChange:
         return LeastChange(sweep, self._data.values, self._out_of_time)
+
+    def _among_plausible(self, fenced: Translator, start: np.ndarray) -> tuple[Variant | None, Reach | None]:
+        """A plausible counterexample near a row, or else what the prover can say of plausible inputs."""
+        search = self._search(Sweep(fenced, self._claim))
+        if variant := search.nearest_to_a_row(start):
+            return variant, "plausible"
+        seconds = min(self._effort.seconds_left / 2, SECONDS_FOR_REACH)
+        effort = replace(self._effort, windows=Windows(fenced.space), deadline=self._effort.clock.now() + seconds)
+        try:
+            queries, outcome = solve_for_certain(partial(fenced.violations, self._claim), effort)
+        except TooLarge:
+            return None, None
+        if isinstance(outcome, Found):
+            return search.nearest_to_a_row(self._model.encode(list(outcome.query.points(outcome.cell)))), "plausible"
+        if isinstance(outcome, Open):
+            return None, None
+        confirm(queries, outcome)
+        return None, "outside"
 
     def _decided(self, rows: np.ndarray) -> Swept:
         """The sweep works in doubles, so that it leaves ties open. The prover decides those."""

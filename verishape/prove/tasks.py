@@ -18,6 +18,7 @@ from verishape.prove import other_solvers, properties, real_rows, robustness
 from verishape.prove.effort import Clock, Effort, Engine
 from verishape.prove.findings import Finding
 from verishape.prove.outcomes import OUT_OF_TIME
+from verishape.prove.plausibility import PlausibleInputs
 from verishape.prove.windows import Windows
 from verishape.result import Verdict
 from verishape.spec import BoundSpec, Claim, Spec, bind
@@ -60,6 +61,11 @@ class Job:
         return _rebuilt, (self._model_text, self.bound.spec.to_toml(), self.data, self.settings, self.holdout)
 
     @cached_property
+    def _plausible(self) -> PlausibleInputs:
+        assert self.data is not None
+        return PlausibleInputs(self.bound, self.data)
+
+    @cached_property
     def _model_text(self) -> str:
         return self.bound.given_model.to_json()
 
@@ -83,7 +89,7 @@ class Job:
         if self.data is None or not self.settings.count_rows:
             return finding
         rows = real_rows.RealRows(self._prepared.translator, claim, self.data, self._effort(claim, clock))
-        return rows.added_to(finding, show_rows=self.settings.show_rows)
+        return rows.added_to(finding, self._plausible, show_rows=self.settings.show_rows)
 
     def _decide(self, claim: Claim, rows: np.ndarray | None, clock: Clock) -> Finding:
         if time.time() >= self.settings.ends_at:

@@ -126,7 +126,7 @@ class Verification:
         bound, findings = self._bound, self._findings
         entries = tuple(_entry(self._job, self._claims[id], finding) for id, finding in findings.items())
         inputs = Inputs.of(bound, self._data, self._job.holdout)
-        if self._data is not None and not inputs.data and any(entry.affected for entry in entries):
+        if self._data is not None and not inputs.data:
             inputs = replace(inputs, data_values=values_digest(self._data))
         return Result(
             verdict=Verdict.worst(entry.verdict for entry in entries),

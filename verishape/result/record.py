@@ -31,7 +31,7 @@ class Inputs(Frozen, frozen=True, kw_only=True):
     model: str
     spec: str
     data: str | None = None
-    data_values: str | None = None  # of the values of a table that is no file, if a failure's rows were counted in it
+    data_values: str | None = None  # of the values of a table that is no file
     rows: int | None = None
     holdout: str | None = None
     holdout_rows: int | None = None
