@@ -17,6 +17,7 @@ from verishape.code_checker import CodeRejected, prove_code
 from verishape.exporting.c.program import write_program
 from verishape.exporting.run import target_for
 from verishape.model import decode_point, exact
+from verishape.model.parts import LEAF
 from verishape.spec import bind
 
 FORMS = ("boxes", "trees", "linear", "formulas", "gaussian", "triweight", "everything")
@@ -155,6 +156,23 @@ class Case:
         ]
         return [leaf for half in halves for leaf in self.tree_regions(where | {name: half}, depth - 1)]
 
+    def forest(self):
+        rng = self.rng
+
+        def split(name):
+            sides = {key: value for key, value in self.condition(name).items() if key not in ("gt", "ge")}
+            return {"feature": name, **sides}
+
+        def nodes(depth):
+            is_leaf = not depth or rng.random() < 0.2
+            return [LEAF] if is_leaf else [rng.randrange(8), *nodes(depth - 1), *nodes(depth - 1)]
+
+        trees = [nodes(4) for _ in range(rng.randint(1, 3))]
+        return {
+            "splits": [split(rng.choice([*self.numeric, *self.categories])) for _ in range(8)],
+            "trees": [{"nodes": tree, "weights": [self.weight() for _ in range(tree.count(LEAF))]} for tree in trees],
+        }
+
     def expert(self, shared_tree):
         rng, form, boxes = self.rng, self.form, []
         names = [*self.numeric, *self.categories, *self.formulas, *self.formulas]
@@ -167,6 +185,8 @@ class Case:
                 {"weight": self.weight(), "where": leaf, "tree": number} for leaf in leaves if rng.random() < 0.97
             ]
         expert = {"intercept": rng.choice([0.0, -1.0, self.weight()]), "boxes": boxes}
+        if form in ("trees", "everything") and rng.random() < 0.4:
+            expert["forest"] = self.forest()
         if form == "linear" or (form in ("formulas", "everything") and rng.random() < 0.5):
             expert["linear"] = {name: self.weight() for name in rng.sample([*self.numeric, *self.formulas], 2)}
         if form in ("gaussian", "triweight", "everything") and rng.random() < 0.8:

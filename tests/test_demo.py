@@ -11,12 +11,14 @@ from verishape.cli import main
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_demo_refutes_retrains_proves_and_audits(tmp_path):
+def test_the_demo_refutes_retrains_proves_audits_and_exports(tmp_path):
     outcome = CliRunner().invoke(main, ["demo", "-o", str(tmp_path)])
     assert outcome.exit_code == 0, outcome.output
     assert re.findall(r"Gate (\w+)", outcome.output) == ["failed", "passed"] * 2
     assert "Counterexample" in outcome.output
     assert vs.load_result(tmp_path / "breast-cancer" / "result.json").passed
+    assert "Proved: the code gives the model's class" in outcome.output
+    assert vs.check(tmp_path / "breast-cancer-c").result.passed
 
 
 def test_the_published_audit_stands():

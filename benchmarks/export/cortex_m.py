@@ -1,5 +1,6 @@
 """Building C for a Cortex-M and running it under QEMU, with no operating system. Shared by this folder's scripts."""
 
+import ctypes
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +59,17 @@ def emulate(processor: str, image: Path) -> subprocess.CompletedProcess:
     """Run an image. Its clock counts instructions, and its exit status is 0 if `main` returns 0."""
     machine = "-machine", PROCESSORS[processor].machine, "-display", "none", "-monitor", "none", "-serial", "none"
     return run("qemu-system-arm", *machine, "-nic", "none", "-semihosting", "-icount", "shift=0", "-kernel", image)
+
+
+def on_this_machine(source: Path, glue: str, rows: np.ndarray) -> np.ndarray:
+    """The answers for more rows than an emulator has time for."""
+    type, folder = "float" if rows.dtype == np.float32 else "double", source.parent
+    loop = f"for (long i = 0; i < count; i++) out[i] = answer(rows + {rows.shape[1]} * i);"
+    (folder / "all.c").write_text(f"{glue}\nvoid all(const {type} *rows, long count, int *out) {{ {loop} }}\n")
+    output_of("gcc", "-shared", "-fPIC", source, folder / "all.c", "-lm", "-o", folder / "all.so")
+    rows, answers = np.ascontiguousarray(rows), np.zeros(len(rows), np.intc)
+    ctypes.CDLL(str(folder / "all.so")).all(rows.ctypes, ctypes.c_long(len(rows)), answers.ctypes)
+    return answers
 
 
 class Measured(NamedTuple):

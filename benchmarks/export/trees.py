@@ -7,7 +7,6 @@ rows. Disagreements are with the library's own `predict`: on all held-out rows, 
 emlearn is in its inline form with floats, as its other form takes 16-bit inputs only. It takes no boosted trees.
 """
 
-import ctypes
 import sys
 import tempfile
 import warnings
@@ -20,7 +19,7 @@ import m2cgen
 import numpy as np
 import pandas as pd
 import xgboost
-from cortex_m import OUR_GLUE, PROCESSORS, measure, output_of
+from cortex_m import OUR_GLUE, PROCESSORS, measure, on_this_machine
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
@@ -61,16 +60,6 @@ def by_m2cgen(native: object, folder: Path) -> tuple[Path, str, str, type]:
     code += "\nint predict(const double *row) { double p[2]; score((double *)row, p); return p[1] > p[0]; }\n"
     (folder / "model.c").write_text(code)
     return folder / "model.c", "predict", "int predict(const double *);\n#define answer(row) predict(row)", np.float64
-
-
-def on_this_machine(source: Path, glue: str, rows: np.ndarray) -> np.ndarray:
-    type, folder = "float" if rows.dtype == np.float32 else "double", source.parent
-    loop = f"for (long i = 0; i < count; i++) out[i] = answer(rows + {rows.shape[1]} * i);"
-    (folder / "all.c").write_text(f"{glue}\nvoid all(const {type} *rows, long count, int *out) {{ {loop} }}\n")
-    output_of("gcc", "-shared", "-fPIC", source, folder / "all.c", "-lm", "-o", folder / "all.so")
-    rows, answers = np.ascontiguousarray(rows), np.zeros(len(rows), np.intc)
-    ctypes.CDLL(str(folder / "all.so")).all(rows.ctypes, ctypes.c_long(len(rows)), answers.ctypes)
-    return answers
 
 
 def near_thresholds(native: object, rows: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from export_cases import FORMS, SANITIZERS, WARNINGS, Case, Code, awkward_rows, 
 from export_soak import run_self_test, soak
 
 import verishape as vs
+from verishape.exporting.c.shapes import MAX_DEPTH
+from verishape.exporting.vectors import choose_vectors
+from verishape.model.parts import LEAF
 
 pytestmark = needs_compiler
 LEVELS = (("-O0",), ("-O2",), SANITIZERS)
@@ -101,6 +104,18 @@ def test_a_tie_between_kernels_is_declined_and_one_between_triweights_is_not(tmp
     for type, due in (("gaussian", [-2, 1, 0, 1]), ("triweight", [1, 1, 0, 1])):
         kernels = {"type": type, "inputs": ["x"], "gamma": [0.3], "centers": [[-1.0], [1.0]], "weights": [-1.0, 1.0]}
         assert outputs_of(classifier({"intercept": 0.0, "kernels": kernels}), rows, tmp_path)[0].tolist() == due
+
+
+def test_a_deep_tree_that_is_held_as_a_tree_has_vectors_at_every_threshold(tmp_path, monkeypatch):
+    monkeypatch.setattr("verishape.model.terms.trees.REGIONS_LISTED", 3)
+    depth = MAX_DEPTH + 10
+    splits = [{"feature": "xyz"[step % 3], "le": step / 10, "or_missing": step == 4} for step in range(depth)]
+    nodes = [node for step in range(depth) for node in (step, LEAF)] + [LEAF]
+    tree = {"nodes": nodes, "weights": [(-1.0) ** leaf for leaf in range(depth + 1)]}
+    model = classifier({"intercept": 0.0, "forest": {"splits": splits, "trees": [tree]}})
+    rows = choose_vectors(Code(model).target).rows.astype(np.float32)
+    assert set(outputs_of(model, rows, tmp_path)[0]) == {-1, 0, 1}
+    assert all(np.float32(split["le"]) in rows[:, step % 3] for step, split in enumerate(splits))
 
 
 def test_the_guard_names_the_line_that_an_input_breaks(tmp_path):

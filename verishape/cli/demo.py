@@ -19,9 +19,9 @@ SPEC = "specs/breast_cancer.toml"
 
 
 @click.command()
-@click.option("-o", "--output", default="verishape-demo", show_default=True, metavar="DIR", help="For the audit.")
+@click.option("-o", "--output", default="verishape-demo", show_default=True, metavar="DIR", help="For the results.")
 def command(output: str) -> int:
-    """Train both models on a bundled table, refute a spec, retrain under it, prove it, and write an audit."""
+    """Train both models on a bundled table, refute a spec, retrain under it, prove it, audit it and export it."""
     package = Path(vs.__file__).parent
     spec = vs.load_spec(package / SPEC if (package / SPEC).exists() else package.parent / SPEC)  # a wheel has a copy
     audit = Path(output, "breast-cancer")
@@ -55,6 +55,9 @@ def command(output: str) -> int:
     if not (checked := vs.check(audit)):
         raise InternalError(f"the checker rejects the demo's own audit:\n{checked}")
     click.echo(f"Every recorded verdict stands. Open {audit / 'report.html'}")
+    _heading("Export it as C, with the spec's domain as a guard")
+    exported = vs.export(model, spec, train, holdout=holdout, folder=Path(output, "breast-cancer-c"))
+    echo_wrapped(exported.summary)
     return 0
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verishape.exporting.answers import admitted, answers, in_domain
+from verishape.exporting.c.decision import sorted_terms
 from verishape.exporting.target import Target
 from verishape.expressions.predicates import Compare, Predicate, walk
 from verishape.geometry import Condition, ValueSet, Where
@@ -112,7 +113,7 @@ def _odd_values(target: Target, row: np.ndarray) -> Iterator[tuple[np.ndarray, s
 
 def _boxes(target: Target) -> Iterator[Where]:
     model = target.model
-    yield from (where for terms in model.terms for term in terms if term.is_stepwise for _, where in term.regions())
+    yield from (box.where for expert in range(len(model.experts)) for box in sorted_terms(model, expert).boxes)
     for derived in model.derived:
         if derived.indicator:
             yield {derived.indicator.feature: derived.indicator}
@@ -175,7 +176,8 @@ def _boundaries(target: Target) -> Iterator[tuple[str, Callable[[np.ndarray], np
     def holding(predicate: Predicate, rows: np.ndarray) -> np.ndarray:
         return model.columns(rows).mask(predicate)
 
-    on_formulas = dict.fromkeys(side for box in _boxes(target) for side in box.items() if side[0] in model.formulas)
+    boxes = _boxes(target) if model.formulas else ()
+    on_formulas = dict.fromkeys(side for box in boxes for side in box.items() if side[0] in model.formulas)
     for name, condition in on_formulas:
         for op, bound in condition.bounds():
             test = partial(holding, Compare(op, model.formulas[name], bound))
