@@ -118,6 +118,17 @@ def test_a_deep_tree_that_is_held_as_a_tree_has_vectors_at_every_threshold(tmp_p
     assert all(np.float32(split["le"]) in rows[:, step % 3] for step, split in enumerate(splits))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_guard_tells_whole_numbers_at_every_exponent(dtype, tmp_path):
+    powers = (2.0 ** np.arange(-3, 56)).astype(dtype)
+    near = [powers, powers + 0.5, powers + 1, np.nextafter(powers, dtype(0)), np.nextafter(powers, dtype(np.inf))]
+    values = np.concatenate([*near, np.array([0, np.finfo(dtype).smallest_subnormal, np.inf, np.nan], dtype)])
+    rows = np.zeros((2 * len(values), 3), dtype)
+    rows[:, 0] = [*values, *-values]
+    spec = vs.Spec(domain={"x": {"integer": True, "missing": True}})
+    assert set(outputs_of(classifier({"intercept": 1.0}), rows, tmp_path, spec, SANITIZERS)[0]) == {-1, 1}
+
+
 def test_the_guard_names_the_line_that_an_input_breaks(tmp_path):
     spec = vs.Spec.from_toml(
         'assume = ["x <= y"]\n[domain]\nx = {min = 0.1}\ny = {max = 5, integer = true, missing = true}\n'

@@ -37,10 +37,13 @@ static int64_t model_low_key(double value)
 /* False for a finite value that is no whole number. */
 static bool model_is_whole(double value)
 {
-    bool whole = true;
-    if ((value > -4503599627370496.0) && (value < 4503599627370496.0)) {
-        const int64_t truncated = (int64_t)value;
-        whole = (double)truncated == value;
+    model_view view;
+    view.real = value;
+    const uint64_t exponent = (view.bits >> 52u) & 0x7FFu;
+    uint64_t mask = 0x7FFFFFFFFFFFFFFFu; /* the bits that are worth less than 1 */
+    if (exponent >= 1023u) {
+        const uint64_t fraction = 0xFFFFFFFFFFFFFu;
+        mask = (exponent < 1075u) ? (fraction >> (exponent - 1023u)) : 0u;
     }
-    return whole;
+    return (view.bits & mask) == 0u;
 }

@@ -37,10 +37,13 @@ static int32_t model_low_key(float value)
 /* False for a finite value that is no whole number. */
 static bool model_is_whole(float value)
 {
-    bool whole = true;
-    if ((value > -8388608.0f) && (value < 8388608.0f)) {
-        const int32_t truncated = (int32_t)value;
-        whole = (float)truncated == value;
+    model_view view;
+    view.real = value;
+    const uint32_t exponent = (view.bits >> 23u) & 0xFFu;
+    uint32_t mask = 0x7FFFFFFFu; /* the bits that are worth less than 1 */
+    if (exponent >= 127u) {
+        const uint32_t fraction = 0x7FFFFFu;
+        mask = (exponent < 150u) ? (fraction >> (exponent - 127u)) : 0u;
     }
-    return whole;
+    return (view.bits & mask) == 0u;
 }

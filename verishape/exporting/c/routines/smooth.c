@@ -39,7 +39,10 @@ static double model_decay(double q)
 {
     double result = 0.0;
     if (q < 700.0) {
-        const double scaled = (q > 0.0) ? (q * 16.0) : 0.0;
+        double scaled = 0.0;
+        if (q > 0.0) {
+            scaled = q * 16.0;
+        }
         uint32_t steps = (uint32_t)scaled;
         const double rest = (scaled - (double)steps) * 0.0625;
         for (int32_t i = 0; i < 9; i++) {
