@@ -3,10 +3,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
+DEMO_EXPORT := verishape-demo/breast-cancer-c
 TEST_ENV := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 TEST_FLAGS ?= -q -n auto --maxprocesses 4
 
-.PHONY: demo test test-lowest lint reports
+.PHONY: demo test test-lowest lint reports embedded
 
 demo: $(VENV)/.core
 	$(BIN)/verishape demo
@@ -25,10 +26,16 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 reports: $(VENV)/.dev
-	rm -rf reports/breast-cancer
+	rm -rf reports/breast-cancer reports/breast-cancer-c
 	$(BIN)/verishape demo -o reports
 	chromium --headless --no-sandbox --hide-scrollbars --window-size=1100,760 --screenshot=docs/report.png \
 		reports/breast-cancer/report.html
+
+# Exports each model of MODELS, which names a model and its spec in turn, and runs it on a Cortex-M under QEMU, Frama-C
+# and cppcheck. The script names the Debian packages that it needs.
+embedded: $(VENV)/.core
+	$(if $(MODELS),,$(BIN)/verishape demo >/dev/null)
+	$(BIN)/python benchmarks/export/on_target.py $(or $(MODELS),$(DEMO_EXPORT)/model.json $(DEMO_EXPORT)/spec.toml)
 
 $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)

@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -79,6 +80,12 @@ def findings_of_cppcheck(folder: Path) -> str:
     return done.stdout + done.stderr or ("cppcheck failed" if done.returncode else "")
 
 
+def guard_of(path: str) -> vs.Spec:
+    """The spec without its properties, which have no part in the code and may need data."""
+    document = tomllib.loads(Path(path).read_text())
+    return vs.Spec(**{key: document[key] for key in ("domain", "assume", "define") if key in document})
+
+
 def findings(folder: Path) -> Iterator[tuple[str, str]]:
     checked = vs.check(folder)
     yield "verishape check", "" if checked else str(checked)
@@ -96,9 +103,8 @@ def main(*paths: str) -> int:
     failed = False
     for model, spec in zip(paths[::2], paths[1::2], strict=True):
         with tempfile.TemporaryDirectory() as scratch:
-            exported = vs.export(model, spec, folder=scratch)
+            exported = vs.export(model, guard_of(spec), folder=scratch)
             print(f"{model}: {exported.summary.splitlines()[1]}")
-            print(f"  the spec: {'passed' if exported else 'not passed'}")
             for step, found in findings(exported.folder):
                 print(f"  {step}: {found or 'clean'}", flush=True)
                 failed |= bool(found)

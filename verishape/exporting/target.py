@@ -40,9 +40,7 @@ class Target:
         if _TAKEN.fullmatch(self.name):
             raise InputError(f"C's own headers use the name {self.name!r}. Choose another.")
         if self.model.size > MAX_TERMS:
-            raise InputError(
-                f"an export holds at most {MAX_TERMS:,} shapes and kernels, not {self.model.size:,}."
-            )
+            raise InputError(f"an export holds at most {MAX_TERMS:,} shapes and kernels, not {self.model.size:,}.")
         for name, values in self.allowed.items():
             if not ValueSet.of(values.ranges, missing=values.missing, integer=self.is_whole(name)):
                 advice = " Export with --inputs double." if self.input_type == "float" else ""
