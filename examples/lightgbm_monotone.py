@@ -1,7 +1,11 @@
-"""LightGBM can break the monotone constraints that it was trained with. Find out whether it did.
+"""LightGBM can break the monotone constraints that it was trained with. Find out whether it did, and repair it.
 
 Run with: python examples/lightgbm_monotone.py   (needs the 'lightgbm' extra)
 """
+
+import itertools
+import tempfile
+from pathlib import Path
 
 import lightgbm as lgb
 import numpy as np
@@ -27,7 +31,7 @@ def applications() -> tuple[pd.DataFrame, np.ndarray]:
     return X.mask(random.random(X.shape) < 0.15), np.where(risk > 9, "decline", "approve")
 
 
-def examine(method: str) -> None:
+def examine(method: str) -> lgb.LGBMClassifier:
     native = lgb.LGBMClassifier(
         n_estimators=30,
         num_leaves=15,
@@ -42,8 +46,26 @@ def examine(method: str) -> None:
             pair = pd.DataFrame(list(outcome.counterexample.points), dtype=float)[FEATURES]
             pair["LightGBM's P(decline)"] = native.predict_proba(pair)[:, 1]
             print("    " + pair.to_string(index=False).replace("\n", "\n    "))
+    return native
+
+
+def falls(booster: lgb.Booster) -> int:
+    """In how many steps up in debts or arrears LightGBM's own predict lowers the risk, of all that the domain has."""
+    every_input = pd.DataFrame(itertools.product([*range(10), np.nan], repeat=4), columns=FEATURES)
+    risk = booster.predict(every_input).reshape(11, 11, 11, 11)
+    return int((np.diff(risk[:10], axis=0) < 0).sum() + (np.diff(risk[:, :10], axis=1) < 0).sum())
+
+
+def repair(native: lgb.LGBMClassifier) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "repaired.txt")
+        print(vs.repair(native, SPEC, applications(), native_out=path))
+        before, after = falls(native.booster_), falls(lgb.Booster(model_file=path))
+    print(f"By LightGBM's own predict, the risk falls in {before} steps before the repair, and in {after} after it.")
 
 
 if __name__ == "__main__":
-    examine("advanced")
+    broken = examine("advanced")
     examine("basic")
+    print("Repairing the first:")
+    repair(broken)

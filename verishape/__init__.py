@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from verishape.learn.shapes.estimator import ShapeClassifier as ShapeClassifier
     from verishape.model import Model as Model
     from verishape.model import load_model as load_model
+    from verishape.repairing.run import repair as repair
     from verishape.result import Result as Result
     from verishape.result import Verdict as Verdict
     from verishape.result import load_result as load_result
@@ -51,6 +52,7 @@ _HOMES = {
     "audit": "auditing",
     "check": "checking",
     "export": "exporting.run",
+    "repair": "repairing.run",
     "run_tests": "api",
     "assert_passes": "assertions",
 }

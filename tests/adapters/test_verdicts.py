@@ -1,5 +1,6 @@
 """Verdicts about an imported model, held against the native model's own predictions."""
 
+import re
 import runpy
 from itertools import product
 from pathlib import Path
@@ -104,14 +105,15 @@ def test_verdicts_on_pipelines_and_wrappers_match_enumeration_in_the_native_mode
     assert verdicts.count("unknown") <= (2 if "forest" in kind else 0)  # its scores lie on the knots
 
 
-def test_the_lightgbm_example_finds_a_violation_that_replays(capsys):
+def test_the_lightgbm_example_finds_a_violation_that_replays_and_repairs_it(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "lightgbm_monotone.py"), run_name="__main__")
-    broken, sound = capsys.readouterr().out.split("'basic'")
+    broken, sound, repaired = re.split("'basic'|Repairing", capsys.readouterr().out)
     lines = broken.splitlines()
     start = next(index for index, line in enumerate(lines) if line.endswith("refuted"))
     smaller, larger = (float(line.split()[-1]) for line in lines[start + 2 : start + 4])
     assert larger < smaller
     assert sound.count("proved") == 2 and "refuted" not in sound
+    assert re.search(r"falls in [1-9]\d* steps before the repair, and in 0 after", repaired)
 
 
 @pytest.mark.parametrize("side", [0, 1])

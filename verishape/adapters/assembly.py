@@ -29,7 +29,7 @@ def tested_model(native: Native, hints: Hints) -> Model:
     """The model of a native one, with what the import tested and assumed in its notes."""
     raw, assumed_of_features = raw_features(native, hints)
     classes = hints.class_labels(native.classes)
-    scores = _raw_scores(native, raw)
+    scores = raw_scores(native, raw)
     library = Library(native, raw)
     model = _model(native, scores, library, classes, hints.target)
     test = SelfTest(model, scores, library)
@@ -92,7 +92,7 @@ def _model(
     )
 
 
-def _raw_scores(native: Native, raw: Sequence[RawFeature]) -> list[RawScore]:
+def raw_scores(native: Native, raw: Sequence[RawFeature]) -> list[RawScore]:
     """The native scores, restated on the raw features."""
     trees = [tree for score in native.scores for tree in score.trees]
     check_leaf_count(sum(len(tree.leaf_weights) for tree in trees))

@@ -24,6 +24,7 @@ COMMANDS = {
     "coverage": "Find where the model acts without data.",
     "audit": "Verify, test and map, and write the reports.",
     "diff": "Find where two models decide differently.",
+    "repair": "Change a refuted model until its spec is proved.",
     "export": "Write C that is proved to decide as the model does.",
 }
 BAD_INPUT, OWN_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 4, 130, 141

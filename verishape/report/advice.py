@@ -12,10 +12,10 @@ from verishape.result.verdicts import Reach
 
 CONDITIONS_SHOWN = 4
 _BY_REACH: dict[Reach | None, str] = {
-    "rows": "Review these rows, and retrain with --enforce.",
-    "plausible": "Such inputs are to be expected. Retrain with --enforce.",
-    "outside": "Retrain with --enforce, or assume the envelope (init --envelope) and guard it where the model runs.",
-    None: "If such inputs can occur, retrain with --enforce. If not, rule them out with assume.",
+    "rows": "Review these rows. Run verishape repair, or retrain with --enforce.",
+    "plausible": "Such inputs are to be expected. Run verishape repair, or retrain with --enforce.",
+    "outside": "Run verishape repair, or assume the envelope (init --envelope) and guard it where the model runs.",
+    None: "If such inputs can occur, run verishape repair. If not, rule them out with assume.",
 }
 
 

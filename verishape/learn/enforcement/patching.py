@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from verishape.learn.enforcement.cover import RequirementBox
 from verishape.learn.enforcement.enforcer import Enforcer, Violation
 from verishape.model import Box, Model
+from verishape.spec import BoundSpec
 
 MAX_MOVES = 20
 
@@ -42,7 +43,7 @@ class Patching:
         model, used = self._plain, [entry for entry in zip(self._boxes, self._weights, strict=True) if entry[1]]
         experts = []
         for index, expert in enumerate(model.experts):
-            signs = [_sign(model, model.class_of_expert(index), box.allowed) for box, _ in used]
+            signs = [box_sign(model, model.class_of_expert(index), box.allowed) for box, _ in used]
             added = [Box(sign * weight, box.where) for sign, (box, weight) in zip(signs, used, strict=True) if sign]
             experts.append(replace(expert, boxes=(*expert.boxes, *added)))
         named = {name for box, _ in used for name in box.where} - model.formulas.keys()
@@ -50,7 +51,7 @@ class Patching:
         return replace(model, derived=(*model.derived, *formulas), experts=tuple(experts))
 
 
-def _sign(model: Model, scored: int, allowed: frozenset[int]) -> int:
+def box_sign(model: Model, scored: int, allowed: frozenset[int]) -> int:
     """A box lowers the classes that it rules out. Under the priority rule the first has no score, so others rise."""
     if scored not in allowed:
         return -1
@@ -70,18 +71,18 @@ def worst_in_box(model: Model, enforcer: Enforcer, box: RequirementBox, row: np.
         counts = enforcer.inside(box, rows) & enforcer.admitted(rows)
         return np.where(counts, shortfalls(model, box.allowed, rows), -np.inf)
 
-    return worsened(model, enforcer, row[None], badness)[0]
+    return worsened(model, enforcer.bound, row[None], badness)[0]
 
 
 def worsened(
     model: Model,
-    enforcer: Enforcer,
+    bound: BoundSpec,
     case: np.ndarray,
     badness: Callable[[np.ndarray], np.ndarray],
     fixed: Collection[str] = (),
 ) -> np.ndarray:
     """A case of one or two inputs, made worse by setting one feature at a time in both. That saves most rounds."""
-    columns, values = _moves(model, enforcer, model.used_features.difference(fixed))
+    columns, values = _moves(model, bound, model.used_features.difference(fixed))
     for _ in range(MAX_MOVES):
         options = np.tile(case, (len(columns) + 1, 1, 1))
         options[np.arange(1, len(options)), :, columns] = values[:, None]
@@ -91,16 +92,16 @@ def worsened(
     return case
 
 
-def _moves(model: Model, enforcer: Enforcer, names: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
+def _moves(model: Model, bound: BoundSpec, names: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
     """Columns, and values for them: missing, each category, the domain's ends, and both sides of each breakpoint."""
     moves = []
     for name in sorted(names, key=model.column):
         places = np.array(model.breakpoints(name))
-        ends = [float(end) for _, end in enforcer.bound.domain[name].bounds()]
+        ends = [float(end) for _, end in bound.domain[name].bounds()]
         values = np.concatenate([places, np.nextafter(places, np.inf), np.nextafter(places, -np.inf), ends])
         if name in model.categories:
             values = np.arange(len(model.categories[name]))
-        elif name in enforcer.bound.integers:
+        elif name in bound.integers:
             values = np.append(np.floor(values), np.ceil(values))
         moves += [(model.column(name), value) for value in [*np.unique(values), np.nan]]
     table = np.array(moves).reshape(-1, 2)

@@ -135,7 +135,7 @@ class Retraining:
 
         pairs = [pair]
         if not requirement.on_decision:
-            pairs.append(worsened(model, self._enforcer, pair, fall, requirement.claim.varied))
+            pairs.append(worsened(model, self._enforcer.bound, pair, fall, requirement.claim.varied))
         bound = -LEEWAY_USED * requirement.leeway(model.calibration)
         self._constraints += [ScoreConstraint(rows, np.array([-c, c]), bound) for rows in pairs for c in contrasts]
 

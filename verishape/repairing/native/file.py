@@ -1,0 +1,161 @@
+"""The native file of a model: matched to the model, written again with a repair, and imported as it will ship."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from verishape.adapters.assembly import raw_scores, tested_model
+from verishape.adapters.features import raw_features
+from verishape.adapters.hints import Hints
+from verishape.adapters.native_files import READERS, identify, import_file
+from verishape.adapters.readers.catalogue import of_kind
+from verishape.adapters.readers.kinds import kind_of, unwrapped
+from verishape.adapters.rows import rows_and_labels
+from verishape.errors import InputError, InternalError, VerishapeWarning
+from verishape.files import PathLike, refuse_overwriting
+from verishape.geometry import Condition, Value, ValueSet, Where
+from verishape.model import OTHER, Box, Model, encode
+from verishape.model.imported import NOTE
+from verishape.model.terms import TreeTerm
+from verishape.repairing.native.lightgbm import LightGBMFormat
+from verishape.repairing.native.trees import Format, Node, Overlay
+from verishape.repairing.native.xgboost import XGBoostFormat
+
+LIBRARIES = ("xgboost", "lightgbm")
+ROWS_COUNTED = 2000  # for the covers of new nodes
+
+
+def native_source(model: Any, native: Any, output: PathLike | None) -> Any:
+    """The booster, or its file, that is to be written again; None if none is."""
+    if output is None:
+        if native is not None:
+            raise InputError("--native needs --native-out, or native= needs native_out=: where to write the repair.")
+        return None
+    source = model if native is None else native
+    is_path = isinstance(source, str | os.PathLike)
+    if (identify(source)[0] if is_path else kind_of(source := unwrapped(source))[0]) not in LIBRARIES:
+        raise InputError(
+            "a native file can be written for an XGBoost or LightGBM model alone. Name the one that the model was "
+            "imported from with --native, or with native= in Python."
+        )
+    if is_path:
+        refuse_overwriting(output, source)
+    return source
+
+
+class NativeFile:
+    """`missing_value` is the number that XGBoost is passed as `missing=`, where the file does not record it."""
+
+    def __init__(
+        self, source: Any, model: Model, data: Any, output: PathLike, missing_value: float | None = None
+    ) -> None:
+        self._model, self._hints = model, _hints_for(model, data)
+        if isinstance(source, str | os.PathLike):
+            library, content = identify(source)
+            with warnings.catch_warnings(action="ignore", category=VerishapeWarning):
+                import_file(source, self._hints)  # in a process of its own, as a damaged file can crash its library
+        else:
+            library, content = kind_of(source)[0], _saved(source)
+            marker = getattr(source, "missing", None)
+            missing_value = marker if marker is not None and marker == marker else missing_value
+        self._library, self._format = str(library), _format(str(library), content, model, missing_value, output)
+        self._hints = replace(self._hints, missing_value=missing_value if library == "xgboost" else None)
+        with warnings.catch_warnings(action="ignore", category=VerishapeWarning):
+            native = of_kind(both := self._format.read(self._hints), (self._library, "Booster"))
+            imported = tested_model(native, self._hints)
+            self._trees = [score.trees for score in raw_scores(native, raw_features(native, self._hints)[0])]
+        if (imported.features, imported.experts) != (model.features, model.experts):
+            advice = " If XGBoost is passed missing=, give --missing-value." if library == "xgboost" else ""
+            raise InputError(
+                f"the model is not an import of this {library} model, so it cannot be written there.{advice}"
+            )
+        if len(both.scores) == 2:
+            raise InputError(
+                "a model with a score for each of two classes cannot be written again. Train a binary one."
+            )
+        self._rounding = imported.rounding
+
+    def unchanged(self) -> bytes:
+        return self._format.written([{} for _ in self._trees], [[] for _ in self._trees])
+
+    def writable(self, where: Where) -> Where:
+        """The least box around this one that splits of the library's can cut out."""
+        return {name: self._widened(name, condition) for name, condition in where.items()}
+
+    def rewritten(self, repaired: Model, usual: Mapping[str, Value], rows: np.ndarray) -> tuple[bytes, Model]:
+        """The file of a repaired model, and the import of that file."""
+        model = self._model
+        codes = {model.column(name): encode([model.feature(name)], [{name: usual[name]}])[0, 0] for name in usual}
+        overlay, changed, added = Overlay(model, self._format, codes, rows[:ROWS_COUNTED]), [], []
+        for score, (trees, old, new) in enumerate(zip(self._trees, model.experts, repaired.experts, strict=True)):
+            before, after = _by_tree(old.boxes), _by_tree(new.boxes)
+            lone = after.pop(None, [])
+            own: dict[int, Node] = {}
+            for number in (n for n in after if n is not None and after[n] != before.get(n)):
+                reads = {name for box in after[number] for name in box.where}
+                pruning = overlay if reads.isdisjoint(usual) else Overlay(model, self._format, {}, rows[:ROWS_COUNTED])
+                own[number] = pruning.on(trees[number], self._format.covers(score, number), after[number])
+            changed.append(own)
+            # The boxes of one patch share a weight, and make one tree, so that no rounding tells them apart.
+            added.append([overlay.of(list(boxes)) for _, boxes in groupby(lone, lambda box: (box.tree, box.weight))])
+        content = self._format.written(changed, added)
+        return content, self._imported(content)
+
+    def _imported(self, content: bytes) -> Model:
+        """With the cut-off and the calibration that the model was given after its own import."""
+        with warnings.catch_warnings(action="ignore", category=VerishapeWarning):
+            try:
+                native = READERS[self._library](content, self._hints)
+                imported = tested_model(of_kind(native, (self._library, "Booster")), self._hints)
+            except InputError as error:
+                raise InternalError(f"the repaired {self._library} file cannot be imported: {error}") from None
+        model, kept = self._model, ("cutoff", "strict", "calibration")
+        rounding = imported.rounding + max(model.rounding - self._rounding, 0) * (1 + 2.0**-20)
+        return msgspec.structs.replace(imported, rounding=rounding, **{key: getattr(model, key) for key in kept})
+
+    def _widened(self, name: str, condition: Condition) -> Condition:
+        categories = self._model.categories.get(name)
+        if categories is None:
+            return self._format.widened(ValueSet.meeting(condition, None)).conditions(None)[0]
+        if OTHER in categories and (condition.holds(OTHER) or condition.holds(None)):  # neither can be listed
+            return Condition(one_of=tuple(c for c in categories if c == OTHER or condition.holds(c)), or_missing=True)
+        return condition
+
+
+def _hints_for(model: Model, data: Any) -> Hints:
+    """All that the model's import may have been told. Codes without names may have been counted in the rows."""
+    named = {name: categories for name, categories in model.categories.items() if OTHER not in categories}
+    rows, _, from_file = rows_and_labels(data if len(named) < len(model.categories) else None, model.target)
+    classes = model.classes or None
+    return Hints(list(model.positions), named, classes, model.target, rows=rows, rows_from_file=from_file)
+
+
+def _saved(estimator: Any) -> bytes:
+    if kind_of(estimator)[0] == "lightgbm":
+        return getattr(estimator, "booster_", estimator).model_to_string().encode()
+    return bytes((estimator.get_booster() if hasattr(estimator, "get_booster") else estimator).save_raw("json"))
+
+
+def _format(library: str, content: bytes, model: Model, missing_value: float | None, output: PathLike) -> Format:
+    note = model.notes.get(NOTE)
+    if not isinstance(note, dict) or note.get("library") != library:
+        raise InputError(f"the model is not an import of this {library} model, so it cannot be written there.")
+    if library == "lightgbm":
+        return LightGBMFormat(content)
+    forests = [len(term.forest.trees) for term in model.terms[0] if isinstance(term, TreeTerm)]
+    count = sum(forests) or len(_by_tree(model.experts[0].boxes))
+    return XGBoostFormat(content, count, missing_value, binary=Path(output).suffix.lower() != ".json")
+
+
+def _by_tree(boxes: tuple[Box, ...]) -> dict[int | None, list[Box]]:
+    trees: dict[int | None, list[Box]] = {}
+    for box in boxes:
+        trees.setdefault(box.tree, []).append(box)
+    return trees

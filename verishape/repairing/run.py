@@ -1,0 +1,187 @@
+"""The loop of a repair: build a candidate, put it to the prover as it will ship, and take on what is not yet proved."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from verishape import prove
+from verishape.adapters import as_model
+from verishape.errors import InputError, VerishapeWarning
+from verishape.files import PathLike, write_atomically
+from verishape.model import Model, Rows
+from verishape.model.imported import NOTE as IMPORTED_NOTE
+from verishape.model.training_notes import REQUIREMENTS_NOTE, box_key
+from verishape.repairing.confinement import is_confined
+from verishape.repairing.native import NativeFile, native_source
+from verishape.repairing.outcome import Cost, Repair
+from verishape.repairing.requirements import Requirement, Requirements
+from verishape.repairing.search import Candidate, candidate_for
+from verishape.repairing.trials import SHARE_FOR_A_TRIAL, Progress
+from verishape.result import Result, Verdict
+from verishape.spec import BoundSpec, Spec, bind
+from verishape.spec.kinds import UniversalClaim
+from verishape.tables import load_rows
+
+NOTE = "repaired"
+ROOM = 4  # times an import's rounding, which grows a little with each tree that is added
+
+
+def repair(
+    model: Any,
+    spec: Spec | PathLike,
+    data: Any,
+    *,
+    holdout: Any = None,
+    target: str | None = None,
+    only: Iterable[str] | None = None,
+    native: Any = None,
+    native_out: PathLike | None = None,
+    timeout: float | None = None,
+    time_limit: float | None = None,
+    progress: Callable[[str], None] = lambda line: None,
+) -> Repair:
+    """The nearest model that can be found for which the spec is proved, as the result's `model`; or else an error.
+
+    It stays as close as it can on the rows of `data`, which need no labels. The cost is also measured on `holdout`.
+    With `native_out`, it is written there for XGBoost or LightGBM, and the proofs are of that file. `native` is the
+    booster, or its file, from which the model was imported, if `model` is not that itself.
+    `timeout` is in seconds for each proof, and `time_limit` for the whole repair.
+    """
+    steps = Progress(time_limit, timeout, progress)
+    original = as_model(model, data)
+    source = native_source(model, native, native_out)
+    file = None if source is None or native_out is None else NativeFile(source, original, data, native_out)
+    rows, held = (None if table is None else load_rows(original, table, target=target) for table in (data, holdout))
+    outcome, content = run_repair(original, spec, rows, held, file, only=only, progress=steps)
+    if native_out is not None and content is not None:
+        write_atomically(native_out, content)
+    return outcome
+
+
+def run_repair(
+    original: Model,
+    spec: Spec | PathLike,
+    data: Rows | None,
+    holdout: Rows | None,
+    file: NativeFile | None,
+    *,
+    only: Iterable[str] | None,
+    progress: Progress,
+) -> tuple[Repair, bytes | None]:
+    """The repair, and the content of its native file. It writes nothing."""
+    if data is None or not len(data):
+        raise InputError("a repair needs data: the rows on which the model is to change as little as it can.")
+    bound = bind(spec, original)
+    selected = bound.select(only)
+    claims = [claim for claim in selected if isinstance(claim, UniversalClaim)]
+    if not claims:
+        raise InputError("there is no class, score, monotone or invariant property, so there is nothing to repair.")
+
+    def verified(model: Model, what: str, ids: list[str]) -> Result:
+        progress(f"verifying {what}")
+        result = prove.verify(
+            model,
+            bound.spec,
+            data=data,
+            holdout=holdout,
+            only=ids,
+            timeout=progress.timeout,
+            total_timeout=max(progress.seconds_left, 1e-3),
+            progress=lambda line: progress(f"verifying {what}: {line}"),
+        )
+        if not result.passed:
+            progress()
+        return result
+
+    def unproved(result: Result) -> list[str]:
+        return [claim.id for claim in claims if result[claim.id].verdict != Verdict.PROVED]
+
+    every_id = [claim.id for claim in selected]
+    result = verified(original, "the model", every_id)
+    for claim in (claim for claim in claims if result[claim.id].verdict == Verdict.VACUOUS):
+        raise _error(bound, claim.id, f"{claim.id} speaks of no input, so it cannot be proved. Check its region.")
+    model, candidate, repaired = original, None, unproved(result)
+    content = file.unchanged() if file else None
+    required = Requirements(bound, claims, data.values, file.writable if file else None)
+    for id in (id for id in repaired if id in required.class_ids):
+        required.class_boxes(id)  # names a conflict before any long work
+    taken_on: dict[str, Requirement] = {}
+    while failing := unproved(result):
+        more = _more_to_take_on(required, failing, taken_on, candidate)
+        if candidate and not more:
+            raise _failure(bound, result, failing, list(taken_on))
+        taken_on |= more
+        candidate = candidate_for(required, list(taken_on.values()), ROOM * original.rounding if file else 0, progress)
+        if file:
+            progress("writing the native file and importing it again")
+            content, model = file.rewritten(candidate.model, candidate.usual, data.values)
+        else:
+            model = _as_own_model(original, candidate)
+        result = verified(model, "the repaired model", every_id)
+    _judge_other_kinds(bound, result)
+    regions = candidate.regions if candidate and original.classes else None
+    seconds = min(SHARE_FOR_A_TRIAL * progress.timeout, progress.seconds_left)
+    outcome = Repair(
+        model=model,
+        result=result,
+        repaired=tuple(repaired),
+        changes=tuple(candidate.changes if candidate else ()),
+        cost=Cost.of(original, model, data, "data"),
+        holdout_cost=Cost.of(original, model, holdout, "holdout") if holdout is not None and len(holdout) else None,
+        confined_to=tuple(regions)
+        if regions and all(regions) and is_confined(required.bound, original, model, regions, seconds)
+        else None,
+    )
+    return outcome, content
+
+
+def _more_to_take_on(
+    required: Requirements, failing: list[str], taken_on: dict[str, Requirement], last: Candidate | None
+) -> dict[str, Requirement]:
+    """What to refit for as well. A class property is refitted for only once its patch may have broken another."""
+    ids = [id for id in failing if id not in taken_on and id not in required.class_ids]
+    if not ids and last:
+        ids = [patch.id for patch in last.patches if patch.id not in taken_on]
+    return {id: requirement for id in ids if (requirement := required.on_scores(id))}
+
+
+def _failure(bound: BoundSpec, result: Result, failing: list[str], taken_on: list[str]) -> InputError:
+    entry = result[failing[0]]
+    if entry.verdict == Verdict.UNKNOWN:
+        problem = f"{entry.id} could not be decided for the repaired model, as {entry.reason}"
+    else:
+        others = [id for id in taken_on if id != entry.id]
+        problem = f"no repair was found that meets {entry.id}" + f" together with {', '.join(others)}" * bool(others)
+    return _error(bound, entry.id, f"{problem}. No model is returned.")
+
+
+def _judge_other_kinds(bound: BoundSpec, result: Result) -> None:
+    """Properties that are judged on rows are not repaired, but a model that fails one is not handed out either."""
+    for entry in result:
+        if entry.gate == "failed":
+            raise _error(
+                bound,
+                entry.id,
+                f"the repaired model fails {entry.id}, and a {entry.kind} property cannot be repaired. No model is "
+                "returned. To repair the others all the same, name them with --only.",
+            )
+        if entry.gate == "undecided":
+            warnings.warn(f"{entry.id} is {entry.verdict}: {entry.reason}", VerishapeWarning, stacklevel=4)
+
+
+def _as_own_model(original: Model, candidate: Candidate) -> Model:
+    """No library computes it, so it is no import. It keeps just those new formulas that it uses."""
+    model, known = candidate.model, {derived.name for derived in original.derived}
+    used = known.union(*(term.names for terms in model.terms for term in terms))
+    notes = {key: note for key, note in original.notes.items() if key != IMPORTED_NOTE}
+    if served := {box_key(box): [patch.id] for patch in candidate.patches for box in patch.boxes}:
+        earlier = notes.get(REQUIREMENTS_NOTE)
+        notes[REQUIREMENTS_NOTE] = (earlier if isinstance(earlier, dict) else {}) | served
+    notes[NOTE] = {"from": original.digest, "changes": [list(change) for change in candidate.changes]}
+    return replace(model, derived=tuple(derived for derived in model.derived if derived.name in used), notes=notes)
+
+
+def _error(bound: BoundSpec, id: str, message: str) -> InputError:
+    return bound.spec.error(("property", bound.select([id])[0].index), message)
