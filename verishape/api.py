@@ -21,6 +21,7 @@ def verify(
     holdout: Any = None,
     target: str | None = None,
     timeout: float | None = None,
+    total_timeout: float | None = None,
     engine: Engine = "auto",
     jobs: int = 1,
     only: Iterable[str] | None = None,
@@ -29,14 +30,24 @@ def verify(
     """Prove or refute each property of a spec.
 
     `model` is a `Model`, a fitted estimator (verishape's, or one that `import_model` takes) or a model file's path.
-    `data` is a table's path, a data frame, an array or an `(X, y)` pair. `timeout` is in seconds, for each property.
+    `data` is a table's path, a data frame, an array or an `(X, y)` pair. `timeout` is in seconds, for each property,
+    and `total_timeout` for all of them together.
     `holdout`, a table that the model has not seen, decides each `rate` that has a `confidence`.
     `proofs` is a folder to write certificates to, for `verishape check`.
     """
     model = as_model(model, data)
     rows, held = (None if table is None else load_rows(model, table, target=target) for table in (data, holdout))
     return prove.verify(
-        model, spec, data=rows, holdout=held, timeout=timeout, engine=engine, jobs=jobs, only=only, proofs=proofs
+        model,
+        spec,
+        data=rows,
+        holdout=held,
+        timeout=timeout,
+        total_timeout=total_timeout,
+        engine=engine,
+        jobs=jobs,
+        only=only,
+        proofs=proofs,
     )
 
 

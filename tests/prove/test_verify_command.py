@@ -87,6 +87,12 @@ def test_a_timeout_leaves_an_open_region_and_the_other_properties_decided(run, e
     assert "Still open" in outcome.output
 
 
+def test_once_the_whole_run_is_out_of_time_every_property_is_unknown(run):
+    status, entries = run(RAMP, [PROVED, REFUTED], "--total-timeout", 1e-9)
+    assert status.exit_code == 3
+    assert all("the whole run" in entry["reason"] for entry in entries.values())
+
+
 def test_a_solver_that_ignores_its_timeout_is_stopped(run, monkeypatch, tmp_path):
     (tmp_path / "worker.py").write_text("import time; print('{}', flush=True); time.sleep(600)")
     monkeypatch.setattr(session, "__file__", str(tmp_path / "session.py"))

@@ -22,6 +22,9 @@ json_option: Decorator = click.option("--json", "json_path", metavar="FILE", hel
 timeout_option: Decorator = click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For each property.  [default: 60]"
 )
+total_timeout_option: Decorator = click.option(
+    "--total-timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="For all properties together."
+)
 only_option: Decorator = click.option("--only", multiple=True, metavar="ID", help="These properties alone: a,b.")
 engine_option: Decorator = click.option(
     "--engine", type=click.Choice(["auto", "smt"]), default="auto", help="'smt' leaves everything to Z3."

@@ -28,6 +28,7 @@ from verishape.tables import ReadOptions
 @click.option("--holdout", metavar="FILE", help="Rows that the model has not seen, for rates with a confidence.")
 @options.only_option
 @options.timeout_option
+@options.total_timeout_option
 @options.json_option
 @click.option("--affected", metavar="FILE", help="List the data rows that each failure affects, as CSV.")
 @click.option("--proofs", metavar="DIR", help="Write certificates here, for 'verishape check'.")
