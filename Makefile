@@ -7,7 +7,7 @@ DEMO_EXPORT := verishape-demo/breast-cancer-c
 TEST_ENV := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 TEST_FLAGS ?= -q -n auto --maxprocesses 4
 
-.PHONY: demo test test-lowest lint reports embedded
+.PHONY: docs demo test test-lowest lint reports embedded
 
 demo: $(VENV)/.core
 	$(BIN)/verishape demo
@@ -24,6 +24,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
 
 reports: $(VENV)/.dev
 	rm -rf reports/breast-cancer reports/breast-cancer-c
@@ -53,3 +56,7 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[dev]"
 	touch $@ $(VENV)/.core
+
+$(VENV)/.docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[docs]"
+	touch $@
