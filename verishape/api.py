@@ -1,5 +1,6 @@
 """The public functions, which take models and tables in whatever form users have them."""
 
+import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -104,11 +105,20 @@ def diff(
     data: Any = None,
     *,
     target: str | None = None,
+    by: Iterable[str] | None = None,
     timeout: float | None = None,
+    proofs: PathLike | None = None,
 ) -> Result:
-    """Prove that two models decide alike in a spec's domain, or find where they do not: see the result's `diff`."""
-    from verishape.compare.models import aligned, compare
+    """Prove that two models decide alike in a spec's domain, or find where they do not: see the result's `diff`.
 
+    `by` names columns of the table, by which to count who gains and who loses. `proofs` is a folder for `check`.
+    """
+    from verishape.claims.model_pairs import aligned
+    from verishape.compare.models import compare, comparison_folder
+
+    files = [each for each in (old, new, spec) if isinstance(each, str | os.PathLike)]
+    folder = None if proofs is None else comparison_folder(proofs, *files)
+    columns = None if by is None else [by] if isinstance(by, str) else list(by)
     old, new = as_model(old, data), as_model(new, data)
     rows = None if data is None else load_rows(aligned(old, new)[0], data, target=target)
-    return compare(old, new, spec, data=rows, timeout=timeout)
+    return compare(old, new, spec, data=rows, by=columns, timeout=timeout, folder=folder)

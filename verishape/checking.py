@@ -13,6 +13,8 @@ from typing import Any
 from verishape import __version__
 from verishape.checker.affected import check_affected
 from verishape.checker.certificates import PROOF_FILES, evidence_files
+from verishape.checker.comparison import COMPARISON_FILES, ComparisonFolder
+from verishape.checker.comparison import KIND as COMPARISON
 from verishape.checker.digests import changed_files, named_like, other_entries
 from verishape.checker.folder import Checked, ProofFolder, attempt
 from verishape.checker.record import lapsed_waivers
@@ -29,6 +31,7 @@ from verishape.report.document import audit_document
 from verishape.report.files import REPORT_FILES, report_texts
 from verishape.report.gate import headline
 from verishape.report.outcomes import same_outcomes, without_pictures
+from verishape.report.sections.diff import HEADLINES
 from verishape.result import Result, Verdict
 from verishape.result.audit import TableRole
 from verishape.result.record import REVISION
@@ -80,6 +83,8 @@ class CheckResult:
             return f"{counted(failed, 'check')} failed, so the folder is not confirmed."
         if self.result is None:
             return "The code is the model's. The folder has no property, so none is proved."
+        if self.result.diff:
+            return f"{HEADLINES[self.result.diff.verdict]}. The recorded comparison stands."
         judged, left_out = len(self.result.properties or ()), len(self.result.skipped)
         part = f": only {judged:,} of the spec's {judged + left_out:,} properties were judged" if left_out else ""
         lapsed = " Today it would fail, as a waiver has expired." if any(lapsed_waivers(self.result)) else ""
@@ -93,7 +98,7 @@ class CheckResult:
 
 
 def check(folder: PathLike, *, data: Any = None, holdout: Any = None, target: str | None = None) -> CheckResult:
-    """Re-check a folder that `audit`, `export` or `verify(proofs=...)` wrote, without a solver. Print the answer.
+    """Re-check a folder that `audit` or `export` wrote, or `verify` or `diff` with `proofs`. No solver is used.
 
     Give the `data` and the `holdout`, as for `audit`, to confirm that they are the tables that were judged.
     The answer is true if everything checked stands; `answer.result.passed` says whether the gate passed.
@@ -112,6 +117,8 @@ def check(folder: PathLike, *, data: Any = None, holdout: Any = None, target: st
 
 def check_any_folder(path: Path, read_table: TableReader) -> CheckResult:
     if not is_export(path):
+        if path.is_dir() and (manifest := load_manifest(path)) and manifest.kind == COMPARISON:
+            return _check_comparison(ComparisonFolder(path), read_table)
         return _check_proof_folder(ProofFolder(path), read_table)
     from verishape.exporting.folder import ExportFolder
 
@@ -130,6 +137,25 @@ def check_any_folder(path: Path, read_table: TableReader) -> CheckResult:
     for checked in export.check_documents(answer.result):
         answer.add(checked)
     answer.not_confirmed += export.not_confirmed()
+    return answer
+
+
+def _check_comparison(folder: ComparisonFolder, read_table: TableReader) -> CheckResult:
+    answer, inputs = CheckResult(folder.result, folder.check()), folder.result.inputs
+    is_whole = all(entry.id for entry in answer.entries)
+    if answer.passed:
+        answer.confirmed.append("where decisions change and where they do not, from the two models and the spec")
+    _check_digests(folder.path, answer, COMPARISON, COMPARISON_FILES)
+    if is_whole and (data := read_table(folder.pair.first, "data")) is not None:
+        answer.add(attempt(partial(folder.check_counts, data), data.name))
+    elif inputs.rows is not None:
+        answer.not_confirmed.append("the counts of rows: give the table with --data")
+    if folder.diff.verdicts:
+        answer.not_confirmed.append("each model's verdicts on the properties: 'verify --proofs' certifies those")
+    digests = f"{folder.diff.old_model[:12]}, {inputs.model[:12]} and {inputs.spec[:12]}"
+    answer.not_confirmed.append(
+        f"who made the folder, and that it holds your models and spec: compare {digests} (SHA-256)"
+    )
     return answer
 
 

@@ -28,7 +28,7 @@ def test_a_pipeline_goes_through_a_policy_at_its_cutoff_to_an_audit(tmp_path, mo
                 ran = CliRunner().invoke(main, shlex.split(line, comments=True)[1:])
                 assert ran.exit_code == int(line.partition("exits with")[2] or 0), ran.output
                 output, statuses = ran.output, [*statuses, ran.exit_code]
-    assert statuses == [1, 0, 0, 0, 0]
+    assert statuses == [1, 0, 0, 0, 0, 1, 0]
     for report in ("result.json", "report.html", "summary.md", "junit.xml", "result.sarif"):
         text = Path("challenger", report).read_text("utf-8")
         assert "LogisticRegression in a Pipeline" in text and "are taken to mean" in text

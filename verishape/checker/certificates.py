@@ -35,6 +35,7 @@ class Certificate(Frozen, frozen=True, kw_only=True):
     proofs: tuple[Proof, ...] = ()  # one for each query
     rows: dict[int, tuple[Proof, ...]] = {}  # noqa: RUF012 (likewise for each certified row, by its position)
     neighbours: dict[int, Point] = {}  # noqa: RUF012 (for each refuted row, an input of the other class)
+    regions: dict[int, tuple[Proof, ...]] = {}  # noqa: RUF012 (of a comparison: that all in each region changes)
 
     @classmethod
     def of(cls, **parts: object) -> "Certificate":
@@ -54,6 +55,13 @@ class StoredRows(Frozen, frozen=True, kw_only=True):
 def certificate_name(index: int) -> str:
     """Named by the property's place in the spec, as an id need not be a valid file name."""
     return f"proofs/{index + 1}.json"
+
+
+def load_certificate(path: Path) -> Certificate:
+    if not path.is_file():
+        raise NoEvidence("the folder holds no certificate for it")
+    content = read_bytes(path, limit=MAX_FILE_SIZE, what="proof file")
+    return decode_versioned(content, Certificate, source=path, kind="proof", newest=FORMAT_VERSION)
 
 
 def proof_files(
@@ -94,10 +102,7 @@ class StoredEvidence:
         self.tables: dict[TableRole, Rows] = {}  # those read so far, or given in place of rows that were left out
 
     def certificate(self, claim: Claim) -> Certificate:
-        if not (path := self._folder / certificate_name(claim.index)).is_file():
-            raise NoEvidence("the folder holds no certificate for it")
-        content = read_bytes(path, limit=MAX_FILE_SIZE, what="proof file")
-        return decode_versioned(content, Certificate, source=path, kind="proof", newest=FORMAT_VERSION)
+        return load_certificate(self._folder / certificate_name(claim.index))
 
     @property
     def data(self) -> Rows:

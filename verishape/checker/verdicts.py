@@ -76,11 +76,11 @@ class VerdictChecker:
             return "the counterexample replays"
         certificate = self.evidence.certificate(claim)
         if entry.verdict == Verdict.VACUOUS:
-            _check_all(self.translator.subjects(claim), certificate.proofs)
+            check_all(self.translator.subjects(claim), certificate.proofs)
             return "there is no such input"
         require(entry.verdict == Verdict.PROVED, f"a {claim.KIND} property cannot be {entry.verdict}")
         require(speaks_of(self.bound, claim, certificate.witness), "the witness is not in its region")
-        _check_all(self.translator.violations(claim, margin=entry.margin or 0.0), certificate.proofs)
+        check_all(self.translator.violations(claim, margin=entry.margin or 0.0), certificate.proofs)
         return "the proof holds"
 
     def _replay(self, claim: Claim, counterexample: Counterexample) -> None:
@@ -124,7 +124,7 @@ class VerdictChecker:
             if not self.bound.admits(row):
                 verdicts.append(RowVerdict(number, "outside"))
             elif index in certificate.rows:
-                _check_all(self.translator.violations_around(claim, row, classes[index]), certificate.rows[index])
+                check_all(self.translator.violations_around(claim, row, classes[index]), certificate.rows[index])
                 verdicts.append(RowVerdict(number, "certified"))
             elif index in certificate.neighbours:
                 require(
@@ -157,7 +157,7 @@ def _outputs_fit(model: Model, example: Counterexample) -> bool:
         return not (np.isfinite(scores) & (np.abs(recorded - scores) > 2 * errors)).any()
 
 
-def _check_all(queries: Sequence[Query], proofs: Sequence[Proof]) -> None:
+def check_all(queries: Sequence[Query], proofs: Sequence[Proof]) -> None:
     require(len(queries) == len(proofs), f"it needs {len(queries)} proofs, not {len(proofs)}")
     for query, proof in zip(queries, proofs, strict=True):
         check_proof(query, proof)

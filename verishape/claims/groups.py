@@ -18,12 +18,12 @@ def groups_of(bound: BoundSpec, claim: RateClaim, rows: Rows) -> dict[str | None
     """Each group's name and a mask of its rows; one more than MAX_GROUPS at most. Without `by`, all rows are one."""
     if not claim.by:
         return {None: np.ones(len(rows), bool)}
-    columns = [_banded(*bound.column(rows, name, claim), claim.prop.bands.get(name)) for name in claim.by]
+    columns = [banded(*bound.column(rows, name, claim), claim.prop.bands.get(name)) for name in claim.by]
     codes = np.column_stack([np.nan_to_num(values, nan=np.inf) for _, values in columns])  # missing values come last
     distinct, group_of_row = np.unique(codes, axis=0, return_inverse=True)
     groups: dict[str | None, np.ndarray] = {}
     for number, values in enumerate(distinct[: MAX_GROUPS + 1]):
-        name = " & ".join(_value_text(feature, value) for (feature, _), value in zip(columns, values, strict=True))
+        name = " & ".join(value_text(feature, value) for (feature, _), value in zip(columns, values, strict=True))
         groups[name if name not in groups else f"{name} ({number + 1})"] = group_of_row.ravel() == number
     return groups
 
@@ -43,7 +43,7 @@ def allowed_groups(bound: BoundSpec, claim: RateClaim) -> list[str]:
     return list(filter(is_possible, bound.model.categories.get(by, ())))
 
 
-def _banded(feature: Feature, values: np.ndarray, starts: tuple[float, ...] | None) -> tuple[Feature, np.ndarray]:
+def banded(feature: Feature, values: np.ndarray, starts: tuple[float, ...] | None) -> tuple[Feature, np.ndarray]:
     """A numeric column as the categories of its bands."""
     if starts is None:
         return feature, values
@@ -58,6 +58,6 @@ def _banded(feature: Feature, values: np.ndarray, starts: tuple[float, ...] | No
     return Feature(name, names), np.where(np.isnan(values), np.nan, np.searchsorted(starts, values, side="right"))
 
 
-def _value_text(feature: Feature, code: float) -> str:
+def value_text(feature: Feature, code: float) -> str:
     value = None if code == np.inf else decode_point([feature], [code])[feature.name]
     return "(missing)" if value is None else value if isinstance(value, str) else number_text(value)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 from typing import assert_never
 
 from verishape.claims.comparisons import Comparisons
-from verishape.claims.goals import Goal
+from verishape.claims.goals import Goal, SumGoal
 from verishape.claims.queries import Query
-from verishape.claims.scores import Scores
+from verishape.claims.scores import Score, Scores
 from verishape.claims.space import Space
 from verishape.claims.violations import Violations
 from verishape.expressions.predicates import TRUE, Holds, Predicate, all_of, has_no_value
@@ -85,7 +85,8 @@ class Translator:
                     implied.append(
                         compare.exceeds(top, other, high.offset + low.offset, strict=high.strict or low.strict)
                     )
-            queries.append(query.within(all_of(way.fact for way in ways)).meeting([*implied, *goals]))
+            region = query.within(all_of(way.fact for way in ways))
+            queries += [region.meeting([*either, *implied, *goals]) for either in _overtaking(compare, sums)]
         return queries
 
     def _scope(self, claim: UniversalClaim) -> Query:
@@ -117,6 +118,26 @@ class Translator:
         twins = {name: self.space.twin(name) for name in distances}
         query = query.inside({twins[name]: _reach(query.root[name], each) for name, each in distances.items()})
         return query.within(all_of(each.predicate(name, twins[name]) for name, each in distances.items()), assumed=True)
+
+
+def _overtaking(compare: Comparisons, sums: list[SumGoal]) -> list[list[Goal]]:
+    """Goals of which one follows, and in which what two models share cancels; or else just no goal.
+
+    If one model puts a class above another, and a second model puts it below, then the first class's score has fallen
+    from one to the other, or the second's has risen.
+    """
+
+    def label(score: Score) -> str:
+        return str(score.model.experts[score.expert].label)
+
+    leads = [goal for goal in sums if goal.plus and goal.minus and not (goal.plus[0].smooth or goal.minus[0].smooth)]
+    for first, second in combinations(leads, 2):
+        (a, b), (c, d) = ((goal.plus[0], goal.minus[0]) for goal in (first, second))
+        if a.model is not c.model and (label(a), label(b)) == (label(d), label(c)):
+            strict = first.strict or second.strict
+            sides = ((a, d, first.offset), (c, b, second.offset))
+            return [[compare.exceeds(*side, strict=strict)] for side in sides]
+    return [[]]
 
 
 def _reach(span: Span, distance: Distance) -> Span:

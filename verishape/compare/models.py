@@ -1,48 +1,34 @@
-"""Comparing two models on the same features: their decisions, and their verdicts on a spec."""
+"""Comparing two models: their decisions, and their verdicts on a spec."""
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from verishape import prove
+from verishape.checker.certificates import values_digest
+from verishape.checker.comparison import COMPARISON_FILES, KIND, comparison_files
+from verishape.claims.changed_rows import ChangedRows
+from verishape.claims.model_pairs import ModelPair
 from verishape.compare.regions import Comparison
 from verishape.errors import InputError
 from verishape.files import PathLike
-from verishape.geometry import Condition, Where
-from verishape.model import NO_LABEL, Feature, Model, Rows
-from verishape.model.model import find_label
-from verishape.model.wording import label_text
+from verishape.folders import OutputFolder
+from verishape.model import NO_LABEL, Model, Rows
 from verishape.prove.tasks import DEFAULT_TIMEOUT
 from verishape.result import Inputs, Result, Run
-from verishape.result.diff import Diff, VerdictChange
+from verishape.result.diff import Diff, VerdictChange, differences
 from verishape.result.sources import Sources
-from verishape.spec import BoundSpec, Spec, bind
+from verishape.spec import Spec, bind
 from verishape.spec.warnings import spec_warnings
 
+MOST_BUDGETS = 6  # more directions than this share so many timeouts
 
-def aligned(old: Model, new: Model) -> tuple[Model, Model]:
-    """Both models, with one list of features: in the old one's order, and with the categories of either."""
-    names = [{feature.name for feature in model.features} for model in (old, new)]
-    if names[0] != names[1]:
-        own = [
-            f"only the {which} one has {min(mine - theirs)!r}"
-            for which, (mine, theirs) in (("old", names), ("new", names[::-1]))
-            if mine - theirs
-        ]
-        hint = " 'verishape import --feature-names' renames an imported model's." if len(own) == 2 else ""
-        raise InputError(f"the models need the same features, but {' and '.join(own)}.{hint}")
-    if {find_label(label, new.classes) for label in old.classes} != {0, 1}:
-        raise InputError(f"the models need the same classes, but have {list(old.classes)} and {list(new.classes)}.")
-    features = []
-    for mine, theirs in ((feature, new.feature(feature.name)) for feature in old.features):
-        if (mine.categories is None) != (theirs.categories is None):
-            raise InputError(f"{mine.name!r} is categorical in one model and numeric in the other.")
-        categories = mine.categories and tuple(dict.fromkeys(mine.categories + (theirs.categories or ())))
-        features.append(Feature(mine.name, categories, mine.required or theirs.required))
-    return replace(old, features=tuple(features)), replace(new, features=tuple(features))
+
+def comparison_folder(path: PathLike, *inputs: PathLike | None) -> OutputFolder:
+    return OutputFolder(path, KIND, COMPARISON_FILES, inputs=inputs)
 
 
 def compare(
@@ -51,68 +37,61 @@ def compare(
     spec: Spec | PathLike,
     *,
     data: Rows | None = None,
+    by: Sequence[str] | None = None,
     timeout: float | None = None,
+    folder: OutputFolder | None = None,
     progress: Callable[[str], None] = lambda line: None,
 ) -> Result:
     """`data` is encoded for the first of the `aligned` models."""
-    first, second = aligned(old, new)
+    if by and data is None:
+        raise InputError("--by groups the rows of a table. Give one with --data.")
+    pair = ModelPair(old, new, spec)
+    shared = None if data is None else pair.shared_rows(data)
+    rows = None if shared is None else ChangedRows(pair, shared)
+    groups = rows.groups(rows.telling_columns() if by is None else list(dict.fromkeys(by))) if rows else ()
     progress("the old model's verdicts")
-    whole = bind(spec, first)
-    before = prove.verify(first, _known_to(whole, old), data=_rows_known_to(first, data, old), timeout=timeout)
+    before = _verdicts(pair, old, pair.first, data, timeout)
     progress("the new model's verdicts")
-    rows = _rows_known_to(first, data, new)
-    if rows is not None and rows.labels is not None and second.class_index(first.classes[0]) == 1:
-        rows = dataclasses.replace(rows, labels=np.where(rows.labelled, 1 - rows.labels, NO_LABEL))
-    after = prove.verify(second, _known_to(bind(spec, second), new), data=rows, timeout=timeout)
-    bound, shared = _known_to(whole, old, new), _rows_known_to(first, data, old, new)
-    comparison, start, budget = Comparison(bound, first, second, shared), time.monotonic(), timeout or DEFAULT_TIMEOUT
+    after = _verdicts(pair, new, pair.second, _relabelled(data, pair.in_new), timeout)
+    comparison, start, budget = (
+        Comparison(pair, rows, certify=bool(folder)),
+        time.monotonic(),
+        timeout or DEFAULT_TIMEOUT,
+    )
     if not comparison.has_inputs(budget):
         raise InputError(
             "no input was found that meets the spec's domain and 'assume', so there is nothing to compare."
         )
     progress("changed decisions")
-    pairs = zip(before.properties or (), after.properties or (), strict=True)
+    found = [comparison.direction(each, budget * min(1, MOST_BUDGETS / len(pair.switches))) for each in pair.switches]
     diff = Diff(
         old_model=old.digest,
-        directions=(comparison.direction(0, budget), comparison.direction(1, budget)),
-        verdicts=tuple(VerdictChange(id=a.id, old=a.verdict, new=b.verdict) for a, b in pairs),
+        directions=tuple(direction for direction, _ in found),
+        verdicts=tuple(
+            VerdictChange(id=a.id, old=a.verdict, new=b.verdict) for a, b in zip(before, after, strict=True)
+        ),
+        groups=groups,
+        **differences(old, new),
     )
-    return Result(
+    of_values = values_digest(data) if data is not None and not data.digest else None
+    result = Result(
         verdict=diff.verdict,
-        inputs=replace(Inputs.of(bound, data), model=new.digest),
-        warnings=tuple(dict.fromkeys([*_left_out(whole, bound), *spec_warnings(bound, data), *after.warnings])),
-        diff=diff.with_sources(Sources(bound, shared, new_model=second)),
+        inputs=replace(Inputs.of(pair.bound, data), model=new.digest, data_values=of_values),
+        warnings=tuple(dict.fromkeys([*pair.warnings(), *spec_warnings(pair.bound, shared), *after.warnings])),
+        diff=diff.with_sources(Sources(pair.bound, shared, new_model=pair.new)),
         run=Run.now({"diff": round(time.monotonic() - start, 6)}),
     )
+    if folder:
+        folder.write(comparison_files(pair, result, [certificate for _, certificate in found]))
+    return result
 
 
-def _known_to(bound: BoundSpec, *models: Model) -> BoundSpec:
-    """A model refuses a category that it does not know, so it has no decision there."""
-    domain = dict(bound.domain)
-    for name, known in _known_categories(bound.model, models).items():
-        allowed = tuple(filter(domain[name].holds, known.one_of or ()))
-        domain[name] = Condition(one_of=allowed, or_missing=domain[name].or_missing)
-    return dataclasses.replace(bound, domain=domain)
+def _verdicts(pair: ModelPair, given: Model, model: Model, data: Rows | None, timeout: float | None) -> Result:
+    bound = pair.known_to(bind(pair.bound.spec, model), given)
+    return prove.verify(model, bound, data=pair.rows_known_to(data, given), timeout=timeout, count_rows=False)
 
 
-def _rows_known_to(reader: Model, data: Rows | None, *models: Model) -> Rows | None:
-    if data is None:
-        return None
-    return data.take(reader.inside(_known_categories(reader, models), data.values))
-
-
-def _known_categories(reader: Model, models: Sequence[Model]) -> Where:
-    """Conditions on those of the reader's features that have a category which one of the models lacks."""
-    where = {}
-    for name, categories in ((feature.name, feature.categories or ()) for feature in reader.features):
-        known = set(categories).intersection(*(model.feature(name).categories or () for model in models))
-        if len(known) < len(categories):
-            where[name] = Condition(one_of=tuple(c for c in categories if c in known), or_missing=True)
-    return where
-
-
-def _left_out(whole: BoundSpec, shared: BoundSpec) -> Iterator[str]:
-    for name, categories in ((feature.name, feature.categories or ()) for feature in whole.model.features):
-        if lost := [c for c in categories if whole.domain[name].holds(c) and not shared.domain[name].holds(c)]:
-            left_out = ", ".join(map(label_text, lost))
-            yield f"only one model knows {name} = {left_out}, so decisions are not compared there."
+def _relabelled(data: Rows | None, places: np.ndarray) -> Rows | None:
+    if data is None or data.labels is None:
+        return data
+    return dataclasses.replace(data, labels=np.where(data.labelled, places[data.labels], NO_LABEL))

@@ -49,6 +49,12 @@ class LeastChange:
             polished = [self._polished(each) for each in self._nearest(found, POLISHED)]
             return self.nearest_partner(self._nearest(polished, 1)) if polished else None
 
+    def with_fewest_changes(self, *variants: Variant | None) -> Variant | None:
+        """The first of those that change the fewest features of their rows."""
+        return min(
+            filter(None, variants), key=lambda each: _differ(self._table[each.row], each.own).sum(), default=None
+        )
+
     def _nearest(self, variants: list[Variant], count: int) -> list[Variant]:
         if not variants:
             return []

@@ -59,7 +59,8 @@ class RealRows:
             if plausible.are_known:
                 variant, reach = self._among_plausible(plausible.translator, start)
                 details |= {"reach": reach, "envelope": plausible.lines if reach == "outside" else ()}
-            variant = variant or self._search(self._sweep).nearest_to_a_row(start)
+            anywhere = self._search(self._sweep)
+            variant = anywhere.with_fewest_changes(variant, anywhere.nearest_to_a_row(start))
         else:
             return finding
         if variant and (show_rows or not known):

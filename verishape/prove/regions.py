@@ -97,7 +97,8 @@ class _Growth:
         ends = {cut if side > 0 else math.nextafter(cut, math.inf) for cut in space.cuts(name)}
         if name in self._gradual:
             first, last = self._windows.window(name)
-            moves = (side * share * (last - first) for share in SHARES)
+            width = max(last, edge) - min(first, edge)  # a linear term gives its feature no window of its own
+            moves = (side * share * width for share in SHARES)
             ends |= {roundest(*sorted((edge + move / 2, edge + move))) for move in moves if abs(edge + move) < LARGEST}
         return sorted((end for end in ends if side * edge < side * end < side * limit), reverse=side < 0)
 
