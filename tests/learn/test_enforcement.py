@@ -11,7 +11,9 @@ from shape_tables import (
 
 import verishape as vs
 from verishape.learn.enforcement import Enforcer
+from verishape.learn.shapes.learner import Learner
 from verishape.model import Expert
+from verishape.model.describe import describe
 from verishape.prove import verify
 
 X, Y = mixed(250)
@@ -53,6 +55,9 @@ SPECS = {
     "u-shape": [rises("a", "no", where="a <= 5"), rises("a", where="a >= 5")],
     "invariant": [ignores("g", "c")],
     "local": [ignores("g", where="b < 5"), rises("a", where="g == 'L'")],
+    "radius": [gives("yes", "a > 8 and b < 3", radius={"a": "5%", "b": 1})],
+    "band": [ignores("g", band=[0.4, 0.6], on="probability")],
+    "within": [ignores("a", within={"a": 0.5}, tolerance=1)],
     "carried": [gives("yes", "4 < a < 5 and b > 6 and g == 'L'"), rises("a"), ignores("g", where="b > 7")],
 }
 
@@ -84,6 +89,31 @@ def test_every_kind_of_shape_model_can_be_held_to_a_spec(arguments):
     fitted = enforced(spec, **arguments)
     assert verify(fitted.model_, spec).verdict == "proved"
     assert (fitted.predict(X)[Y == "yes"] == "yes").mean() >= arguments.get("min_recall", {"yes": 0.2})["yes"]
+
+
+@quietly
+def test_a_tolerance_costs_no_more_than_allowing_no_change():
+    loose, strict = (enforced(spec_of(rises("a", on="probability", **more))) for more in ({"tolerance": 0.05}, {}))
+    assert loose.score(X, Y) >= strict.score(X, Y)
+
+
+@quietly
+def test_a_region_with_arithmetic_is_one_shape_that_names_its_requirement():
+    spec = spec_of(gives("yes", "load > 55"), define={"load": "a * c"})
+    model = enforced(spec, max_shapes=4, random_state=7).model_
+    (line,) = [line for line in describe(model).splitlines() if "[for P1]" in line]
+    assert line.endswith("  load > 55   [for P1]")
+    record = model.notes["trained"]
+    assert (record["spec"], record["seed"], record["settings"]["max_shapes"]) == (spec.digest, 7, 4)
+
+
+@quietly
+def test_the_plain_model_is_patched_if_retraining_does_worse(monkeypatch):
+    monkeypatch.setattr(Learner, "_fewest", property(lambda own: (1, own.validated.best) if own.limits.boxes else None))
+    fitted = enforced(spec := spec_of(gives("no", "a > 9 and b > 8")))
+    patched = np.where((X.a > 9) & (X.b > 8), "no", fitted.enforcement_.unconstrained.predict(X))
+    assert verify(fitted.model_, spec).verdict == "proved" and len(boxes_of(fitted)) <= 8
+    assert fitted.score(X, Y) > (patched == Y).mean() - 0.03
 
 
 def test_a_local_property_leaves_the_feature_free_elsewhere():

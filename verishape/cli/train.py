@@ -38,6 +38,13 @@ ESTIMATORS = {"shapes": "ShapeClassifier", "local": "LocalEnsembleClassifier"}
 @click.option(
     "--enforce", metavar="SPEC", help="Train until the spec's class, monotone and invariant claims are proved."
 )
+@click.option(
+    "--formulas",
+    type=click.Choice(["auto", "none"]),
+    default="none",
+    show_default=True,
+    help="Search for differences, products and ratios of features. Those of an enforced spec are always on offer.",
+)
 @click.option("--holdout", metavar="SHARE|FILE", help="Rows to test on: a share of DATA such as 0.2, or another table.")
 @click.option("--holdout-out", metavar="FILE", help="Write the held-out share here as CSV, for audit --holdout.")
 @click.option("--training-out", metavar="FILE", help="Write the other rows here as CSV, for audit --data.")
@@ -53,6 +60,7 @@ def command(
     learner: str,
     output: str,
     enforce: str | None,
+    formulas: str,
     holdout: str | None,
     holdout_out: str | None,
     training_out: str | None,
@@ -62,7 +70,7 @@ def command(
     **flags: Any,
 ) -> int:
     """Train a shape composition or a local ensemble on DATA, and print each class's errors."""
-    arguments = learner_arguments(learner, flags)
+    arguments = learner_arguments(learner, flags) | {"formulas": formulas}
     if size_path and learner != "shapes":
         raise click.UsageError("--size-path goes with --model shapes.")
     share = _share(holdout)

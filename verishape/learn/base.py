@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import msgspec
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from verishape.errors import InputError, listed
@@ -17,6 +17,8 @@ from verishape.learn.columns import as_frame, encode_frame, encode_labels, featu
 from verishape.learn.enforcement.enforcer import Enforcer, bind_for_training
 from verishape.learn.enforcement.requirements import requirement_of
 from verishape.learn.formulas import with_own_formulas, with_spec_formulas
+from verishape.learn.shapes.composition import Deadline
+from verishape.learn.shapes.formula_search import with_found_formulas
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Model
 from verishape.model.explain import Explanation, explain
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SMALLEST_POSITIVE = float(np.finfo(float).tiny)
+FORMULA_SHARE = 0.3  # of a time limit
 _NOT_SETTINGS = ("spec", "random_state", "verbose", "n_jobs")  # these are recorded apart, or change no model
 
 
@@ -119,14 +122,17 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         data = TrainingSet(features, values, labels, weights, row_numbers(frame), tuple(classes.tolist()), target)
         return data if kept.all() else data.take(kept)
 
-    def _with_formulas(self, data: TrainingSet, formulas: Any = "none") -> TrainingSet:
-        """The set with a column for each formula on offer: the user's own, and those of the spec."""
+    def _with_formulas(self, data: TrainingSet, formulas: Any = "none", seconds: float | None = None) -> TrainingSet:
+        """The set with a column for each formula on offer: the user's own, the spec's, and those that "auto" finds."""
         if isinstance(formulas, Mapping):
             data = with_own_formulas(data, formulas)
         if self.spec is not None:
             bound = bind_for_training(self.spec, data)
             enforced = [claim for claim in bound.claims if requirement_of(claim, len(data.classes))]
             data = with_spec_formulas(data, bound, enforced)
+        if formulas == "auto":
+            seed = check_random_state(self.random_state).randint(2**31)
+            data = with_found_formulas(data, seed, Deadline(seconds).share(FORMULA_SHARE), self._progress)
         return data
 
     def _recorded(self, model: Model, enforcer: Enforcer | None) -> Model:

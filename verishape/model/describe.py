@@ -14,6 +14,7 @@ from verishape.model.parts import Derived, Expert, Kernels
 from verishape.model.set_expressions import set_expression, shapes_needed
 from verishape.model.sketch import sketch
 from verishape.model.terms import terms_of
+from verishape.model.training_notes import requirements_served
 from verishape.model.wording import (
     Rewording,
     Units,
@@ -117,7 +118,7 @@ def shared_shapes(model: Model) -> list[tuple[Where, list[float]]]:
 def shared_lines(model: Model, units: Units, full: bool, readable: Rewording) -> list[tuple[str, list[float], str]]:
     """Each term's name, its weight in each expert, and its words."""
     lines = [
-        (f"S{n}", weights, rule_text(model, readable(where), units, brief=not full))
+        (f"S{n}", weights, rule_text(model, readable(where), units, brief=not full) + _purpose(model, where))
         for n, (where, weights) in enumerate(shared_shapes(model), 1)
     ]
     for number, name in enumerate(dict.fromkeys(name for expert in model.experts for name in expert.linear), 1):
@@ -202,9 +203,11 @@ def _expert(model: Model, index: int, units: Units, full: bool, readable: Reword
         intercept=expert.intercept,
         shapes=tuple(
             ShapeLine(
-                i + 1, expert.boxes[i].weight, rule_text(model, readable(expert.boxes[i].where), units, brief=False)
+                i + 1,
+                box.weight,
+                rule_text(model, readable(box.where), units, brief=False) + _purpose(model, box.where),
             )
-            for i in shown
+            for i, box in zip(shown, map(expert.boxes.__getitem__, shown), strict=True)
         ),
         shapes_left_out=len(numbers) - len(shown),
         linear=tuple(
@@ -213,6 +216,12 @@ def _expert(model: Model, index: int, units: Units, full: bool, readable: Reword
         ),
         centres=_centres(expert.kernels) if full and expert.kernels else (),
     )
+
+
+def _purpose(model: Model, where: Where) -> str:
+    """What follows a shape's rule if training placed it for requirements."""
+    ids = requirements_served(model, where)
+    return printable(f"   [for {', '.join(ids)}]") if ids else ""
 
 
 def _off_lines(model: Model, regions: list[Where], units: Units) -> list[str]:
@@ -317,7 +326,8 @@ def _weight_shares(expert: Expert) -> str:
 
 
 def _notes(model: Model) -> list[str]:
-    notes = [f"{quoted_name(derived.name)} = {derived.formula}" for derived in model.derived if derived.formula]
+    named = [derived for derived in model.derived if derived.formula not in (None, derived.name)]
+    notes = [f"{quoted_name(derived.name)} = {derived.formula}" for derived in named]
     notes += [_tanh_text(derived) for derived in model.derived if derived.tanh]
     if any(expert.kernels for expert in model.experts):
         notes.append("Kernels need all their numeric inputs: with one missing, their local model abstains.")

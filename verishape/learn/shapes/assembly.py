@@ -1,4 +1,4 @@
-"""Shapes in the terms of the model file: boxes, and kernels around a centre."""
+"""Shapes in the terms of the model file: boxes, linear terms, and kernels around a centre."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -35,7 +35,15 @@ class KernelShape(NamedTuple):
     centre: tuple[float, ...]
 
 
-Shape = Where | KernelShape
+class LinearShape(NamedTuple):
+    """A feature's value, less `centre`, in units of `scale`. A missing value counts as 0, as it does in a model."""
+
+    name: str
+    centre: float
+    scale: float
+
+
+Shape = Where | LinearShape | KernelShape
 
 
 def shape_columns(blank: Model, shapes: Sequence[Shape], rows: np.ndarray) -> np.ndarray:
@@ -46,6 +54,8 @@ def shape_columns(blank: Model, shapes: Sequence[Shape], rows: np.ndarray) -> np
     for shape in shapes:
         if isinstance(shape, KernelShape):
             lines.append(shape.space.heights(coordinates[shape.space], shape.centre))
+        elif isinstance(shape, LinearShape):
+            lines.append((np.nan_to_num(rows[:, blank.column(shape.name)]) - shape.centre) / shape.scale)
         else:
             lines.append(blank.inside(shape, rows))
     return np.array(lines) if lines else np.zeros((0, len(rows)), bool)
@@ -75,4 +85,6 @@ def _expert(blank: Expert, shapes: Sequence[Shape], weights: Sequence[float]) ->
     if on_centres := [(weight, shape) for weight, shape in terms if isinstance(shape, KernelShape)]:
         heights, centres = tuple(weight for weight, _ in on_centres), tuple(shape.centre for _, shape in on_centres)
         kernels = replace(on_centres[0][1].space.template, centers=centres, weights=heights)
-    return Expert(weights[0], boxes, kernels, label=blank.label)
+    slopes = [(weight / shape.scale, shape) for weight, shape in terms if isinstance(shape, LinearShape)]
+    intercept = weights[0] - sum(slope * shape.centre for slope, shape in slopes)
+    return Expert(intercept, boxes, kernels, {shape.name: slope for slope, shape in slopes}, label=blank.label)

@@ -1,11 +1,12 @@
 """Features cut into bins, so that one histogram prices every threshold at once."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from verishape.geometry import Condition, Where
 from verishape.model import Feature
@@ -13,6 +14,7 @@ from verishape.numeric.bins import frequency_bins, quantile_places
 from verishape.numeric.short import roundest
 
 MIN_BINS, MAX_BINS = 24, 254
+FEWEST_IN_A_TAIL = 5
 MANY_AMOUNTS = 40_000  # from here on it pays to pick out each box's rows
 
 
@@ -40,8 +42,12 @@ class BinnedRows:
         weights: np.ndarray,
         edges: Sequence[tuple[str, Condition]] = (),
         orders: Mapping[str, Sequence[str]] | None = None,
+        formulas: Collection[str] = (),
     ) -> None:
-        """The ends of the conditions in `edges` are cuts too. Categories in `orders` are cut as numbers are."""
+        """The ends of the conditions in `edges` are cuts too. Categories in `orders` are cut as numbers are.
+
+        The columns named in `formulas` are cut most finely in their tails, where a physical limit tends to lie.
+        """
         orders = orders or {}
         self.features = features
         wanted = int(np.clip(2 * math.sqrt(weights.sum()), MIN_BINS, MAX_BINS))
@@ -52,7 +58,7 @@ class BinnedRows:
             present = ~np.isnan(column)
             if feature.categories is None:
                 ends = [float(end) for name, edge in edges if name == feature.name for _, end in edge.bounds()]
-                cuts = _cuts(column[present], weights[present], wanted)
+                cuts = _cuts(column[present], weights[present], wanted, tails=feature.name in formulas)
                 self.cuts[j] = np.union1d(cuts, ends)
             elif feature.name in orders:
                 ranks = {name: rank for rank, name in enumerate(orders[feature.name])}
@@ -136,11 +142,14 @@ class BinnedRows:
         return codes
 
 
-def _cuts(column: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
+def _cuts(column: np.ndarray, weights: np.ndarray, bins: int, *, tails: bool) -> np.ndarray:
     """Half of the cuts share out the rows and half the distinct values, so that sparse tails are cut too."""
     distinct, group = np.unique(column, return_inverse=True)
     after = np.arange(len(distinct) - 1)
-    if len(distinct) > bins:
+    if len(distinct) > bins and tails:
+        shares = expit(np.linspace(-1, 1, bins - 1) * math.log(len(distinct) / FEWEST_IN_A_TAIL))
+        after = np.unique(np.minimum(quantile_places(np.bincount(group, weights), shares), len(distinct) - 2))
+    elif len(distinct) > bins:
         shares = np.arange(1, bins // 2) / (bins // 2)
         by_rows = quantile_places(np.bincount(group, weights), shares)
         by_values = ((shares - 1 / bins) * len(distinct)).astype(int)

@@ -4,6 +4,7 @@ A box is a few *faces*, each a threshold or a set of categories. One histogram o
 face that could be added to it, and a beam search adds faces one at a time.
 """
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,22 +29,37 @@ class RatedBox(NamedTuple):
 
 
 class BoxDictionary:
-    """Boxes on at most `max_features` features, none of which breaks a restriction."""
+    """Boxes on at most `max_features` features, none of which breaks a restriction.
+
+    `face_sizes` says, for each feature, as how many faces a bound on it counts.
+    """
 
     def __init__(
-        self, rows: BinnedRows, max_features: int, max_faces: int, restrictions: Sequence[Restriction] = ()
+        self,
+        rows: BinnedRows,
+        max_features: int,
+        max_faces: int,
+        restrictions: Sequence[Restriction] = (),
+        face_sizes: np.ndarray | None = None,
     ) -> None:
         self.rows, self.max_features, self.max_faces = rows, max_features, max_faces
         self._is_bin = np.arange(rows.width - 1) < rows.sizes[:, None]
         self._possible = self._possible_faces()
         # The best of very many sets of categories fits noise well, so it counts as the faces that it takes to name it.
         choices = np.maximum(comb(rows.sizes[:, None], np.arange(1, rows.width)) * rows.unordered[:, None], 1)
-        self._face_sizes = np.maximum(1, np.log(choices) / np.log(CHOICES_IN_A_FACE))
+        least = 1.0 if face_sizes is None else face_sizes[:, None]
+        self._face_sizes = np.maximum(least, np.log(choices) / np.log(CHOICES_IN_A_FACE))
         columns = {feature.name: j for j, feature in enumerate(rows.features)}
         self._restrictions = [
             (own, columns[own.name], {columns[n]: rows.reached(columns[n], c) for n, c in own.region.items()})
             for own in restrictions
         ]
+
+    def on_columns(self, columns: Sequence[int]) -> "BoxDictionary":
+        """The dictionary of those of its boxes that read only these features."""
+        narrower = copy.copy(self)
+        narrower._possible = self._possible & np.isin(np.arange(len(self._possible)), columns)[:, None, None]
+        return narrower
 
     def in_model(self, shape: Faces) -> Where:
         return self.rows.where(shape)

@@ -95,10 +95,9 @@ class Composition:
 
     def worth(self, costs: np.ndarray) -> np.ndarray:
         """How much the score varies with each shape."""
-        shares = np.einsum("sr,r->s", self.columns, costs) / costs.sum()
-        return (self.weights[1:] ** 2).reshape(len(self), self.weights[0].size).sum(axis=1) * np.abs(
-            shares * (1 - shares)
-        )
+        shares = costs / costs.sum()
+        variances = np.einsum("sr,sr,r->s", self.columns, self.columns, shares) - (self.columns @ shares) ** 2
+        return (self.weights[1:] ** 2).reshape(len(self), self.weights[0].size).sum(axis=1) * np.abs(variances)
 
     def scores(self) -> np.ndarray:
         if self.weights.ndim == 1:
@@ -109,7 +108,10 @@ class Composition:
     def keep(self, kept: np.ndarray) -> "Composition":
         shapes = tuple(self.shapes[k] for k in np.arange(len(self))[kept])
         weights = np.concatenate([self.weights[:1], self.weights[1:][kept]])
-        return Composition(shapes, self.signs[kept], self.sizes[kept], self.columns[kept], weights, self.value)
+        columns = self.columns[kept]
+        if columns.dtype != bool and np.array_equal(columns, inside := columns == 1):  # far quicker to work with
+            columns = inside
+        return Composition(shapes, self.signs[kept], self.sizes[kept], columns, weights, self.value)
 
     def plus(self, other: "Composition") -> "Composition":
         return Composition(
@@ -215,6 +217,8 @@ class Problem:
 
 def _effect(sign: int, column: np.ndarray) -> tuple[int, bytes]:
     """Equal for shapes that move the score alike, as a box and its complement of the other sign do."""
+    if column.dtype != bool and np.array_equal(column, inside := column == 1):
+        column = inside
     return (-sign, (~column).tobytes()) if column.dtype == bool and column[0] else (sign, column.tobytes())
 
 

@@ -120,12 +120,13 @@ class ShapeClassifier(ModelClassifier):
         if self.solver == "cvxpy" and self.loss != "hinge":
             raise InputError("solver='cvxpy' solves the hinge loss's linear programme, so it needs loss='hinge'.")
         deadline = Deadline(self.time_limit)
-        data = self._with_formulas(self._training_set(X, y, sample_weight), self.formulas)
+        data = self._with_formulas(self._training_set(X, y, sample_weight), self.formulas, self.time_limit)
         blank, totals = data.blank, np.bincount(data.labels, data.weights, len(data.classes))
         options = ShapeOptions(
             limit=self.max_shapes or max(20, MAX_SHAPES // (len(data.classes) - 1)),
             max_conditions=self.max_conditions or len(data.features),
             dictionary=self.dictionary if isinstance(self.dictionary, str) else own_shapes(self.dictionary, data),
+            linear=self.formulas == "auto" and self.loss == "logistic" and not self.nonnegative,
             hinge=self.loss == "hinge",
             budget=self.budget,
             signs=(1,) if self.nonnegative else (1, -1),

@@ -1,11 +1,12 @@
 """From rows to shapes: choose the dictionary and the regularisation by validation, then search all rows."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import entropy
 
 from verishape.geometry import Where
 from verishape.learn.enforcement import RequirementBox, Restriction
@@ -15,6 +16,7 @@ from verishape.learn.shapes.box_dictionary import BoxDictionary
 from verishape.learn.shapes.column_generation import ColumnGeneration
 from verishape.learn.shapes.composition import Composition, Deadline, Dictionary, Problem, ShapeSearch
 from verishape.learn.shapes.explicit_dictionary import ExplicitDictionary, centres, hypercubes, kernels_on
+from verishape.learn.shapes.linear_dictionary import LinearAndBoxDictionary, linear_shapes
 from verishape.learn.shapes.local_search import LocalSearch, Penalty
 from verishape.learn.shapes.losses import Scored
 from verishape.learn.shapes.sample import Sample
@@ -28,6 +30,7 @@ LOOSENING = 1.5  # the ratio of one strength of regularisation to the next
 WEAKEST_PENALTY, LARGEST_BUDGET = 0.02, 400.0
 UNVALIDATED_PENALTY, UNVALIDATED_BUDGET = 0.1, 16.0
 IGNORED = 1e-6  # as a share of a row's cost; not 0, so that the search always sees every class
+NEGLIGIBLE_LOSS = 0.005  # of a constant's. Beside a spec's boxes, shapes that together save less are left out
 VALIDATION_SHARE = 0.6  # of the time left
 
 
@@ -43,6 +46,7 @@ class ShapeOptions:
     limit: int
     max_conditions: int
     dictionary: str | Sequence[Where]
+    linear: bool  # whether linear terms are on offer beside boxes
     hinge: bool
     budget: float | None
     signs: tuple[int, ...]
@@ -60,6 +64,7 @@ class SpecLimits:
     restrictions: Sequence[Restriction] = ()
     orders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     may_be_missing: Collection[str] = ()
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # over which boxes must outweigh slopes
     overruled: Callable[[Sample], np.ndarray] | None = None  # which rows the spec makes wrong, whatever the shapes
     boxes: Sequence[RequirementBox] = ()  # validation leaves out the rows that these settle
     least_size: int = 0  # validation may cut the number of shapes down to this
@@ -141,13 +146,20 @@ class Learner:
 
     @cached_property
     def _fewest(self) -> tuple[int, FoldFits] | None:
-        _, _, folds, best = self.validated
-        searched = self.options.dictionary == "boxes" and not self.options.hinge
-        return folds.fewest(best, self.limits.least_size) if folds and best and searched else None
+        sample, problem, folds, best = self.validated
+        if not (folds and best) or self.options.dictionary != "boxes" or self.options.hinge:
+            return None
+        totals = np.bincount(sample.labels, self._costs(sample))
+        loss_of_a_constant = totals.sum() * entropy(totals)
+        slack = NEGLIGIBLE_LOSS * loss_of_a_constant / problem.costs.sum() if self.limits.boxes else 0.0
+        return folds.fewest(best, self.limits.least_size, slack)
+
+    def _costs(self, sample: Sample) -> np.ndarray:
+        costs = sample.weights * self.options.class_costs[sample.labels]
+        return costs * (sample.weights.sum() / costs.sum())
 
     def _problem(self, dictionary: Dictionary, sample: Sample, required: Sequence[RequirementBox] = ()) -> Problem:
-        costs = sample.weights * self.options.class_costs[sample.labels]
-        costs *= sample.weights.sum() / costs.sum()
+        costs = self._costs(sample)
         if self.limits.overruled:
             costs[self.limits.overruled(sample)] *= IGNORED
         costs[self._settled(sample, required)] *= IGNORED
@@ -189,7 +201,10 @@ class Learner:
         if not isinstance(kind, str):
             yield ExplicitDictionary(blank, kind, sample.values)
         elif sizes := {"boxes": (most, 2 * most), "halfspaces": (1, 1), "slabs": (1, 2)}.get(kind):
-            yield self._boxes(sample, *sizes)
+            boxes = self._boxes(sample, *sizes)
+            linear = linear_shapes(self.data, sample, self.limits.ranges) if self.options.linear else []
+            both = LinearAndBoxDictionary(boxes, linear, self.data, sample, self.limits.restrictions)
+            yield both if linear else boxes
         elif not (columns := self._telling_columns(sample)):
             yield ExplicitDictionary(blank, [{}], sample.values)
         else:
@@ -204,7 +219,9 @@ class Learner:
     def _boxes(self, sample: Sample, max_features: int, max_faces: int) -> BoxDictionary:
         restrictions = self.limits.restrictions
         edges = [edge for restriction in restrictions for edge in restriction.region.items()]
-        rows = BinnedRows(self.data.features, sample.values, sample.weights, edges, self.limits.orders)
+        rows = BinnedRows(
+            self.data.features, sample.values, sample.weights, edges, self.limits.orders, self.data.formulas
+        )
         return BoxDictionary(rows, max_features, max_faces, restrictions)
 
     def _telling_columns(self, sample: Sample) -> list[int]:

@@ -47,6 +47,10 @@ class Retraining:
 
     def retrain(self, violations: list[Violation]) -> Model:
         wanted = self._boxed | {each.claim.id for each, _ in violations if isinstance(each, ClassRequirement)}
+        if self._draft is None and 2 * len(self._all_boxes) <= self._learner.options.limit:
+            wanted = {
+                each.claim.id for each in self._enforcer.class_requirements
+            }  # each then has shapes to show for it
         if self._draft is None or wanted != self._boxed:
             self._boxed = wanted
             self._draft = self._drafted()
@@ -64,7 +68,7 @@ class Retraining:
         return self._model
 
     def _drafted(self) -> Draft:
-        """New shapes, beside the boxes of the class properties that have been refuted so far."""
+        """New shapes, beside the boxes of all class properties or, if those are many, of the ones refuted so far."""
         options, earlier = self._learner.options, self._draft
         boxes = self._enforcer.boxes(max(1, options.limit - 1), only=self._boxed)
         self.boxes = boxes = [box for box in boxes if self._sign(box) in options.signs]
@@ -88,7 +92,16 @@ class Retraining:
         ranked = {pair.feature for pair in enforcer.pair_requirements}
         orders = {name: order for name, order in bound.orders.items() if name in ranked}
         may_be_missing = {name for name, condition in bound.domain.items() if condition.holds(None)}
-        return SpecLimits(enforcer.restrictions(), orders, may_be_missing, self._overruled, boxes, self._plain_size)
+        limits_scores = enforcer.class_requirements or any(pair.keeps_leeway for pair in enforcer.pair_requirements)
+        return SpecLimits(
+            restrictions=enforcer.restrictions(),
+            orders=orders,
+            may_be_missing=may_be_missing,
+            ranges={name: condition.closed_range() for name, condition in bound.domain.items() if limits_scores},
+            overruled=self._overruled,
+            boxes=boxes,
+            least_size=self._plain_size,
+        )
 
     def _overruled(self, sample: Sample) -> np.ndarray:
         wrong = np.zeros(len(sample), bool)
@@ -121,7 +134,7 @@ class Retraining:
 
     @cached_property
     def _all_boxes(self) -> list[RequirementBox]:
-        return self._enforcer.boxes() if len(self._model.classes) > 2 else []
+        return self._enforcer.boxes()
 
     def _demand_order(self, requirement: PairRequirement, pair: np.ndarray) -> None:
         """Constrain the contrasts not to fall from the first row to the second, or not by more than the leeway."""

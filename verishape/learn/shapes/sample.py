@@ -52,13 +52,16 @@ class Sample:
         return Sample(np.asfortranarray(self.values[rows]), self.labels[rows], weights, self.copies[rows])
 
     def held_out_shares(self, rng: np.random.Generator) -> list[np.ndarray]:
-        """For each stratified fold, the share of each row that it holds out. Large tables need only some folds."""
+        """The folds for validation. Large tables need only some of them, and a class of very few rows allows none."""
         second_largest = sorted(np.bincount(self.labels, self.copies))[-2]
         if second_largest < FOLDS:
             return []
+        return self.fold_shares(FOLDS, rng)[: int(np.ceil(FOLDS * ENOUGH_HELD_OUT / (3 * second_largest)))]
+
+    def fold_shares(self, folds: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """For each of so many stratified folds, the share of each row that it holds out."""
         order = np.lexsort((rng.random(len(self)), self.labels))
         ends = np.empty_like(self.copies)
         ends[order] = np.cumsum(self.copies[order])
         starts = ends - self.copies
-        count = min(FOLDS, int(np.ceil(FOLDS * ENOUGH_HELD_OUT / (3 * second_largest))))
-        return [((ends + fold) // FOLDS - (starts + fold) // FOLDS) / self.copies for fold in range(count)]
+        return [((ends + fold) // folds - (starts + fold) // folds) / self.copies for fold in range(folds)]

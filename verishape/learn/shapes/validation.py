@@ -45,8 +45,7 @@ class Folds:
         best, stale = None, 0
         for search_of in makers:
             fits = self.refitted(search_of, fits)
-            scores, labels, costs = self.scored(fits, self._whole.costs)
-            loss = float(np.average(search_of(self._whole).loss(scores, labels), weights=costs))
+            loss = self._loss(search_of, fits)
             progress(f"validating: {np.mean([len(fit) for fit in fits]):.0f} shapes, held-out loss {loss:.4f}")
             if best is None or loss < best.loss * (1 - LEAST_SHARE) - LEAST_GAIN:
                 best, stale = FoldFits(search_of, fits, loss), 0
@@ -57,25 +56,31 @@ class Folds:
         assert best is not None
         return best
 
-    def fewest(self, best: FoldFits, least: int) -> tuple[int, FoldFits] | None:
-        """On a nearly clean table, the fewest shapes that make no more held-out errors, with their fits.
+    def fewest(self, best: FoldFits, least: int, slack: float) -> tuple[int, FoldFits] | None:
+        """The fewest shapes that do as well on held-out rows, with their fits.
 
-        There the loss goes on falling as near-copies of the true shapes are added, though no decision improves.
+        They do if the mean loss rises by less than `slack`. On a nearly clean table, `least` or more also do if they
+        make no more errors: there the loss goes on falling as near-copies of the true shapes are added.
         """
-        if (allowed := self._errors(best.fits)) > NEARLY_CLEAN:
-            return None
+        allowed, deadline = self._errors(best.fits), self.problems[0].deadline
+        by_errors, by_loss = allowed <= NEARLY_CLEAN, slack > 0
         fits, size, found = best.fits, max(1, *map(len, best.fits)), None
-        while (size := min(size - 1, size * 3 // 4)) >= max(1, least) and not self.problems[0].deadline.passed():
+        while (by_errors or by_loss) and (size := min(size - 1, size * 3 // 4)) and not deadline.passed():
             fits = self.refitted(best.search_of, fits, limit=size)
-            if (errors := self._errors(fits)) <= allowed:
+            errors, rise = self._errors(fits), self._loss(best.search_of, fits) - best.loss
+            by_errors &= size >= least and errors <= allowed + NEARLY_CLEAN
+            by_loss &= rise < 2 * slack
+            if (by_errors and errors <= allowed) or (by_loss and rise < slack):
                 found = size, replace(best, fits=fits)
-            elif errors > allowed + NEARLY_CLEAN:
-                break
         return found
 
     def refitted(self, search_of: SearchMaker, fits: Sequence[Composition], **changes: Any) -> list[Composition]:
         """Each fold's search, run from its earlier fit, with these changes to its problem."""
         return [search_of(replace(own, **changes)).run(fit) for own, fit in zip(self.problems, fits, strict=True)]
+
+    def _loss(self, search_of: SearchMaker, fits: Sequence[Composition]) -> float:
+        scores, labels, costs = self.scored(fits, self._whole.costs)
+        return float(np.average(search_of(self._whole).loss(scores, labels), weights=costs))
 
     def _errors(self, fits: Sequence[Composition]) -> float:
         """The mean of the classes' error rates on held-out rows."""
