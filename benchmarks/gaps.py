@@ -1,6 +1,6 @@
-"""Coverage: its time and memory as rows grow, whether it finds a planted hole, and how often it raises a false alarm.
+"""Coverage: its time and memory as rows grow, whether it finds a planted hole, and whether new rows avoid its gaps.
 
-Usage: python benchmarks/gaps.py DATA_FOLDER [--tables N]    (the folder holds adult.csv)
+Usage: python benchmarks/gaps.py DATA_FOLDER [--tables N]    (CSVs with the label last, adult.csv among them)
 """
 
 import argparse
@@ -18,6 +18,7 @@ import verishape as vs
 from verishape.geometry import Condition
 from verishape.model import Box, Expert, Feature
 
+PARTS = ("scaling", "planted", "held-out")
 ADULT_SPEC = vs.Spec(
     [
         {"id": "gain", "kind": "class", "where": "capital_gain >= 50000", "predict": ">50K"},
@@ -67,14 +68,14 @@ def scaling(adult: Path, folder: Path) -> None:
     models = {"shapes": [], "local": ["--preferred", "<=50K"]}
     for kind, flags in models.items():
         measured("train", adult, "--target", "income", "--model", kind, *flags, "-o", folder / f"{kind}.json")
-    print("| rows | model | CPU seconds | peak MB | surprising gaps |\n|---|---|---|---|---|")
+    print("| rows | model | CPU seconds | peak MB | findings |\n|---|---|---|---|---|")
     for copies in (1, 2, 5, 10):
         rows = write_copies(adult, folder / "data.csv", copies)
         for kind in models:
             outputs = ["--data", folder / "data.csv", "--json", folder / "result.json"]
             seconds, megabytes = measured("coverage", folder / f"{kind}.json", spec, *outputs)
             gaps = json.loads((folder / "result.json").read_text())["coverage"]["gaps"]
-            count = sum(gap["surprising"] for gap in gaps)
+            count = len({gap["finding"] for gap in gaps if gap["surprising"]})
             print(f"| {rows:,} | {kind} | {seconds:.1f} | {megabytes:.0f} | {count} |", flush=True)
 
 
@@ -95,16 +96,41 @@ def planted(features: int, rows: int, tables: int) -> None:
     print(f"| {rows:,} | {features} | {first} of {tables} | {alarms} of {tables} |", flush=True)
 
 
+def held_out(table: Path) -> None:
+    """With a shape model of 70% of the rows, and a domain that only lets in their missing values."""
+    import pandas as pd  # late, as a child process inherits this one's peak memory
+
+    frame = pd.read_csv(table, keep_default_na=False, na_values=[""]).sample(frac=1, random_state=0)
+    if len(frame) < 1_000:
+        return
+    known, fresh = frame[: int(0.7 * len(frame))], frame[int(0.7 * len(frame)) :]
+    for name in frame.select_dtypes(exclude="number"):  # the model refuses a category that it has not seen
+        fresh = fresh[fresh[name].isin(known[name])]
+    data, holdout = ((part.iloc[:, :-1], part.iloc[:, -1]) for part in (known, fresh))
+    spec = vs.Spec(domain={name: {"missing": True} for name, cells in data[0].items() if cells.isna().any()})
+    found = vs.coverage(vs.ShapeClassifier().fit(*data), spec, data, holdout=holdout).coverage
+    risky = sum(gaps[0].risky for _, gaps in found.by_finding())
+    shares = [f"{count / found.other.rows:.2%}" for count in (found.other.in_gaps, found.other.in_risky_gaps)]
+    print(f"| {table.stem} | {len(found.findings)} | {risky} | {' | '.join(shares)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", type=int, default=20, help="random tables of each size")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        scaling(arguments.data / "adult.csv", Path(folder))
-    print("\n| rows | features | hole ranks first | alarm without a hole |\n|---|---|---|---|")
-    for features, rows in ((30, 8_000), (50, 8_000), (30, 1_000), (2, 1_000)):
-        planted(features, rows, arguments.tables)
+    if "scaling" in arguments.parts:
+        with tempfile.TemporaryDirectory() as folder:
+            scaling(arguments.data / "adult.csv", Path(folder))
+    if "planted" in arguments.parts:
+        print("\n| rows | features | hole ranks first | alarm without a hole |\n|---|---|---|---|")
+        for features, rows in ((30, 8_000), (50, 8_000), (30, 1_000), (2, 1_000)):
+            planted(features, rows, arguments.tables)
+    if "held-out" in arguments.parts:
+        print("\n| table | findings | risky | held-out rows in gaps | in risky gaps |\n|---|---|---|---|---|")
+        for table in sorted(arguments.data.glob("*.csv")):
+            held_out(table)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,11 @@ import pytest
 from msgspec.structs import replace
 
 import verishape as vs
-from verishape.auditing import run
+from verishape.auditing import pictures, run
 from verishape.geometry import Condition
-from verishape.model import Box, Calibration, Expert, Feature, Model
+from verishape.model import Box, Calibration, Expert, Feature, Forest, Indicator, Model
+from verishape.model.parts import LEAF, Tree
+from verishape.report.dependencies import dependency_graph
 
 HEAVY, LOGISTIC = Box(2.0, {"load": Condition(gt=6.5, or_missing=True)}), Calibration(1.0, 0.0)
 PLAIN = Model(features=(Feature("load"),), target="y", classes=("go", "stop"), experts=(Expert(-1.0, (HEAVY,)),))
@@ -58,3 +60,19 @@ def test_an_audit_of_every_form_of_model(form, tmp_path, monkeypatch):
         assert [(line["tag:asil"], line["evidence_file"]) for line in csv.DictReader(file)][1] == ("", "rows.json")
     answer = vs.check(tmp_path, data=table, holdout=table[5:])
     assert answer, str(answer)
+
+
+def test_a_forest_that_is_held_as_trees_is_described_drawn_and_said_not_to_be_searched(tmp_path, monkeypatch):
+    captions = []
+    monkeypatch.setattr(pictures, "_drawn", lambda panels: captions.extend(each.title for each in panels) or ())
+    splits = (Indicator(feature="load", le=0.5), Indicator(feature="heat", le=0.5))
+    forest = Forest(splits, (Tree((0, 1, LEAF, LEAF, 1, LEAF, LEAF), (-1.0, -1.0, -1.0, 2.0)),))
+    features = (Feature("idle"), Feature("load"), Feature("heat"))
+    model = Model(features=features, classes=("go", "stop"), experts=(Expert(0.0, forest=forest),))
+    spec = vs.Spec([{"id": "p", "kind": "class", "where": "load < 0.2", "predict": "go"}])
+    vs.audit(model, spec, np.random.default_rng(0).random((60, 3)), output=tmp_path)
+    page = html.unescape((tmp_path / "report.html").read_text("utf-8"))
+    assert "1 tree of 4 leaves" in page and "share of the splits: heat 67%, load 33%" in page
+    assert "were not sought among the 4 leaves" in page
+    assert captions[0] == "load and heat"
+    assert {name for _, name in dependency_graph(model)} == {"load", "heat", "1 tree of 4 leaves"}

@@ -10,7 +10,7 @@ from verishape.geometry import Condition
 from verishape.maps import MapContext, coverage_panels, model_panels, png, save_figure, sheet
 from verishape.maps.axis import axis_of
 from verishape.maps.grid import Grid
-from verishape.maps.slices import Plane, Slice
+from verishape.maps.slices import FOLLOWS, Plane, Slice
 from verishape.model import Box, Derived, Expert, Feature, Indicator, Kernels, Model, Rows, Tanh
 from verishape.spec import bind
 
@@ -105,6 +105,40 @@ def test_a_feature_that_the_data_ties_to_an_axis_is_not_held_where_no_row_has_it
     model = boxes_model(3, (2.0, {"x0": Condition(gt=0.7), "x1": Condition(gt=0.45)}), (2.0, {"x2": Condition(gt=0.9)}))
     (panel,) = model_panels(MapContext(model, data=labelled(model, values)), features=["x0", "x2"])
     assert panel.caption == "As in the data, x1 moves with x0. Drawn are all 300 rows."
+
+
+def test_a_feature_goes_along_with_its_near_copy():
+    """x1 just follows x0, and x2 by itself just would not."""
+    x0, noise, more = np.random.default_rng(0).normal(size=(3, 2_000))
+    values = np.column_stack([x0, x0 + 0.66 * noise, x0 + 0.66 * noise + 0.3 * more])
+    context = MapContext(step_model(3), data=Rows(values))
+    assert context.correlation("x0", "x2") < FOLLOWS < context.correlation("x0", "x1")
+    assert Plane(context, ("x0",)).followers == {"x1": "x0", "x2": "x0"}
+
+
+def test_a_counterexamples_slice_shows_no_rows_that_would_pass_for_support_of_a_colour():
+    """Where x1 > 0.85, the slice is "bad", as only a tenth of the rows there are."""
+    few = {f"x{index}": Condition(gt=0.3) for index in range(2, 9)}
+    model = boxes_model(9, (2.0, {"x1": Condition(gt=0.85), **few}))
+    claim = {"id": "A", "kind": "class", "where": "x0 > 0.5 and x1 > 0.5", "predict": "ok"}
+    spec, data = unit_spec(model, [claim]), labelled(model, uniform_rows(1_000, 9))
+    verdicts = vs.verify(model, spec).properties
+    (panel,) = coverage_panels(MapContext(model, bind(spec, model), data, verdicts=verdicts), fill=False)
+    assert "No rows are drawn" in panel.caption
+
+
+def test_a_gap_is_not_hatched_where_the_spec_rules_inputs_out():
+    model = step_model(2, at=0.7)
+    spec = unit_spec(model, assume=["not (x0 > 0.8 and x1 > 0.8)"])
+    figure = vs.coverage(model, spec, uniform_rows(1_500, 2, {0: (0.4, 1), 1: (0.4, 1)})).coverage.plot()
+    (hatched,) = (patch.get_path() for patch in figure.axes[0].patches if patch.get_hatch() == "///")
+    assert hatched.contains_points([(0.612, 0.913), (0.912, 0.913)]).tolist() == [True, False]
+
+
+def test_a_map_names_the_cut_off():
+    model = step_model(2).with_cutoff(score=0.5)
+    (panel,) = model_panels(MapContext(model), features=["x0", "x1"])
+    assert "The cut-off is a score of 0.5." in panel.caption
 
 
 def test_a_slab_is_named_if_the_boundary_shows_only_there():

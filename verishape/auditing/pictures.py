@@ -9,6 +9,7 @@ from PIL import Image
 
 from verishape.maps import MapContext, Panel, coverage_panels, model_panels, png, sheet
 from verishape.maps.colours import HUES
+from verishape.maps.shape_chart import has_shape_chart
 from verishape.model import Rows
 from verishape.report.blocks import Picture
 from verishape.report.dependencies import dependency_figures
@@ -28,7 +29,7 @@ def pictures(
     planes = model_panels(context, limit=MODEL_PANELS)
     maps = coverage_panels(context, fill=False) if result.coverage else []
     lowering, raising = context.colours if len(model.classes) == 2 else HUES[:2]
-    figures = dependency_figures(model, (lowering, raising))
+    figures = () if has_shape_chart(model) else dependency_figures(model, (lowering, raising))  # the chart says it all
     graph = (Picture(_small(figure), caption, wide=True) for figure, caption in figures)
     return chain(_drawn(planes), graph), _drawn(maps)
 

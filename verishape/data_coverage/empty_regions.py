@@ -12,15 +12,14 @@ from typing import TypedDict
 import numpy as np
 
 from verishape.data_coverage.probes import Move, Prober
-from verishape.data_coverage.support import classes_allowed
+from verishape.data_coverage.support import settles_the_prediction
 from verishape.errors import InternalError
-from verishape.expressions.predicates import TRUE, Not, Predicate, all_of, any_of, features_in
+from verishape.expressions.predicates import Not, Predicate, all_of, any_of, features_in
 from verishape.geometry import Point, Where
 from verishape.model import Label, Rows, decode_point
 from verishape.prove.questions import Answer, Questions
 from verishape.result.coverage import FEW_CHANGE, Probe, Stake
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.kinds import ScoreClaim
 
 LONGEST_QUESTION = 0.05  # as a share of the time for all of them
 POCKET = 0.5  # the share of the nearest rows that must change at one spot
@@ -46,7 +45,7 @@ class Examiner:
         self, bound: BoundSpec, data: Rows, holdout: Rows | None, proved: Sequence[Claim], timeout: float
     ) -> None:
         self._bound, self._model, self._holdout = bound, bound.model, holdout
-        self._settling = [claim for claim in proved if _settles_the_prediction(bound, claim)]
+        self._settling = [claim for claim in proved if settles_the_prediction(bound, claim)]
         self._settled = any_of(claim.region for claim in self._settling)
         self._prober, self._questions = Prober(bound, data, self._settled), Questions(bound)
         self._left, self._longest = timeout, timeout * LONGEST_QUESTION
@@ -131,10 +130,3 @@ class Examiner:
             if not in_region or (given is not None and self._model.decide(row)[0] != given):
                 raise InternalError(f"an input found in an empty region does not replay: {point}.")
         return answer
-
-
-def _settles_the_prediction(bound: BoundSpec, claim: Claim) -> bool:
-    """Whether a claim leaves only one class. For a regressor, a range that is written for a region counts."""
-    if not bound.model.classes:
-        return isinstance(claim, ScoreClaim) and claim.region != TRUE
-    return len(classes_allowed(bound, claim) or ()) == 1

@@ -10,7 +10,7 @@ from verishape.data_coverage.empty_regions import Examiner
 from verishape.data_coverage.findings import grouped, importance
 from verishape.data_coverage.gaps import EmptyBox, GapSearch
 from verishape.data_coverage.probes import class_counts
-from verishape.data_coverage.support import excluded_rows, support_of
+from verishape.data_coverage.support import excluded_rows, support_of, support_shows_verdict
 from verishape.data_coverage.tails import tail_conditions
 from verishape.data_coverage.thin_terms import local_model_terms, thin_limit, thin_shapes
 from verishape.errors import InputError
@@ -18,7 +18,7 @@ from verishape.expressions.predicates import Not, all_of, any_of
 from verishape.files import PathLike
 from verishape.model import Model, Rows
 from verishape.model.imported import import_warnings
-from verishape.model.listing import ListedShape, heaviest, listed_shapes
+from verishape.model.listing import ListedShape, heaviest, listed_shapes, unlisted_leaves
 from verishape.model.wording import counted, printable, rule_text
 from verishape.numeric.doubles import LARGEST
 from verishape.prove import verify
@@ -26,7 +26,6 @@ from verishape.result import Inputs, PropertyResult, Result, Run, Verdict
 from verishape.result.coverage import Combination, Coverage, EmptyRegion, Gap, OtherTable, Tail
 from verishape.result.sources import Sources
 from verishape.spec import BoundSpec, Spec, bind
-from verishape.spec.kinds import RobustClaim
 
 TIMEOUT = 60.0  # for all the questions to the prover together
 MOST_COMBINED, MOST_COMBINATIONS, MOST_THIN = 60, 40, 100
@@ -46,8 +45,7 @@ def run_coverage(
     """Verify the properties, for the sake of their support, and find the coverage. Only gaps bear on the gate."""
     bound, run = bind(spec, model), Run.now({})
     properties: tuple[PropertyResult, ...] = ()
-    # A `robust` property takes a search for each row, and its verdict already speaks of the data.
-    if asked := [claim.id for claim in bound.claims if not isinstance(claim, RobustClaim)]:
+    if asked := [claim.id for claim in bound.claims if support_shows_verdict(claim)]:
         verified = verify(
             model, bound.spec, data=data, timeout=timeout, only=asked, count_rows=False, progress=progress
         )
@@ -80,6 +78,8 @@ def find_coverage(
         notes.append(f"Lesser gaps of the same findings, which new rows would often enter, are left out: {left_out:,}.")
     progress("tails and shapes")
     shapes = listed_shapes(model)
+    if leaves := unlisted_leaves(model):
+        notes.append(f"Thin parts and combinations were not sought among the {leaves:,} leaves that are held as trees.")
     local = sorted(local_model_terms(model, shapes, data), key=lambda term: term.rows)
     shapes = [shape for shape in shapes if not shape.serves]  # the others rest on a requirement, not on rows
     tails, combinations = _tails(bound, data, examiner), _combinations(bound, shapes, data, examiner, notes)

@@ -1,16 +1,26 @@
 """The rows behind each property, and the rows of which no property speaks."""
 
 import math
+from typing import assert_never
 
 import numpy as np
 
 from verishape.data_coverage.probes import class_counts
+from verishape.expressions.predicates import TRUE
 from verishape.model import Rows
 from verishape.model.wording import printable
 from verishape.result import Verdict
 from verishape.result.coverage import SHOWN, Excluded, Flag, Support
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.kinds import ClassClaim, InvariantClaim, MonotoneClaim, ScoreClaim
+from verishape.spec.kinds import (
+    ClassClaim,
+    CoveredClaim,
+    InvariantClaim,
+    MonotoneClaim,
+    RateClaim,
+    RobustClaim,
+    ScoreClaim,
+)
 from verishape.spec.scope import breaches
 
 CLEAR_TREND = 3.0  # standard errors
@@ -23,7 +33,7 @@ def support_of(
     inside, allowed, against = in_region & admitted, classes_allowed(bound, claim), None
     if allowed is not None and data.labels is not None:
         against = inside & data.labelled & ~np.isin(data.labels, list(allowed))
-    trend = _opposite_trend(bound, claim, data, inside & data.labelled)
+    trend, unvaried = _remarks(bound, claim, data, inside)
     flag: Flag | None = None
     if verdict == Verdict.PROVED and not inside.any():
         flag = "proved, but no data"
@@ -40,7 +50,7 @@ def support_of(
         contradicting=None if against is None else int(against.sum()),
         contradicting_rows=() if against is None else _first_numbers(data, against),
         flag=flag,
-        note=trend or _never_varied(bound, claim, data.values, inside),
+        note=trend or unvaried,
         other_rows=None if visitors is None else int(visitors.sum()),
     )
 
@@ -57,20 +67,65 @@ def excluded_rows(bound: BoundSpec, data: Rows) -> tuple[Excluded, ...]:
 
 def classes_allowed(bound: BoundSpec, claim: Claim) -> frozenset[int] | None:
     """The classes that a claim leaves to the inputs of its region, if it rules any out."""
-    if isinstance(claim, ClassClaim):
-        return claim.demand.allowed
-    if not isinstance(claim, ScoreClaim) or len(bound.model.classes) != 2:
-        return None
-    for limit, is_upper in claim.demand.limits:
+    match claim:
+        case ClassClaim():
+            return claim.demand.allowed
+        case ScoreClaim():
+            return _classes_within_limits(bound, claim)
+        case MonotoneClaim() | InvariantClaim() | RobustClaim() | CoveredClaim() | RateClaim():
+            return None
+        case _:
+            assert_never(claim)
+
+
+def settles_the_prediction(bound: BoundSpec, claim: Claim) -> bool:
+    """Whether a claim leaves only one class. For a regressor, a range that is written for a region counts."""
+    match claim:
+        case ScoreClaim() if not bound.model.classes:
+            return claim.region != TRUE
+        case ClassClaim() | ScoreClaim():
+            return len(classes_allowed(bound, claim) or ()) == 1
+        case MonotoneClaim() | InvariantClaim() | RobustClaim() | CoveredClaim() | RateClaim():
+            return False
+        case _:
+            assert_never(claim)
+
+
+def support_shows_verdict(claim: Claim) -> bool:
+    match claim:
+        case RobustClaim():  # it takes a search for each row, and its verdict already speaks of the data
+            return False
+        case ClassClaim() | ScoreClaim() | MonotoneClaim() | InvariantClaim() | CoveredClaim() | RateClaim():
+            return True
+        case _:
+            assert_never(claim)
+
+
+def _remarks(bound: BoundSpec, claim: Claim, data: Rows, inside: np.ndarray) -> tuple[str | None, str | None]:
+    """How the labels run against a claim, and what the rows cannot show of it."""
+    match claim:
+        case MonotoneClaim():
+            trend = _opposite_trend(bound, claim, data, inside & data.labelled)
+            return trend, _never_varied(bound, claim, data.values, inside)
+        case InvariantClaim():
+            return None, _never_varied(bound, claim, data.values, inside)
+        case ClassClaim() | ScoreClaim() | RobustClaim() | CoveredClaim() | RateClaim():
+            return None, None
+        case _:
+            assert_never(claim)
+
+
+def _classes_within_limits(bound: BoundSpec, claim: ScoreClaim) -> frozenset[int] | None:
+    for limit, is_upper in claim.demand.limits if len(bound.model.classes) == 2 else ():
         score = claim.demand.output.score_limit(limit, above=not is_upper, strict=False, certain=False)
         if bound.model.rule.fires(score) != is_upper:
             return frozenset([0 if is_upper else 1])
     return None
 
 
-def _opposite_trend(bound: BoundSpec, claim: Claim, data: Rows, inside: np.ndarray) -> str | None:
+def _opposite_trend(bound: BoundSpec, claim: MonotoneClaim, data: Rows, inside: np.ndarray) -> str | None:
     """Whether the labels clearly run against a monotone property. The other features are not held fixed."""
-    if not isinstance(claim, MonotoneClaim) or claim.toward is None or data.labels is None:
+    if claim.toward is None or data.labels is None:
         return None
     name = claim.feature
     values = data.values[inside, bound.model.column(name)]
@@ -93,7 +148,7 @@ def _opposite_trend(bound: BoundSpec, claim: Claim, data: Rows, inside: np.ndarr
 
 
 def _never_varied(bound: BoundSpec, claim: Claim, rows: np.ndarray, inside: np.ndarray) -> str | None:
-    if not isinstance(claim, MonotoneClaim | InvariantClaim) or inside.sum() < 2:
+    if inside.sum() < 2:
         return None
     read = [name for name in claim.varied if name not in bound.ignored]
     fixed = [name for name in read if len(np.unique(rows[inside, bound.model.column(name)])) == 1]

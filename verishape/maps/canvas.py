@@ -49,7 +49,7 @@ class Canvas:
         meanings = [
             *meanings,
             "other features decide",
-            "no such input" if grid.plane.levers else "ruled out by the spec",
+            "no input in this slice" if grid.plane.levers else "ruled out by the spec",
         ]
         codes = np.where(grid.ruled_out, len(colours) - 1, np.where(outcomes == BLANK, len(colours) - 2, outcomes))
         scale: dict[str, Any] = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(colours) - 0.5}

@@ -10,9 +10,10 @@ from verishape.expressions.predicates import Holds, Predicate, all_of, conjuncts
 from verishape.geometry import Point
 from verishape.maps.axis import LANE, axis_of
 from verishape.maps.slices import Slice
+from verishape.model.listing import evaluation_cost
 
 FEWEST_CELLS, MOST_CELLS = 50, 260  # along an axis
-EFFORT = 4e7  # cells times the model's size
+EFFORT = 4e7  # cells times what each costs to evaluate
 
 
 class Grid:
@@ -22,7 +23,7 @@ class Grid:
         self.plane, self.context, self.names = slice.plane, slice.plane.context, slice.plane.names
         model = self.context.model
         marked = model.encode(list(points)) if points else np.zeros((0, len(model.features)))
-        cells = int(np.clip(math.sqrt(EFFORT / (1 + model.size)), FEWEST_CELLS, MOST_CELLS))
+        cells = int(np.clip(math.sqrt(EFFORT / evaluation_cost(model)), FEWEST_CELLS, MOST_CELLS))
         axes = [axis_of(self.context, name, cells, self.context.values(name, marked)) for name in self.names]
         self.x, self.y = [*axes, LANE][:2]
         self._spots = [values.ravel() for values in np.meshgrid(self.x.values, self.y.values)][: len(axes)]

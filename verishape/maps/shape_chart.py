@@ -20,7 +20,7 @@ from verishape.maps.sheets import Panel, plain
 from verishape.model import Model
 from verishape.model.describe import shares_shapes, size_text
 from verishape.model.listing import ListedShape, heaviest, linear_weights, listed_shapes, rows_inside
-from verishape.model.terms import KernelTerm
+from verishape.model.terms import BoxTerm, LinearTerm
 from verishape.numeric.short import number_text, to_digits
 from verishape.spec.readable import readable_box
 
@@ -34,7 +34,7 @@ SIGNS = {">": ">", ">=": "\u2265", "<": "<", "<=": "\u2264"}
 def has_shape_chart(model: Model) -> bool:
     """Whether the model is a sum that can be read term by term, as a forest's leaves and kernels cannot."""
     one_sum = len(model.experts) == 1 or (shares_shapes(model) and len(model.classes) <= MOST_CLASSES)
-    if not (one_sum and model.size) or any(isinstance(term, KernelTerm) for term in model.terms[0]):
+    if not (one_sum and model.size) or not all(isinstance(term, BoxTerm | LinearTerm) for term in model.terms[0]):
         return False
     return model.size <= MOST_LINES or not any(shape.is_leaf for shape in listed_shapes(model))
 
@@ -118,7 +118,7 @@ class _Chart:
         model = self._model
         for name, (start, stop) in zip(self._columns or (), self._spans([0] * len(self._columns or ())), strict=False):
             axis = self._scales[name]
-            self._text(start, -1.2, axis.label, stop - start + 0.01, fontweight="bold")
+            self._text(start, -1.2, axis.label, stop - start, fontweight="bold")
             if axis.categories is None:
                 values = np.clip(axis.values[~np.isnan(axis.values)][[0, -1]], -1e300, 1e300)
                 self._text(start, -0.72, number_text(to_digits(values[0], 3)), color=QUIET, fontsize=self._font - 1.5)

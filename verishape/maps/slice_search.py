@@ -18,10 +18,11 @@ from verishape.geometry import Condition, Point, Where
 from verishape.maps.colours import Colouring
 from verishape.maps.context import MapContext
 from verishape.maps.slices import Plane, Slice
+from verishape.model.listing import evaluation_cost
 from verishape.numeric.bins import quantile_cuts
 from verishape.numeric.short import roundest, to_digits
 
-EFFORT = 3e7  # for one plane: inputs evaluated, times the model's size
+EFFORT = 3e7  # for one plane: inputs evaluated, times what each costs
 SAMPLE, MOST_ANCHORS = 2_000, 24
 MOST_WEIGHED, MOST_AXES = 20, 7  # features and formulas
 MOST_CONDITIONS, MOST_CUTS = 2, 16  # of a slab; and on offer for one feature
@@ -42,9 +43,9 @@ class SliceSearch:
     def __init__(self, context: MapContext, colouring: Colouring | None = None) -> None:
         self.context, self.colouring = context, colouring or context.colouring
         self.outcomes = colouring.outcomes(context.rows.values) if colouring else context.outcomes
-        self._model = self.colouring.model
+        self._model, self._cost = self.colouring.model, evaluation_cost(self.colouring.model)
         groups = [np.flatnonzero(self.outcomes == outcome) for outcome in np.unique(self.outcomes)]
-        size = int(np.clip(EFFORT / 8 / (1 + self._model.size), SAMPLE / 20, SAMPLE)) // len(groups) + 1
+        size = int(np.clip(EFFORT / 8 / self._cost, SAMPLE / 20, SAMPLE)) // len(groups) + 1
         chosen = np.concatenate([group[:size] for group in groups])
         self._rows, self._truth = context.rows.values[chosen], self.outcomes[chosen]
         self._weights = np.concatenate([np.full(len(group[:size]), len(group) / len(group[:size])) for group in groups])
@@ -56,16 +57,21 @@ class SliceSearch:
         return self._on_axes(tuple(names), slab or {}, np.ones(len(self._rows)), gain).slice
 
     def through(self, points: Sequence[Point], names: Sequence[str]) -> Slice:
-        """The slice through an input, with the widest slab around it for which it holds well, if there is one."""
+        """The slice through an input, with the widest slab around it in which each colour holds well, if any."""
         plane, anchor = Plane(self.context, tuple(names), flat=True), self._model.encode([points[0]])
-        holds, (conditions, masks) = self._paint(plane, anchor)[0] == self._truth, self._slab_conditions
+        painted, (conditions, masks) = self._paint(plane, anchor)[0], self._slab_conditions
+        shown = (painted[:, None] == np.unique(painted)) * self._weights[:, None]  # for each row and colour
+        right = shown * (painted == self._truth)[:, None]
+
+        def least_right(rows: np.ndarray) -> np.ndarray:
+            return np.min((rows @ right + 1) / (rows @ shown + 1), axis=-1)
+
         usable, inside = self._usable(plane, anchor)[:, 0], np.ones(len(self._rows), bool)
         slab: Where = {}
         while usable.any() and len(slab) <= MOST_CONDITIONS:
-            if self._weights @ (holds & inside) >= HOLDS_WELL * (self._weights @ inside):
+            if least_right(inside) >= HOLDS_WELL:
                 break
-            right, wrong = ((masks & inside) @ (self._weights * own) for own in (holds, ~holds))
-            merits = np.where(usable, right * (right / (right + wrong + 1e-9)) ** 6, 0)
+            merits = np.where(usable, (masks & inside) @ right.sum(axis=1) * least_right(masks & inside) ** 6, 0)
             if merits.max() <= 0:
                 break
             name, condition = conditions[merits.argmax()]
@@ -93,8 +99,7 @@ class SliceSearch:
         """For the features and formulas that are read most, the share of outcomes that change as rows swap them."""
         model, mentions = self._model, Counter[str]()
         for term in (term for terms in model.terms for term in terms):
-            mentions.update(sorted(term.names))
-            mentions.update(name for _, where in term.regions() for name in where)
+            mentions.update(term.mentions())
         read = [own for name, _ in mentions.most_common() for own in (name, *sorted(model.sources(name)))]
         names = [name for name in dict.fromkeys(read) if name in model.positions or name in model.formulas]
         donors, sway = np.random.default_rng(0).permutation(len(self._rows)), {}
@@ -138,7 +143,7 @@ class SliceSearch:
         """The middling input of all rows and of each outcome's; then real rows, unless those must not be shown."""
         rows, categorical = self.context.rows.values, list(map(self._model.column, self._model.categories))
         middles = [_middle(part, categorical) for part in (rows, *(rows[group] for group in groups))]
-        count = int(np.clip(EFFORT / len(self._rows) / (1 + self._model.size), 4, MOST_ANCHORS))
+        count = int(np.clip(EFFORT / len(self._rows) / self._cost, 4, MOST_ANCHORS))
         real = self._rows[np.linspace(0, len(self._rows) - 1, count).astype(int)]
         return np.vstack([*middles, real] if self.context.show_rows else middles)[: max(count, len(middles))]
 

@@ -14,6 +14,7 @@ from verishape.geometry import Where
 from verishape.maps.context import MapContext
 
 FOLLOWS = 0.8  # the rank correlation from which a feature follows an axis
+TIED = 0.95  # and from which it goes along with a feature that follows
 SHARES = np.array([0, 0.002, 0.01, 0.03, *np.linspace(0.1, 0.9, 9), 0.97, 0.99, 0.998, 1])
 SECANT_STEPS = 8
 
@@ -43,6 +44,12 @@ class Plane:
             strengths = {name: abs(context.correlation(feature, name)) for name in self.names}
             if max(strengths.values()) >= FOLLOWS:
                 followers[feature] = max(strengths, key=strengths.__getitem__)
+        # Or a perimeter might follow while its radius stays behind.
+        leading = dict(followers)
+        for feature in (name for name in context.model.positions if name not in (*self.names, *leading)):
+            for leader, axis in leading.items():
+                if abs(context.correlation(feature, leader)) >= TIED:
+                    followers.setdefault(feature, axis)
         return followers
 
     @property

@@ -13,11 +13,10 @@ from verishape.maps.grid import Grid
 from verishape.maps.sheets import Panel, plain
 from verishape.maps.slice_search import SliceSearch
 from verishape.maps.slices import Slice
-from verishape.model import decode_point
+from verishape.model import Model, decode_point
 from verishape.model.wording import counted, listed, rule_text
 from verishape.result.coverage import Gap
 from verishape.spec import Claim
-from verishape.spec.kinds import CountClaim
 from verishape.spec.readable import readable_box
 
 MOST_REQUIREMENTS, MOST_GAPS, MOST_VALUES = 5, 6, 4
@@ -56,7 +55,7 @@ class MapView:
             patches, count = label(cells == outcome)
             under = self.grid.under(patches, rows)[0]
             agreeing, against = (np.bincount(under[own], minlength=count + 1) for own in (holds, ~holds))
-            blanked[((against > agreeing) & (against >= FEWEST_AGAINST))[patches] & (patches > 0)] = BLANK
+            blanked[_misleads(agreeing, against)[patches] & (patches > 0)] = BLANK
         return blanked
 
     @cached_property
@@ -64,8 +63,13 @@ class MapView:
         """Which of the context's rows are in the slab, and lie on the colour of their own outcome or on none."""
         ground = self.grid.under(self.colours, self._context.rows.values)
         holds = self._in_slab & ((ground == self._search.outcomes) | (ground == BLANK)).any(axis=0)
-        # A few rows that happen to agree with a counterexample's slice would pass for its support.
-        return holds & (not self._claim or holds.sum() >= LEAST_HOLDING * self._in_slab.sum())
+        if not self._claim:
+            return holds
+        # The few rows that happen to agree with a counterexample's slice, or with one colour, would pass for support.
+        agreeing, against = (
+            np.bincount(ground[0, own], minlength=ground.max() + 1) for own in (holds, self._in_slab & ~holds)
+        )
+        return holds & (holds.sum() >= LEAST_HOLDING * self._in_slab.sum() and not _misleads(agreeing, against).any())
 
     @cached_property
     def _in_slab(self) -> np.ndarray:
@@ -106,7 +110,7 @@ class MapView:
         found: list[tuple[Claim, np.ndarray]] = []
         on_axes = context.sources(self._slice.plane.moved)
         for claim in [self._claim] if self._claim else context.bound.claims if context.bound else ():
-            if not isinstance(claim, CountClaim) and not on_axes.isdisjoint(features_in(claim.region)):
+            if not claim.NEEDS_DATA and not on_axes.isdisjoint(features_in(claim.region)):
                 cells = self.grid.meeting(claim.region)
                 if not cells.all() and (cells := cells & self.grid.admitted).any():
                     found.append((claim, cells))
@@ -126,7 +130,7 @@ class MapView:
 
     def _cells_of(self, gap: Gap) -> np.ndarray:
         drawn = {name: condition for name, condition in gap.where.items() if name in self._names}
-        return self.grid.meeting(self._context.model.predicate_of(drawn))
+        return self.grid.meeting(self._context.model.predicate_of(drawn)) & ~self.grid.ruled_out
 
     def _added_area(self, gap: Gap, drawn: list[Gap]) -> float:
         widths, heights = (np.diff(axis.shares(axis.edges)) for axis in (self.grid.x, self.grid.y))
@@ -135,6 +139,8 @@ class MapView:
     def _sentences(self) -> Iterator[str]:
         yield from self._on_the_slice()
         context = self._context
+        if context.model.cutoff:
+            yield f"The cut-off is {_cutoff_text(context.model)}."
         if context.data is None:
             return
         among = f" with {self._slab_text}" if self._slice.slab else ""
@@ -142,7 +148,7 @@ class MapView:
         rows, drawn = int(self._in_slab.sum()), int(self.drawn.sum())
         verb = "Drawn are" if context.show_rows else "The colours hold for"
         if not drawn:
-            yield "No rows are drawn: the slice is unlike the data."
+            yield "No rows are drawn: many of them get another outcome than this slice shows at their place."
         elif drawn == rows:
             yield f"{verb} all {counted(rows, 'row')}{among}."
         else:
@@ -157,12 +163,28 @@ class MapView:
             whose = "the counterexample's " if self._claim else "made-up values: " * (self._context.data is None)
             yield f"The slice is at {whose}{values}."
         following = {name: axis for name, axis in plane.followers.items() if name in model.used_features}
+        moves = []
         for axis in dict.fromkeys(following.values()):
             if names := [name for name in following if following[name] == axis and name not in plane.levers.values()]:
                 named = " and ".join(names) if len(names) == 2 else listed(names, MOST_VALUES)
-                yield f"As in the data, {named} move{'s' * (len(names) == 1)} with {axis}."
+                moves.append(f"{named} move{'s' * (len(names) == 1)} with {axis}")
+        if moves:
+            yield f"As in the data, {'; '.join(moves)}."
         if not (fixed or following):
             yield "No other feature changes the colours."
+
+
+def _cutoff_text(model: Model) -> str:
+    score = f"a score of {model.cutoff:.4g}"
+    if not model.calibration or len(model.classes) != 2:
+        return score
+    probability = model.probabilities(np.array([model.cutoff]))[0, 1]
+    return f"{score}, where {model.classes[1]} has a probability of {probability:.4g}"
+
+
+def _misleads(agreeing: np.ndarray, against: np.ndarray) -> np.ndarray:
+    """Of patches of colour, given how many of the rows on each get its outcome, and how many another."""
+    return (against > agreeing) & (against >= FEWEST_AGAINST)
 
 
 def _value_text(value: Value) -> str:

@@ -13,7 +13,7 @@ from verishape.model.model import Model
 from verishape.model.parts import Derived, Expert, Kernels
 from verishape.model.set_expressions import set_expression, shapes_needed
 from verishape.model.sketch import sketch
-from verishape.model.terms import terms_of
+from verishape.model.terms import Term, terms_of
 from verishape.model.training_notes import requirements_served
 from verishape.model.wording import (
     Rewording,
@@ -193,6 +193,7 @@ def _expert(model: Model, index: int, units: Units, full: bool, readable: Reword
     if expert.kernels and (full or not lines):
         lines += _kernel_lines(model, expert.kernels, units)
     lines += _off_lines(model, [expert.boxes[i].where for i in sorted(off)], units)
+    lines += [_split_shares(term) for term in model.terms[index] if not term.yields_every_region]
     shown = numbers
     if len(numbers) > SHAPE_LIMIT and not full:
         shown = sorted(numbers, key=lambda number: -abs(expert.boxes[number].weight))[:SUMMARY_LENGTH]
@@ -323,6 +324,13 @@ def _weight_shares(expert: Expert) -> str:
     total = sum(shares.values()) or 1.0
     ranked = sorted(shares, key=lambda name: -shares[name])
     return f"Features by their share of the weights: {listed([f'{n} {shares[n] / total:.0%}' for n in ranked])}."
+
+
+def _split_shares(term: Term) -> str:
+    mentions = term.mentions()
+    shares = [f"{name} {count / mentions.total():.0%}" for name, count in mentions.most_common()]
+    ranking = f" Features by their share of the splits: {listed(shares)}." * bool(shares)
+    return f"Its leaves are not listed: the model file has the trees.{ranking}"
 
 
 def _notes(model: Model) -> list[str]:

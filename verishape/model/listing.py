@@ -39,12 +39,23 @@ def listed_shapes(model: Model) -> list[ListedShape]:
         return shapes
     for number, expert in enumerate(model.experts):
         off, owner = off_switches(model, expert), f" of {expert_name(model, number)}" if len(model.experts) > 1 else ""
-        for index, box in enumerate(expert.boxes):
-            if index not in off:
-                is_leaf = box.tree is not None
-                serves = () if is_leaf else requirements_served(model, box.where)
-                shapes.append(ListedShape(f"S{index + 1}{owner}", box.where, {number: box.weight}, serves, is_leaf))
+        for term in (term for term in model.terms[number] if isinstance(term, BoxTerm)):
+            for index, (weight, where) in enumerate(term.regions()):
+                if index not in off:
+                    is_leaf = term.trees[index] is not None
+                    serves = () if is_leaf else requirements_served(model, where)
+                    shapes.append(ListedShape(f"S{index + 1}{owner}", where, {number: weight}, serves, is_leaf))
     return shapes
+
+
+def unlisted_leaves(model: Model) -> int:
+    """How many parts `listed_shapes` lacks, as they are too many to list."""
+    return sum(term.size for terms in model.terms for term in terms if not term.yields_every_region)
+
+
+def evaluation_cost(model: Model) -> int:
+    """Roughly how many steps it takes to decide one row."""
+    return 1 + sum(term.cost for terms in model.terms for term in terms)
 
 
 def heaviest(shapes: Sequence[ListedShape], most: int) -> list[ListedShape]:

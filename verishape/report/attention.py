@@ -77,7 +77,8 @@ def _of_coverage(coverage: Coverage) -> Iterator[Alert]:
     tone: Tone = "bad" if coverage.fails_gate else "warn"
     numbered = enumerate(coverage.by_finding(), 1)
     risks = [(number, finding, gaps) for number, (finding, gaps) in numbered if gaps[0].is_open]
-    for number, finding, gaps in risks[:SHOWN_GAPS]:
-        yield Alert(tone, "risky gap", f"Finding {number}", finding_sentence(finding, gaps), "coverage")
+    for place, (number, finding, gaps) in enumerate(risks[:SHOWN_GAPS]):
+        advice = "" if place else "Collect rows there, write a requirement for it, or rule it out with assume."
+        yield Alert(tone, "risky gap", f"Finding {number}", finding_sentence(finding, gaps), "coverage", advice)
     if more := len(risks[SHOWN_GAPS:]):
         yield Alert(tone, "risky gap", "Gaps", f"{counted(more, 'more finding')} {is_or_are(more)} risky.", "coverage")

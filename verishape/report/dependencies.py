@@ -13,7 +13,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from verishape.model import Model
-from verishape.model.terms import terms_of
+from verishape.model.terms import Term, terms_of
 from verishape.model.wording import counted, expert_name, label_text, own_features, printable, without_off_switches
 
 TERMS_DRAWN, GROUPS_DRAWN, FEATURES_DRAWN = 30, 15, 45
@@ -47,20 +47,26 @@ def dependency_graph(model: Model) -> nx.DiGraph:
 
 
 def _is_grouped(model: Model) -> bool:
-    return len(model.experts) == 1 and any(term.is_stepwise and term.size > TERMS_DRAWN for term in model.terms[0])
+    return len(model.experts) == 1 and any(_has_shapes(term) and term.size > TERMS_DRAWN for term in model.terms[0])
+
+
+def _has_shapes(term: Term) -> bool:
+    return term.is_stepwise and term.yields_every_region
 
 
 def _local_models(model: Model) -> Iterator[Dependent]:
     for index, expert in enumerate(model.experts):
-        names = {name for term in terms_of(without_off_switches(model, expert)) for name in term.names}
+        names = {
+            name for term in terms_of(without_off_switches(model, expert), model.categories) for name in term.names
+        }
         yield Dependent(expert_name(model, index), tuple(sorted(names)), 1.0, True if len(model.classes) == 2 else None)
 
 
 def _terms(model: Model) -> Iterator[Dependent]:
     for term in model.terms[0]:
-        if not term.is_stepwise:
+        if not _has_shapes(term):
             weight = max((abs(weight) for weight, _ in term.regions()), default=1.0)
-            yield Dependent(counted(term.size, term.noun), tuple(sorted(term.names)), weight, None)
+            yield Dependent(term.words(), tuple(sorted(term.names)), weight, None)
         elif term.size <= TERMS_DRAWN:
             for number, (weight, where) in enumerate(term.regions(), 1):
                 yield Dependent(f"S{number} ({weight:+.3g})", tuple(where), abs(weight), weight > 0)

@@ -1,6 +1,7 @@
 """The questions that every term of a score answers."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from verishape.geometry import Where
@@ -14,6 +15,7 @@ class Term(ABC):
     noun: str  # what users call one of its parts
     is_stepwise: bool  # whether it is constant between its breakpoints
     required: tuple[str, ...] = ()  # if one of these is missing, its expert abstains
+    yields_every_region = True  # if not, `regions` is only a sample
 
     @property
     @abstractmethod
@@ -44,6 +46,15 @@ class Term(ABC):
     @abstractmethod
     def regions(self) -> Iterator[tuple[float, Where]]:
         """For each part that acts in a box only, or nearly so, its weight and that box."""
+
+    @property
+    def cost(self) -> int:
+        """Roughly how many steps it takes to evaluate one row."""
+        return self.size
+
+    def mentions(self) -> Counter[str]:
+        """How many of its parts read each name, or for trees how many splits do."""
+        return Counter(sorted(self.names)) | Counter(name for _, where in self.regions() for name in where)
 
     def words(self) -> str:
         """What it is made of, such as "20 shapes"."""

@@ -93,8 +93,13 @@ class BoxTerm(Term):
     def regions(self) -> Iterator[tuple[float, Where]]:
         return ((box.weight, box.where) for box in self.boxes)
 
+    @cached_property
+    def trees(self) -> list[int | None]:
+        """For each box, the tree whose leaf it is."""
+        return [box.tree for box in self.boxes]
+
     def words(self) -> str:
-        if not (trees := len({box.tree for box in self.boxes} - {None})):
+        if not (trees := len(set(self.trees) - {None})):
             return super().words()
         return f"{trees:,} tree{'s' * (trees > 1)} of {super().words()}"
 

@@ -1,5 +1,6 @@
 """A sum of decision trees that are held as trees, and walked. Forests too large to list as boxes are stored so."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
 from itertools import islice
@@ -15,6 +16,7 @@ from verishape.model.terms.base import Range, Term
 from verishape.numeric.doubles import EPSILON, exact_sum, sums_exactly
 
 REGIONS_LISTED = 5000
+STEPS_A_LEVEL = 4  # following a split takes about as long as testing so many boxes
 T = TypeVar("T")
 
 
@@ -28,7 +30,7 @@ class Nodes(NamedTuple):
 
 
 class TreeTerm(Term):
-    noun, is_stepwise = "leaf", True
+    noun, is_stepwise, yields_every_region = "leaf", True, False
 
     def __init__(self, forest: Forest, categories: Mapping[str, tuple[str, ...]]) -> None:
         self.forest, self._categories = forest, categories
@@ -73,6 +75,16 @@ class TreeTerm(Term):
     def regions(self) -> Iterator[tuple[float, Where]]:
         """Only those of the first leaves, as there are too many to list."""
         return ((box.weight, box.where) for box in islice(self.leaves(), REGIONS_LISTED))
+
+    @property
+    def cost(self) -> int:
+        return sum(STEPS_A_LEVEL * len(tree.weights).bit_length() for tree in self.forest.trees)
+
+    def mentions(self) -> Counter[str]:
+        numbers, mentions = self.nodes.splits, Counter[str]()
+        for split, count in zip(self.forest.splits, np.bincount(numbers[numbers != LEAF]).tolist(), strict=False):
+            mentions[split.feature] += count
+        return mentions
 
     def words(self) -> str:
         return f"{len(self.forest.trees):,} tree{'s' * (len(self.forest.trees) > 1)} of {self.size:,} leaves"

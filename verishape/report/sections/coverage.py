@@ -78,9 +78,9 @@ def empty_region_blocks(coverage: Coverage, limit: int | None) -> Iterator[Block
     """A paragraph on the tables, then whatever rests on few rows or none, with at most `limit` entries a list."""
     said = f"Coverage by {counted(coverage.rows, 'row')}{_by_label(coverage.labels, coverage.classes)}."
     if other := coverage.other:
-        risky = f" ({other.in_risky_gaps:,} in risky ones)" if other.in_gaps and other.in_risky_gaps is not None else ""
-        said += f" Of the {counted(other.rows, 'row')} held out in {other.name}, {other.in_gaps:,} fall in gaps{risky},"
-        said += f" {other.in_tails:,} in tails and {other.outside_rows:,} outside the domain or assumptions."
+        risky = f" (risky ones {other.in_risky_gaps:,})" if other.in_gaps and other.in_risky_gaps is not None else ""
+        said += f" Of the {counted(other.rows, 'row')} held out in {other.name}, gaps hold {other.in_gaps:,}{risky},"
+        said += f" tails hold {other.in_tails:,}, and the domain and assumptions leave out {other.outside_rows:,}."
     yield paragraph(said)
     title = f"Outside the domain or assumptions, where nothing is proved: {counted(coverage.outside_rows, 'row')}"
     yield from _list(title, (f"{_rows(each.rows, each.first_rows)}: {each.reason}" for each in coverage.outside), limit)
@@ -188,7 +188,12 @@ def _thin_term(coverage: Coverage, term: ThinTerm) -> Words:
 
 
 def _combination(coverage: Coverage, combination: Combination) -> Item:
-    names = " with ".join(combination.inside) + "".join(f" without {name}" for name in combination.outside)
+    first, *others = combination.inside
+    names = (
+        first
+        + f" with {' and '.join(others)}" * bool(others)
+        + "".join(f" without {name}" for name in combination.outside)
+    )
     return item(f"{names}: {_expected(combination)}; {combination.behaviour}", *_evidence(coverage, combination))
 
 
@@ -206,10 +211,10 @@ def _evidence(coverage: Coverage, region: EmptyRegion) -> Iterator[Phrase]:
 
 
 def _changes(probe: Probe) -> str:
-    noun, much = ("decision", "") if probe.after else ("prediction", " by much")
-    changes = (counted(probe.changed, noun) if probe.changed else f"no {noun}") + much
+    another = "another decision" if probe.after else "a very different prediction"
+    changes = f"{probe.changed:,} get{'s' * (probe.changed == 1)}" if probe.changed else "none gets"
     required = f", {probe.required:,} of them as a proved requirement demands" if probe.required else ""
-    return f"moving the {counted(probe.moved, 'nearest row')} in changes {changes}{required}"
+    return f"of {counted(probe.moved, 'near row')} moved into it, {changes} {another}{required}"
 
 
 def _largest_gain(classes: Sequence[Label], probe: Probe) -> str:

@@ -10,6 +10,7 @@ from verishape.result.coverage import class_text
 
 RECALLS_AT_A_GLANCE, CLASSES_IN_A_MATRIX, DRIFTS_SHOWN = 4, 8, 8
 NOTABLE_DRIFT = 0.1  # of the population stability index, by the usual rule of thumb
+NOTABLE_MISCALIBRATION = 0.01  # thousands of rows can show a smaller difference, which is no cause for alarm
 _METHOD = (
     "In brackets: {:.0%} confidence intervals, which take the rows as independent draws from the inputs that the model "
     "will meet. Shares have Clopper and Pearson's exact interval, and balanced accuracy combines those of the recalls. "
@@ -38,7 +39,7 @@ def performance_blocks(audit: Audit) -> Iterator[Block]:
         yield paragraph("No table with labels was given, so nothing was measured. --target names a label column.")
     for source in measured:
         role = "Held-out data" if source.role == "holdout" else "Data"
-        yield heading(f"{role}: {source.name}, {counted(source.rows, 'row')}")
+        yield heading(f"{role}: {f'{source.name}, ' if source.digest else ''}{counted(source.rows, 'row')}")
         if source.role == "data":
             yield paragraph("If the model was trained on these rows, the figures overstate how it does on new ones.")
         elif source.repeated_rows:
@@ -122,12 +123,13 @@ def _calibration(measured: Sequence[AuditedTable]) -> Iterator[Block]:
         f"The model's probability that {event}, beside how often that is so. "
         f"The Brier score, where 0 is perfect, is {found.brier:.4f}{before}."
     )
-    yield table(["Probability", ">Rows", ">Its mean", ">Observed", ""], map(_band, found.bands))
+    yield table(["Probability", ">Rows", ">Predicted", ">Observed", ""], map(_band, found.bands))
 
 
 def _band(band: ProbabilityBand) -> list[Words]:
     too_high, too_low = band.predicted > (band.observed.high or 1), band.predicted < (band.observed.low or 0)
-    remark = Phrase("too high" if too_high else "too low", "warn") if too_high or too_low else ""
+    matters = (too_high or too_low) and abs(band.predicted - band.observed.value) >= NOTABLE_MISCALIBRATION
+    remark = Phrase("too high" if too_high else "too low", "warn") if matters else ""
     span = f"{band.start:.0%} to {band.end:.0%}"
     return [span, f"{band.rows:,}", f"{band.predicted:.1%}", _estimate(band.observed), remark]
 

@@ -27,7 +27,9 @@ def rule_blocks(bound: BoundSpec) -> Iterator[Block]:
         if more := len(described.experts[EXPERTS_SHOWN:]):
             yield paragraph(quiet(f"And {counted(more, 'more local model')}: verishape show prints them all."))
     yield heading("Notes on the model")
-    yield bullets([*described.notes, "Shapes are written as they read within the domain. model.json has the cuts."])
+    yield bullets(
+        [*described.notes, "Conditions are simplified as far as the domain allows. model.json has the exact ones."]
+    )
 
 
 def _training(model: Model, audited_spec: str) -> Iterator[Block]:
@@ -72,9 +74,9 @@ def _expert(expert: ExpertDescription) -> Iterator[Block]:
 
 def _weights_table(titles: Sequence[str], lines: Sequence[tuple[str, list[float], str]]) -> Block:
     sizes = [abs(weight) for _, weights, _ in lines for weight in weights if weight]
-    style = (
-        "+.4f" if min(sizes, default=1) >= 0.01 and max(sizes, default=1) < 1e6 else "+.4g"
-    )  # aligned, if they allow
+    places = next((places for places in range(1, 4) if all(round(size, places) == size for size in sizes)), 4)
+    can_align = min(sizes, default=1) >= 0.01 and max(sizes, default=1) < 1e6
+    style = f"+.{places}f" if can_align else "+.4g"
     rows: list[list[Words]] = [
         [name, *(f"{weight:{style}}" if weight else quiet("0") for weight in weights), code(text) if name else text]
         for name, weights, text in lines
