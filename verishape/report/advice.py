@@ -15,7 +15,7 @@ _BY_REACH: dict[Reach | None, str] = {
     "rows": "Review these rows. Run verishape repair, or retrain with --enforce.",
     "plausible": "Such inputs are to be expected. Run verishape repair, or retrain with --enforce.",
     "outside": "Run verishape repair, or assume the envelope (init --envelope) and guard it where the model runs.",
-    None: "If such inputs can occur, run verishape repair. If not, rule them out with assume.",
+    None: "If such inputs can occur, run verishape repair or retrain. If not, rule them out with assume.",
 }
 
 
