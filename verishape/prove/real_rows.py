@@ -28,7 +28,7 @@ from verishape.spec.kinds import UniversalClaim
 from verishape.spec.replay import refutes
 
 ROWS_TRIED, ROWS_COMPARED = 2000, 4  # for a claim that the prover left open; for the clearest counterexample
-ROWS_PROVED, STEPS_A_ROW = 200, 1000  # of those that the sweep leaves open
+ROWS_PROVED, STEPS_A_ROW = 5000, 1000  # of those that the sweep leaves open
 SECONDS_FOR_REACH = 10
 
 
