@@ -188,7 +188,7 @@ class Case:
             return int(compare(score, 0.0) >= (1 if self.model.strict else 0))
 
         if prop.kind == "class":
-            broken = [side(score) != claim.side for _, score in scored]
+            broken = [side(score) != self.model.class_index(prop.predict) for _, score in scored]
         elif prop.kind == "score":
             broken = [
                 (prop.min is not None and compare(score, prop.min) < 0)
@@ -210,7 +210,7 @@ class Case:
                     ranked.sort(key=lambda entry: entry[0])
                     for (_, a), (_, b) in itertools.pairwise(ranked):
                         rise = compare(b, a) if prop.on == "score" else side(b) - side(a)
-                        broken.append(rise < 0 if claim.side else rise > 0)
+                        broken.append(rise < 0 if claim.toward else rise > 0)
         return "refuted" if any(broken) else "proved" if broken else "vacuous"
 
 

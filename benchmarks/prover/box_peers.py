@@ -1,6 +1,7 @@
 """Other tools on the question: can a sum of boxes reach a target?
 
 Each feature is cut at its thresholds, so that every tool works on small whole numbers and none is misled by rounding.
+Each tool is imported where it is used, so that its process loads no other.
 """
 
 import math
@@ -8,11 +9,6 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
-
-import highspy
-import veritas
-import z3
-from ortools.sat.python import cp_model
 
 VERITAS_MEMORY = 4 * 2**30
 
@@ -28,25 +24,31 @@ class Problem:
         """A `score` property with one bound and no region, on one expert with numeric boxes."""
         (expert,), prop = model.experts, claim.prop
         sign, limit = (1, prop.max) if prop.min is None else (-1, prop.min)
-        ranges = [{model.column(name): side.closed_range() for name, side in box.where.items()} for box in expert.boxes]
-        cuts = [{1e308} for _ in model.features]
-        for feature, (low, high) in (side for sides in ranges for side in sides.items()):
-            cuts[feature] |= {end for end in (math.nextafter(low, -math.inf), high) if abs(end) < 1e308}
-        cuts = [sorted(ends) for ends in cuts]
+        pieces, in_each = in_pieces(model)
         scale = max(Fraction(box.weight).denominator for box in expert.boxes)
-        boxes = [
-            (
-                int(sign * box.weight * scale),
-                {f: tuple(bisect_left(cuts[f], min(end, 1e308)) for end in ends) for f, ends in sides.items()},
-            )
-            for box, sides in zip(expert.boxes, ranges, strict=True)
-        ]
+        boxes = [(int(sign * box.weight * scale), sides) for box, sides in zip(expert.boxes, in_each, strict=True)]
         target = math.floor(sign * (Fraction(limit) - Fraction(expert.intercept)) * scale) + 1
-        return cls([len(ends) for ends in cuts], boxes, target)
+        return cls(pieces, boxes, target)
+
+
+def in_pieces(model):
+    """How many pieces each feature has, and each box as the first and last piece of its features."""
+    (expert,), cuts = model.experts, [{1e308} for _ in model.features]
+    ranges = [{model.column(name): side.closed_range() for name, side in box.where.items()} for box in expert.boxes]
+    for feature, (low, high) in (side for sides in ranges for side in sides.items()):
+        cuts[feature] |= {end for end in (math.nextafter(low, -math.inf), high) if abs(end) < 1e308}
+    cuts = [sorted(ends) for ends in cuts]
+    boxes = [
+        {f: tuple(bisect_left(cuts[f], min(end, 1e308)) for end in ends) for f, ends in sides.items()}
+        for sides in ranges
+    ]
+    return [len(ends) for ends in cuts], boxes
 
 
 def by_z3(problem, limit):
     """As most people would write it: a number for each feature, and a sum of conditionals."""
+    import z3
+
     values, solver = [z3.Real(f"x{index}") for index in range(len(problem.pieces))], z3.Solver()
     inside = [
         z3.And([z3.And(values[f] >= a, values[f] < b + 1) for f, (a, b) in sides.items()]) for _, sides in problem.boxes
@@ -62,6 +64,8 @@ def by_z3(problem, limit):
 
 def by_cp_sat(problem, limit):
     """With the objective stated as well as the target, and with all cores."""
+    from ortools.sat.python import cp_model
+
     model = cp_model.CpModel()
     upto = [[model.new_bool_var("") for _ in range(count - 1)] for count in problem.pieces]
     for lower, higher in (pair for chain in upto for pair in pairwise(chain)):
@@ -87,6 +91,8 @@ def by_cp_sat(problem, limit):
 
 def by_highs(problem, limit):
     """The tight formulation, with one row for a side with two ends. It stops at the first solution."""
+    import highspy
+
     highs = highspy.Highs()
     for option, value in (("output_flag", False), ("time_limit", float(limit)), ("mip_max_improving_sols", 1)):
         highs.setOptionValue(option, value)
@@ -108,6 +114,8 @@ def by_highs(problem, limit):
 
 def by_veritas(problem, limit):
     """A tree for each box."""
+    import veritas
+
     trees = veritas.AddTree(1, veritas.AddTreeType.REGR)
     for weight, sides in problem.boxes:
         tree = trees.add_tree()
@@ -123,12 +131,23 @@ def by_veritas(problem, limit):
     return veritas_reaches(trees, problem.target - 0.5, limit)
 
 
-def veritas_reaches(trees, target, limit, box=()):
-    """States that cannot reach the target are dropped, and the first solution ends the search."""
+def veritas_search(trees, target, box=(), **options):
+    """States that cannot reach the target are dropped."""
+    import veritas
+
     config = veritas.Config(veritas.HeuristicType.MAX_OUTPUT)
-    config.ignore_state_when_worse_than, config.stop_when_num_solutions_exceeds = target, 1
-    config.stop_when_atleast_bound_better_than, config.max_memory = target, VERITAS_MEMORY
-    search = config.get_search(trees, list(box)) if box else config.get_search(trees)
+    config.ignore_state_when_worse_than, config.max_memory, config.stop_when_optimal = target, VERITAS_MEMORY, False
+    for name, value in options.items():
+        setattr(config, name, value)
+    return config.get_search(trees, list(box)) if box else config.get_search(trees)
+
+
+def veritas_reaches(trees, target, limit, box=()):
+    """The first solution ends the search."""
+    import veritas
+
+    stops = {"stop_when_num_solutions_exceeds": 1, "stop_when_atleast_bound_better_than": target}
+    search = veritas_search(trees, target, box, stop_when_optimal=True, **stops)
     reason = search.step_for(limit, 50)
     if search.num_solutions() and search.get_solution(0).output >= target:
         return "refuted"

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verishape.expressions.predicates import conjuncts
-from verishape.prove.smt.encoding import numeral
-
 BATCH = 256
 
 
@@ -27,16 +24,18 @@ class Problem:
 
     @classmethod
     def of(cls, model, claim):
+        from verishape.expressions.predicates import conjuncts
+
         low, high = np.full(len(model.features), -np.inf), np.full(len(model.features), np.inf)
         for part in conjuncts(claim.region):
             column, (start, end) = model.column(part.feature), part.condition.closed_range()
             low[column], high[column] = max(low[column], start), min(high[column], end)
         experts = [(expert, [model.column(name) for name in expert.kernels.inputs]) for expert in model.experts]
         if claim.prop.kind == "class":
-            return cls(low, high, *(([], experts) if claim.side else (experts, [])), None)
+            return cls(low, high, *(([], experts) if model.class_index(claim.prop.predict) else (experts, [])), None)
         column, twin = model.column(claim.prop.feature), len(low)
         moved = [(expert, [twin if read == column else read for read in columns]) for expert, columns in experts]
-        firing, quiet = (experts, moved) if claim.side else (moved, experts)
+        firing, quiet = (experts, moved) if claim.toward else (moved, experts)
         return cls(np.append(low, low[column]), np.append(high, high[column]), firing, quiet, (column, twin))
 
 
@@ -74,6 +73,7 @@ def _possible(problem, low, high):
 
 def by_cvc5(problem, limit):
     """The formula itself, with cvc5's own exponential. It runs in a process of its own, as it may overrun."""
+    from verishape.prove.smt.encoding import numeral
 
     def score(expert, columns):
         terms = []

@@ -4,4 +4,4 @@ from kernel_peers import Problem, by_cvc5, by_intervals
 from timing import race
 
 if __name__ == "__main__":
-    race(__doc__, {"intervals": by_intervals, "cvc5": by_cvc5}, Problem.of)
+    race(__doc__, {"intervals": ("numpy", by_intervals), "cvc5": ("cvc5", by_cvc5)}, Problem.of)

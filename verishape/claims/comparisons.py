@@ -117,7 +117,7 @@ class Comparisons:
             }
             varied = {name for name, variable in plus.renaming.items() if variable != minus.renaming[name]}
             listed, unlisted, room = [], [], MAX_LEAF_PAIRS
-            for whole in self._scores.factors(plus, spans):
+            for whole in self._scores.factors_reached(plus, spans):
                 factor = factors.restricted(whole, pieces)
                 if all(varied.isdisjoint(sides) for sides, _ in factor):
                     continue

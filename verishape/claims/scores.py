@@ -13,6 +13,7 @@ from verishape.claims.factors import Factor
 from verishape.claims.kernels import KernelSum
 from verishape.claims.smooth import Smooth
 from verishape.claims.space import Names, Space
+from verishape.claims.sums import FactorSum
 from verishape.geometry import Cell
 from verishape.model import Model
 from verishape.model.derived import exact_inputs
@@ -75,6 +76,19 @@ class Scores:
         return (
             found + factors.forest_factors(score.forest, self.space, spans, self.denominator) if score.forest else found
         )
+
+    def factors_reached(self, score: Score, spans: Cell) -> list[Factor]:
+        """`factors`, less the options that lie outside the spans. A narrow region of a large model has few left."""
+        found = self.factors(score, spans)
+        if score.forest or not found:
+            return found
+        whole = self.once(("sum", id(score.model), score.expert), lambda: FactorSum(found, self.space, 1))
+        reached = np.flatnonzero(whole.reached(spans))
+        owners = np.searchsorted(whole.starts, reached, "right") - 1
+        kept: list[Factor] = [[] for _ in found]
+        for owner, option in zip(owners.tolist(), (reached - whole.starts[owners]).tolist(), strict=True):
+            kept[owner].append(found[owner][option])
+        return kept
 
     @cached_property
     def denominator(self) -> int:

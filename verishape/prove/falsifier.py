@@ -47,12 +47,12 @@ class Falsifier:
         self._whole = np.array([span.integer for span in spans])
         self._reach = np.array([self._range(name, query.root[name]) for name in query.free])
 
-    def candidates(self, cells: Sequence[Cell]) -> Iterator[Cell]:
-        """Points that seem to meet every goal, bred from ones in these cells."""
+    def candidates(self, cells: Sequence[Cell], count: int = GENERATIONS) -> Iterator[Cell]:
+        """Points that seem to meet every goal, bred for so many generations from ones in these cells."""
         scattered = partial(self._scattered, cells)
         offspring = partial(self._offspring, donors=scattered())
         evolving = generations(scattered, offspring, self._merits, self._count, self._random)
-        for points, merits in islice(evolving, GENERATIONS):
+        for points, merits in islice(evolving, count):
             yield from map(self._cell, points[merits >= 0][:OFFERED])
 
     def _range(self, name: str, span: Span) -> float:

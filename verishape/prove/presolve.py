@@ -1,27 +1,35 @@
-"""A first look for a counterexample, for models so large that preparing a search could use up the time."""
+"""A first look for a counterexample, where preparing a search would take far longer than scoring a few points."""
 
 from verishape.claims.translator import Translator
 from verishape.geometry import Cell, Span
-from verishape.prove.falsifier import Falsifier
+from verishape.model.terms import TreeTerm
+from verishape.prove.falsifier import GENERATIONS, Falsifier
 from verishape.prove.outcomes import Found
 from verishape.prove.windows import Windows
 from verishape.spec.kinds import UniversalClaim
 from verishape.spec.replay import refutes
 
-MANY_BOXES = 30_000
-NEARBY = 0.02  # of a variable's window: how far the failing region of a pair may be grown
+MANY_BOXES, MANY_FOR_PAIRS = 30_000, 1000
+FEW_GENERATIONS = 2
+NEARBY = 0.02  # of a variable's window: how far the failing region may be grown, if it must be prepared anew
 
 
 def falsified_at_once(translator: Translator, claim: UniversalClaim, windows: Windows) -> Found | None:
-    """An answer to a query for certain violations. That of a pair is about its surroundings alone."""
-    if translator.model.size <= MANY_BOXES:
+    """An answer to a query for certain violations, which may be about the answer's surroundings alone."""
+    model = translator.model
+    has_forest = any(isinstance(term, TreeTerm) for terms in model.terms for term in terms)
+    if has_forest or model.size > MANY_BOXES:
+        generations = GENERATIONS
+    elif claim.varied and model.is_stepwise and model.size > MANY_FOR_PAIRS:
+        generations = FEW_GENERATIONS
+    else:
         return None
     for index, query in enumerate(translator.violations(claim, certain=True)):
         if not (root := query.narrowed(query.root)):
             continue
-        for cell in Falsifier(query, windows, 0).candidates([root]):
+        for cell in Falsifier(query, windows, 0).candidates([root], generations):
             if query.completed(cell) and refutes(translator.bound, claim, query.points(cell)):
-                around = _around(cell, root, windows) if claim.varied else None
+                around = _around(cell, root, windows) if claim.varied or has_forest else None
                 nearby = translator.violations(claim, certain=True, within=around)[index]
                 if nearby.answered_by(cell):
                     return Found(nearby, cell)

@@ -8,6 +8,7 @@ from itertools import takewhile
 from verishape.claims.goals import Goal, SumGoal
 from verishape.claims.quantities import TooLarge
 from verishape.claims.queries import Query
+from verishape.claims.sums import FactorSum
 from verishape.errors import InternalError
 from verishape.prove.effort import Effort, Steps, at_most
 from verishape.prove.outcomes import OUT_OF_TIME, ROUNDING_REASON, Closed, Found, Open, Outcome
@@ -17,6 +18,7 @@ from verishape.prove.smt.refinement import Refinement
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.
 FEW_FACTORS = 6  # a goal with no more needs no multipliers
 PLAIN_STEPS = {28: 400, 128: 40}  # for goals of up to so many factors, the steps that plain bounds get first
+OPTIONS_OF_A_BOX = 8
 FALL_STEPS = 5000
 HEAD_START = 300  # steps of the search, before a solver that may do better joins in
 CERTIFYING_STEPS = 3000  # that the search still gets to find a certificate, once the solver has ruled a query out
@@ -111,7 +113,7 @@ class _Attempt:
     def _search_steps(self) -> Steps[Outcome]:
         query, effort = self._query, self._effort
         # A few dozen boxes are mostly decided by plain bounds, sooner than the compiled code could be loaded.
-        most = max((goal.boxes.count for goal in query.sums if goal.is_rational), default=0)
+        most = max((_in_boxes(goal.boxes) for goal in query.sums if goal.is_rational), default=0)
         if most > FEW_FACTORS and (steps := next((PLAIN_STEPS[size] for size in PLAIN_STEPS if most <= size), 0)):
             self._search = Search(query, effort, few=math.inf)
             if outcome := (yield from at_most(self._search.steps(), steps)):
@@ -128,3 +130,8 @@ class _Attempt:
 
 def _compares_inputs(goal: Goal) -> bool:
     return isinstance(goal, SumGoal) and goal.is_rational and bool(goal.counts_changes or (goal.plus and goal.minus))
+
+
+def _in_boxes(boxes: FactorSum) -> int:
+    """Its size, counting a tree as several boxes."""
+    return max(boxes.count, len(boxes.values) // OPTIONS_OF_A_BOX)

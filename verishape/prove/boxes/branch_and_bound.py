@@ -7,15 +7,16 @@ Numba compiles all of this. It allocates nothing, and can be stopped and taken u
 
 from typing import Any, NamedTuple
 
-from verishape.prove.boxes.descent import ALIVE, DEAD, OVERFLOW, Scratch, State, descend, survey
+from verishape.prove.boxes.descent import descend, survey
 from verishape.prove.boxes.layout import Layout
+from verishape.prove.boxes.state import ALIVE, DEAD, OVERFLOW, Scratch, State
 
 RULED_OUT, FOUND, PAUSED, LEAF, FULL = range(5)  # why `explore` returns
 DEPTH, CELLS, CLOSED_BY = range(3)  # the places in `Tree.status`
 OPEN, EMPTY = -2, -1  # in place of the goal by which a cell is closed
 VARIABLE, PIECE, HIGH_FIRST, IN_SECOND = range(4)  # the columns of `Tree.path`
 ROOT_SWEEPS, ROOT_PATIENCE = 30, 60  # with patience p, sweeping stops if p more such sweeps would not close the cell
-NODE_SWEEPS, NODE_PATIENCE = 12, 6
+NODE_SWEEPS, NODE_PATIENCE = 16, 12
 CLIMB_EVERY, CLIMB_MOVES = 16, 40
 
 
@@ -179,22 +180,19 @@ def _between_disordered(state: State, tree: Tree) -> tuple[int, int]:
 
 
 def _most_voted(state: State, tree: Tree, goal: int) -> tuple[int, int]:
-    """The variable with the most votes, and their median."""
-    votes, winner, most = tree.votes[goal], -1, 0
+    """The best split. Its variable's votes count, its own twice as much, and a little those on its weaker side."""
+    votes, winner, winning_piece, most = tree.votes[goal], -1, -1, 0.0
     for variable in range(len(tree.chosen)):
-        total = 0
-        for piece in range(state.ends[2 * variable], state.ends[2 * variable + 1] - 1):
+        first, last = state.ends[2 * variable], state.ends[2 * variable + 1] - 1
+        total, before = 0, 0
+        for piece in range(first, last):
             total += votes[piece]
-        if total > most:
-            winner, most = variable, total
-    if winner < 0:
-        return -1, -1
-    piece = state.ends[2 * winner]
-    running = votes[piece]
-    while 2 * running < most:
-        piece += 1
-        running += votes[piece]
-    return winner, piece
+        for piece in range(first, last):
+            merit = total + 2.0 * votes[piece] + 0.5 * min(before, total - before - votes[piece])
+            if votes[piece] and merit > most:
+                winner, winning_piece, most = variable, piece, merit
+            before += votes[piece]
+    return winner, winning_piece
 
 
 def _towards_best(state: State, tree: Tree, goal: int) -> tuple[int, int]:

@@ -5,33 +5,11 @@ Once a factor has been updated, its multipliers add up to at least its value at 
 part of the cell. So the sum of each variable's greatest `unary` is an upper bound.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from verishape.prove.boxes.layout import Layout
-
-DEAD = -(2**61)  # the `unary` of a piece outside the cell
-ALIVE = -(2**60)  # every other number here is above this
-OVERFLOW = 2**61  # in place of a bound, if the multipliers would outgrow their integers
-
-
-class State(NamedTuple):
-    starts: Any  # each variable's first piece, and then the number of pieces
-    ends: Any  # for each variable, its first piece in the cell and the one after its last
-    unary: Any  # for each goal and piece, the sum of the multipliers of the runs that it is in
-    given: Any  # each run's multiplier
-    active: Any  # each goal's factors, first those that may still depend on several variables
-    counts: Any  # for each goal, how many those are
-    options: Any  # each factor's options, first those that the cell may still reach
-    option_ends: Any  # where those end
-    best: Any  # for each goal and variable, the piece with the greatest `unary`
-
-
-class Scratch(NamedTuple):
-    best: Any  # by run: how far below their top the other factors leave its variable there
-    rest: Any  # by run: the most that the factor and its other variables can add there
-    reach: Any  # by side: the highest `best` in it
-    others: Any  # by side: as `rest`
-    varies: Any  # by slot: whether the factor depends on it
+from verishape.prove.boxes.lone_boxes import survey_box, update_box
+from verishape.prove.boxes.state import ALIVE, DEAD, OVERFLOW, Scratch, State, greatest, share, unsigned
 
 
 def _read_slot(layout: Layout, state: State, scratch: Scratch, unary: Any, slot: int) -> int:
@@ -39,9 +17,7 @@ def _read_slot(layout: Layout, state: State, scratch: Scratch, unary: Any, slot:
     best, variable = scratch.best, layout.slot_variable[slot]
     low, high, top, live = state.ends[2 * variable], state.ends[2 * variable + 1], DEAD, 0
     for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
-        most = DEAD
-        for piece in range(max(layout.run_start[run], low), min(layout.run_end[run], high)):
-            most = max(most, unary[piece])
+        most = greatest(unary, max(layout.run_start[run], low), min(layout.run_end[run], high))
         if most > ALIVE:
             most -= state.given[run]
             top, live = max(top, most), live + 1
@@ -110,12 +86,12 @@ def _update(layout: Layout, state: State, scratch: Scratch, unary: Any, factor: 
             if best[run] > ALIVE:
                 new = max(highest, floor) if count == 0 and slot == first else 0
                 if varies[slot]:
-                    new = -(-max(best[run] + scratch.rest[run], floor) // count) - best[run]
+                    new = share(max(best[run] + scratch.rest[run], floor), count) - best[run]
                 if abs(new) > limit:
                     return OVERFLOW
                 change, given[run] = new - given[run], new
                 for piece in range(max(layout.run_start[run], low), min(layout.run_end[run], high) if change else 0):
-                    unary[piece] += change
+                    unary[unsigned(piece)] += change
     return count
 
 
@@ -125,7 +101,10 @@ def descend(layout: Layout, state: State, scratch: Scratch, goal: int, need: int
     for _ in range(sweeps):
         kept, before = first, bound
         for position in range(first, first + state.counts[goal]):
-            depends = _update(layout, state, scratch, unary, active[position])
+            if layout.box_weight[active[position]]:
+                depends = update_box(layout, state, scratch, unary, active[position])
+            else:
+                depends = _update(layout, state, scratch, unary, active[position])
             if depends == OVERFLOW:
                 return OVERFLOW
             if depends > 1:  # any other factor is now part of its variable's `unary`, exactly
@@ -183,11 +162,18 @@ def _values_nearby(layout: Layout, state: State, hit: Any, moved: Any, factor: i
     return value
 
 
+def _vote(weight: int, overstated: int, step: int) -> int:
+    """How much a factor wants a split where its multipliers have this step. Only a lone box has a `weight`.
+
+    A box whose weight is shared among its variables, rather than all given to one, is what keeps the bound loose.
+    """
+    return weight + overstated + 3 * max(0, min(step, weight - step)) if weight else min(overstated, step)
+
+
 def survey(layout: Layout, state: State, scratch: Scratch, goal: int, choice: Any, gains: Any, votes: Any) -> int:
     """The sum at the chosen pieces. Sets `gains` to what moving one variable to each piece would add to it.
 
-    Each factor whose multipliers overstate it there casts `votes` for the pieces that end its runs: that gap, or
-    the step in its multipliers there if that is less.
+    Each factor casts `votes` for splits at the pieces that end its runs.
     """
     ends, unary, moved, total, first = state.ends, state.unary[goal], scratch.rest, 0, layout.goal_factors[goal]
     for variable in range(len(choice)):
@@ -195,9 +181,12 @@ def survey(layout: Layout, state: State, scratch: Scratch, goal: int, choice: An
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):
             gains[piece], votes[piece] = 0, 0
     for factor in state.active[first : first + state.counts[goal]]:
-        gap = _mark(layout, state, choice, scratch.reach, factor)
-        gap -= _values_nearby(layout, state, scratch.reach, moved, factor, -(layout.limit >> 4))
-        total -= gap
+        if layout.box_weight[factor]:
+            overstated = survey_box(layout, state, choice, moved, factor)
+        else:
+            overstated = _mark(layout, state, choice, scratch.reach, factor)
+            overstated -= _values_nearby(layout, state, scratch.reach, moved, factor, -(layout.limit >> 4))
+        total -= overstated
         for slot in range(layout.factor_slots[factor], layout.factor_slots[factor + 1]):
             low, high = ends[2 * layout.slot_variable[slot]], ends[2 * layout.slot_variable[slot] + 1]
             for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
@@ -206,7 +195,8 @@ def survey(layout: Layout, state: State, scratch: Scratch, goal: int, choice: An
                     gains[start] += moved[run] - state.given[run]
                     if end < high:
                         gains[end] -= moved[run] - state.given[run]
-                        votes[end - 1] += 1 + min(gap, abs(state.given[run] - state.given[run + 1]))
+                        step = abs(state.given[run] - state.given[run + 1])
+                        votes[end - 1] += 1 + _vote(abs(layout.box_weight[factor]), overstated, step)
     for variable in range(len(choice)):
         running = 0
         for piece in range(ends[2 * variable], ends[2 * variable + 1]):

@@ -16,6 +16,7 @@ _COUNTED_BY = {  # for each field that holds positions, a field with one entry f
     "factor_slots": "slot_variable",
     "factor_options": "option_value",
     "slot_runs": "run_start",
+    "slot_inside": "run_start",
     "stretch_start": "run_start",
     "stretch_end": "run_start",
     "slot_sides": "side_stretches",
@@ -45,6 +46,8 @@ class Layout(NamedTuple):
     option_row: Any  # where its sides start in `table`
     option_value: Any  # in units of the sum's `unit * 2**shift`, rounded up
     table: Any
+    box_weight: Any  # by factor: its `option_value` if it is a lone box, and else 0
+    slot_inside: Any  # of a lone box, the run that is in it
     goal_factors: Any
     reads: Any  # for each goal and variable, whether the goal has it
     limit: int  # of a multiplier, so that no sum of them comes near ALIVE
@@ -85,7 +88,7 @@ def _arrange(sums: Sequence[FactorSum]) -> Arrangement:
         totals = {name: total + len(own[name]) - (name in _STARTS) for name, total in totals.items()}
     # An unsigned position needs no test for counting from the end, which would slow every compiled loop.
     arrays = {
-        name: np.concatenate(parts).astype(np.int64 if name == "option_value" else np.uint32)
+        name: np.concatenate(parts).astype(np.int64 if name in ("option_value", "box_weight") else np.uint32)
         for name, parts in fields.items()
     }
     layout = Layout(
@@ -135,7 +138,7 @@ def _lay_out(boxes: FactorSum, shift: int, numbers: list[int], all_starts: list[
     opens = np.flatnonzero(mark_slot[:-1] == mark_slot[1:])  # a slot's last mark starts no run
     side_runs = np.searchsorted(marks, side_marks) - side_slot[edge_side]
 
-    return {
+    fields = {
         "factor_slots": factor_slots,
         "factor_options": boxes.starts,
         "slot_variable": np.array(numbers)[slot_variable],
@@ -150,6 +153,23 @@ def _lay_out(boxes: FactorSum, shift: int, numbers: list[int], all_starts: list[
         "option_value": scaled_up(boxes.values, shift),
         "table": table,
     }
+    return fields | _lone_boxes(fields, slot_factor)
+
+
+def _lone_boxes(fields: dict[str, np.ndarray], slot_factor: np.ndarray) -> dict[str, np.ndarray]:
+    """Finds the factors that are 0 but for one option, which has one run in each slot, with at most one on each side."""
+    values, starts, runs = fields["option_value"].astype(np.int64), fields["factor_options"][:-1], fields["slot_runs"]
+    is_lone = np.add.reduceat((values != 0).astype(int), starts) == 1
+    option = np.maximum.reduceat(np.where(values != 0, np.arange(len(values)), 0), starts)
+    place_in_factor = np.arange(len(slot_factor)) - fields["factor_slots"][slot_factor]
+    side = fields["table"][
+        np.where(is_lone[slot_factor], fields["option_row"][option[slot_factor]] + place_in_factor, 0)
+    ]
+    stretch = np.minimum(fields["side_stretches"][side], len(fields["stretch_start"]) - 1)
+    inside = fields["stretch_start"][stretch]
+    is_one_run = (np.diff(fields["side_stretches"])[side] == 1) & (fields["stretch_end"][stretch] == inside + 1)
+    is_lone[slot_factor[~is_one_run | (inside > runs[:-1] + 1) | (inside < runs[1:] - 2)]] = False
+    return {"box_weight": np.where(is_lone, values[option], 0), "slot_inside": inside}
 
 
 def _edges_of_sides(boxes: FactorSum, starts: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,10 +14,10 @@ from verishape.claims.goals import SumGoal
 from verishape.claims.queries import Query
 from verishape.geometry import Cell
 from verishape.prove.boxes import branch_and_bound as search
-from verishape.prove.boxes import descent
+from verishape.prove.boxes import descent, lone_boxes, state
 from verishape.prove.boxes.branch_and_bound import CELLS, CLOSED_BY, DEPTH, Tree
-from verishape.prove.boxes.descent import DEAD, Scratch, State
 from verishape.prove.boxes.layout import Arrangement, arrangement_of, scaled_up
+from verishape.prove.boxes.state import DEAD, OVERFLOW, Scratch, State
 from verishape.prove.cell_tree import Nested
 from verishape.prove.effort import Effort, Steps
 
@@ -61,7 +61,7 @@ class BoxSolver:
         while True:
             before, keep = int(status[CELLS]), self._budget.allows(1)
             outcome = explore(self._plan.layout, self._state, self._scratch, self._tree, batch, keep)
-            if outcome == search.FOUND and descent.OVERFLOW in self._tree.bounds:
+            if outcome == search.FOUND and OVERFLOW in self._tree.bounds:
                 return True  # with the whole cell as the zone, for plain bounds to take over
             if outcome == search.FOUND:
                 pieces = (self._tree.chosen - self._state.starts[:-1]).tolist()
@@ -131,10 +131,10 @@ def _start(plan: Arrangement, query: Query, goals: list[SumGoal], cell: Cell) ->
         return np.zeros(shape, np.int64)
 
     options = np.arange(len(layout.option_value), dtype=np.int64)
-    state = State(
+    start = State(
         np.array(plan.starts), ends, unary, given, active, counts, options, option_ends, zeros(len(goals), variables)
     )
-    scratch = Scratch(*map(zeros, (runs, runs, sides, sides, len(layout.slot_variable))))
+    scratch = Scratch(*map(zeros, (runs, runs, sides, sides, len(layout.slot_variable))), zeros(variables, 3))
     is_ordered = query.order and set(query.order) <= set(plan.variables)
     tree = Tree(
         status=np.array([0, 0, search.OPEN]),
@@ -150,7 +150,7 @@ def _start(plan: Arrangement, query: Query, goals: list[SumGoal], cell: Cell) ->
         gains=zeros(len(goals), pieces),
         votes=zeros(len(goals), pieces),
     )
-    return state, scratch, tree
+    return start, scratch, tree
 
 
 def _need(goal: SumGoal, shift: int, constant: int, cell: Cell) -> int:
@@ -179,7 +179,7 @@ def _dispatcher() -> Any:
     from numba.extending import register_jitable
 
     options = {"_nrt": False, "error_model": "numpy"}  # nothing is allocated, so no references need be counted
-    for module in (descent, search):
+    for module in (state, lone_boxes, descent, search):
         for _, function in inspect.getmembers(module, inspect.isfunction):
             if function.__module__ == module.__name__ and function is not search.explore:
                 register_jitable(forceinline=True, **options)(function)  # a call would copy every array's header

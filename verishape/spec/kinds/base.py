@@ -68,11 +68,6 @@ class BaseClaim:
         text = f" where {' '.join(self.prop.where.split())}" if self.prop.where else ""
         return text + (f", outside the region of {', '.join(self.prop.unless)}" if self.prop.unless else "")
 
-    @property
-    def side(self) -> int:
-        """Of two classes, the one in `predict` or `toward`. It goes once no caller is left."""
-        return getattr(self, "given", getattr(self, "toward", 0)) or 0
-
 
 Common = tuple[Property, int, Predicate, Predicate]  # the fields of `BaseClaim`
 
