@@ -1,8 +1,10 @@
 """A short soak. `python tests/soak.py 20000` is the long one."""
 
+import itertools
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 from forest_cases import ForestCase
 from general_cases import GeneralCase
@@ -10,6 +12,7 @@ from prover_cases import Case, Column, compare, model_of
 from soak import disagreements
 
 import verishape as vs
+from verishape.checker import check_folder
 from verishape.claims import comparisons
 from verishape.expressions.predicates import holds
 from verishape.model import exact
@@ -82,6 +85,22 @@ def test_every_form_of_model_and_property_agrees_with_enumeration(engine, count)
 @pytest.mark.parametrize(("engine", "count"), [("auto", 30), ("smt", 10)])
 def test_trees_held_as_trees_agree_with_enumeration(engine, count):
     soak(range(count), engine, ForestCase)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_greatest_sum_of_many_lone_boxes_is_found_and_certified(seed, tmp_path):
+    rng, names = random.Random(seed), "abcde"
+
+    def side():
+        low, high = sorted(rng.sample(range(8), 2))
+        return rng.choice([{"gt": low}, {"le": high}, {"gt": low, "le": high}])
+
+    wheres = [{name: side() for name in rng.sample(names, rng.randint(1, 4))} for _ in range(80)]
+    model = model_of(names, {"intercept": 0, "boxes": [{"weight": rng.randint(-9, 9), "where": w} for w in wheres]})
+    most = model.decision_function(np.array(list(itertools.product(range(9), repeat=5)), float)).max()
+    spec = vs.Spec([{"id": str(slack), "kind": "score", "max": most + slack} for slack in (0, -1)])
+    assert [entry.verdict for entry in vs.verify(model, spec, proofs=tmp_path)] == ["proved", "refuted"]
+    assert all(entry.stands for entry in check_folder(tmp_path))
 
 
 @pytest.mark.parametrize("cases", [Case, ForestCase])

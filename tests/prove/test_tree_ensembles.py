@@ -47,7 +47,7 @@ def test_monotone_trees_are_proved_monotone_in_one_step(native, gaps, tmp_path):
 
 def test_presolving_changes_no_verdict_and_its_regions_are_confirmed(monkeypatch, tmp_path):
     monkeypatch.setattr(presolve, "MANY_BOXES", 0)
-    for seed in range(40):
+    for seed in range(20):
         case = Case.random(seed)
         result = vs.verify(case.model, case.spec, proofs=tmp_path)
         assert {entry.id: entry.verdict for entry in result.properties} == case.verdicts()

@@ -13,7 +13,6 @@ from itertools import accumulate, product
 
 from verishape.claims.quantities import TooLarge
 from verishape.claims.space import Space
-from verishape.geometry import Cell
 from verishape.model import Model
 from verishape.model.terms import BoxTerm, TreeTerm
 
@@ -55,20 +54,17 @@ def factors_of(model: Model, term: BoxTerm, space: Space, denominator: int) -> l
     return [factor for factor in factors if any(value for _, value in factor)]
 
 
-def forest_factors(term: TreeTerm, space: Space, spans: Cell, denominator: int) -> list[Factor]:
-    """A factor for each tree, of just those leaves that inputs within these spans of the features can reach."""
-    splits, within = term.forest.splits, {name: space.pieces(name, span) for name, span in spans.items()}
+def forest_factors(term: TreeTerm, going_left: list[int], within: Sides, denominator: int) -> list[Factor]:
+    """A factor for each tree, of just those leaves that inputs `within` these pieces of the features can reach.
 
-    @cache
-    def goes_left(number: int) -> tuple[str, int, int]:
-        name = splits[number].feature
-        left = space.pieces_meeting(name, splits[number]) & within[name]
-        return name, left, within[name] & ~left
+    `going_left` has those pieces of each split's feature that do.
+    """
+    splits = term.forest.splits
 
     def halves(sides: Sides, number: int) -> tuple[Sides | None, Sides | None]:
-        name, left, right = goes_left(number)
-        if left and right and name in sides:
-            left, right = left & sides[name], right & sides[name]
+        name = splits[number].feature
+        here = sides.get(name) or within[name]
+        left, right = here & going_left[number], here & ~going_left[number]
         if not (left and right):
             return (sides, None) if left else (None, sides)
         return sides | {name: left}, sides | {name: right}

@@ -73,9 +73,12 @@ class Scores:
         if boxes:
             key = ("factors", id(score.model), score.expert)
             found = self.once(key, lambda: factors.factors_of(score.model, boxes, self.space, self.denominator))
-        return (
-            found + factors.forest_factors(score.forest, self.space, spans, self.denominator) if score.forest else found
-        )
+        if forest := score.forest:
+            key, splits = ("splits", id(score.model), score.expert), forest.forest.splits
+            going_left = self.once(key, lambda: [self.space.pieces_meeting(split.feature, split) for split in splits])
+            within = {name: self.space.pieces(name, span) for name, span in spans.items()}
+            return found + factors.forest_factors(forest, going_left, within, self.denominator)
+        return found
 
     def factors_reached(self, score: Score, spans: Cell) -> list[Factor]:
         """`factors`, less the options that lie outside the spans. A narrow region of a large model has few left."""

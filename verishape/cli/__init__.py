@@ -79,5 +79,6 @@ def main() -> None:
 
     Exit status: 0 passed; 1 refuted; 2 bad input; 3 undecided; 4 a fault of verishape's own.
     """
+    gc.set_threshold(100_000)  # a large model is many small objects, which the default would visit again and again
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.devnull)  # or it leaves a cache in the working folder
     gc.set_threshold(50_000)  # by default, a large model's boxes would be scanned again and again as they are read

@@ -1,8 +1,7 @@
 """Exact real numbers of the form that a score takes: sums of rational multiples of exponentials."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -33,9 +32,15 @@ class KernelValue(NamedTuple):
 ONE = KernelValue("gaussian", Fraction(0))
 
 
-@dataclass(frozen=True)
 class Real:
-    terms: dict[KernelValue, Fraction]
+    """Its terms are written out only when needed. A `rough` bracket of a long sum mostly settles its sign without."""
+
+    def __init__(self, make_terms: Callable[[], dict[KernelValue, Fraction]], rough: Bracket | None = None) -> None:
+        self._make_terms, self.rough = make_terms, rough
+
+    @cached_property
+    def terms(self) -> dict[KernelValue, Fraction]:
+        return self._make_terms()
 
     @classmethod
     def of(cls, value: Fraction | float, terms: Iterable[tuple[KernelValue, Fraction]] = ()) -> "Real":
@@ -45,21 +50,31 @@ class Real:
                 merged[ONE] += weight * max(Fraction(0), 1 - atom.rational) ** 3
             else:
                 merged[atom] += weight
-        return cls({atom: weight for atom, weight in merged.items() if weight})
+        return cls(lambda: {atom: weight for atom, weight in merged.items() if weight})
 
     def __add__(self, other: "Real") -> "Real":
-        return Real.of(0, [*self.terms.items(), *other.terms.items()])
+        return self._plus(other, 1)
 
     def __sub__(self, other: "Real | Fraction | float") -> "Real":
-        if isinstance(other, Real):
-            return Real.of(0, [*self.terms.items(), *((atom, -weight) for atom, weight in other.terms.items())])
-        return Real.of(-other, self.terms.items())
+        return self._plus(other if isinstance(other, Real) else Real.of(other), -1)
+
+    def _plus(self, other: "Real", sign: int) -> "Real":
+        def make_terms() -> dict[KernelValue, Fraction]:
+            signed = ((atom, sign * weight) for atom, weight in other.terms.items())
+            return Real.of(0, [*self.terms.items(), *signed]).terms
+
+        if not (self.rough or other.rough):
+            return Real(make_terms)
+        (low, high), ends = self.rough or self.bracket(), [sign * end for end in other.rough or other.bracket()]
+        return Real(make_terms, (low + min(ends), high + max(ends)))
 
     def sign(self) -> int:
         return self._sign
 
     @cached_property
     def _sign(self) -> int:
+        if self.rough and (self.rough[0] > 0 or self.rough[1] < 0):
+            return 1 if self.rough[0] > 0 else -1
         if set(self.terms) <= {ONE}:
             value = self.terms.get(ONE, 0)
             return (value > 0) - (value < 0)

@@ -16,11 +16,11 @@ NEARBY = 0.02  # of a variable's window: how far the failing region may be grown
 
 def falsified_at_once(translator: Translator, claim: UniversalClaim, windows: Windows) -> Found | None:
     """An answer to a query for certain violations, which may be about the answer's surroundings alone."""
-    model = translator.model
-    has_forest = any(isinstance(term, TreeTerm) for terms in model.terms for term in terms)
-    if has_forest or model.size > MANY_BOXES:
+    terms = [term for terms in translator.model.terms for term in terms]
+    size, has_forest = sum(term.size for term in terms if term.is_stepwise), TreeTerm in map(type, terms)
+    if has_forest or size > MANY_BOXES:
         generations = GENERATIONS
-    elif claim.varied and model.is_stepwise and model.size > MANY_FOR_PAIRS:
+    elif claim.varied and size > MANY_FOR_PAIRS:
         generations = FEW_GENERATIONS
     else:
         return None

@@ -17,7 +17,7 @@ from verishape.prove.smt.refinement import Refinement
 
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.
 FEW_FACTORS = 6  # a goal with no more needs no multipliers
-PLAIN_STEPS = {28: 400, 128: 40}  # for goals of up to so many factors, the steps that plain bounds get first
+PLAIN_STEPS = {28: 400, 128: 16}  # for goals of up to so many factors, the steps that plain bounds get first
 OPTIONS_OF_A_BOX = 8
 FALL_STEPS = 5000
 HEAD_START = 300  # steps of the search, before a solver that may do better joins in

@@ -15,6 +15,7 @@ from verishape.model.terms.base import Range, Term
 from verishape.numeric.doubles import EPSILON, LIBM_ERROR, UNDERFLOW
 
 CHUNK_CELLS = 2**16
+MANY_KERNELS = 100
 
 
 class KernelTerm(Term):
@@ -32,6 +33,15 @@ class KernelTerm(Term):
         return frozenset(self.kernels.inputs)
 
     def exact(self, inputs: ExactInputs) -> Real:
+        values = [inputs[name] for name in self.required]
+        if self.size < MANY_KERNELS or not all(isinstance(value, float) or value in (0, 1) for value in values):
+            return self._written_out(inputs)
+        with np.errstate(all="ignore"):
+            (total,), (error,) = self._sum([Approximate(np.array([value], float), np.zeros(1)) for value in values], 1)
+        rough = Fraction(total) - 2 * Fraction(error), Fraction(total) + 2 * Fraction(error)
+        return Real(lambda: self._written_out(inputs).terms, rough)
+
+    def _written_out(self, inputs: ExactInputs) -> Real:
         kernels = self.kernels
         values = [
             inputs[name] if isinstance(inputs[name], TanhOf) else Fraction(inputs[name]) for name in self.required
@@ -46,8 +56,10 @@ class KernelTerm(Term):
         return Real.of(0, zip(map(height, kernels.centers), map(Fraction, kernels.weights), strict=True))
 
     def approximate(self, columns: ModelColumns) -> Approximate:
-        (scales, centers, weights), count = self._arrays, len(columns)
-        inputs = [columns.numbers(name) for name in self.required]
+        return self._sum([columns.numbers(name) for name in self.required], len(columns))
+
+    def _sum(self, inputs: list[Approximate], count: int) -> Approximate:
+        scales, centers, weights = self._arrays
         total, step = np.empty(count), max(1, CHUNK_CELLS // max(1, self.size))
         for start in range(0, count, step):
             q = np.zeros((min(step, count - start), self.size))

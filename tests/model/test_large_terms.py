@@ -1,4 +1,4 @@
-"""The two fast ways to score many leaves, against the exact scores."""
+"""The fast ways to score many leaves or kernels, against the exact scores."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from prover_cases import Case, compare, model_of
 
 import verishape as vs
 from verishape.model import exact
-from verishape.model.terms import boxes
+from verishape.model.terms import boxes, kernels
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -53,3 +53,16 @@ def test_the_index_finds_the_boxes_that_hold_each_row(seed, monkeypatch):
 def test_a_malformed_forest_is_refused(split, tree):
     with pytest.raises((vs.InputError, ValueError), match=r"split|preorder"):
         model_of(["x"], {"intercept": 0, "forest": {"splits": [{"feature": "x"} | split], "trees": [tree]}})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_rough_sum_of_kernels_holds_the_exact_one_and_changes_no_sign(seed, monkeypatch):
+    case = Case.random(seed, kernels=1)
+    points = case.inputs()[:20]
+    written_out = [exact.score(case.model, point) for point in points]
+    monkeypatch.setattr(kernels, "MANY_KERNELS", 0)
+    for point, expected in zip(points, written_out, strict=True):
+        score = exact.score(case.model, point)
+        assert (compare(score, expected), compare(score, 0.0)) == (0, compare(expected, 0.0))
+        if score and score.rough:
+            assert compare(expected, score.rough[0]) >= 0 >= compare(expected, score.rough[1])
