@@ -71,9 +71,8 @@ def print_table(results, truth, whole=None):
         wrong = sum(entry.verdict != truth.get(entry.query, entry.verdict) for entry in decided)
         seconds = [entry.seconds for entry in entries]
         figures = f"{sum(seconds):.2f} | {statistics.median(seconds):.3f} | {sum(seconds) / own:.1f}"
-        print(
-            f"| {tool} | {len(decided)} of {len(entries)} | {wrong} | {figures} | {f'{whole[tool]:.1f}' if whole else ''} |"
-        )
+        processes = f"{whole[tool]:.1f}" if whole else ""
+        print(f"| {tool} | {len(decided)} of {len(entries)} | {wrong} | {figures} | {processes} |")
 
 
 def race(description, peers, problem_of):

@@ -157,7 +157,7 @@ def _lay_out(boxes: FactorSum, shift: int, numbers: list[int], all_starts: list[
 
 
 def _lone_boxes(fields: dict[str, np.ndarray], slot_factor: np.ndarray) -> dict[str, np.ndarray]:
-    """Finds the factors that are 0 but for one option, which has one run in each slot, with at most one on each side."""
+    """A lone box is 0 but for one option. That has one run of each slot, which has at most one to each side."""
     values, starts, runs = fields["option_value"].astype(np.int64), fields["factor_options"][:-1], fields["slot_runs"]
     is_lone = np.add.reduceat((values != 0).astype(int), starts) == 1
     option = np.maximum.reduceat(np.where(values != 0, np.arange(len(values)), 0), starts)
