@@ -131,10 +131,11 @@ def _start(plan: Arrangement, query: Query, goals: list[SumGoal], cell: Cell) ->
         return np.zeros(shape, np.int64)
 
     options = np.arange(len(layout.option_value), dtype=np.int64)
-    start = State(
+    at_root = State(
         np.array(plan.starts), ends, unary, given, active, counts, options, option_ends, zeros(len(goals), variables)
     )
-    scratch = Scratch(*map(zeros, (runs, runs, sides, sides, len(layout.slot_variable))), zeros(variables, 3))
+    slots = len(layout.slot_variable)
+    scratch = Scratch(zeros(runs), zeros(runs), zeros(sides), zeros(sides), zeros(slots), zeros(variables, 3))
     is_ordered = query.order and set(query.order) <= set(plan.variables)
     tree = Tree(
         status=np.array([0, 0, search.OPEN]),
@@ -150,7 +151,7 @@ def _start(plan: Arrangement, query: Query, goals: list[SumGoal], cell: Cell) ->
         gains=zeros(len(goals), pieces),
         votes=zeros(len(goals), pieces),
     )
-    return start, scratch, tree
+    return at_root, scratch, tree
 
 
 def _need(goal: SumGoal, shift: int, constant: int, cell: Cell) -> int:
