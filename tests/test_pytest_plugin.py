@@ -51,7 +51,7 @@ def test_a_line_of_configuration_makes_each_property_a_test(run):
     assert done.returncode == 1
     assert all(f"specs/s.toml::{id} {outcome}" in done.stdout for id, outcome in OUTCOMES.items())
     assert "2 failed, 3 passed, 1 xfailed" in done.stdout
-    assert "Counterexample: x = " in done.stdout and "pytest_plugin" not in done.stdout
+    assert "Counterexample: Row " in done.stdout and "pytest_plugin" not in done.stdout
 
 
 @pytest.mark.parametrize(
