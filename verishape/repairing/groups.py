@@ -5,6 +5,7 @@ A tree is one group, and so is each box that stands alone. If every group keeps 
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import assert_never
 
 import msgspec
@@ -12,9 +13,11 @@ import msgspec
 from verishape.errors import InputError
 from verishape.geometry import Condition, Value, Where
 from verishape.model import Box, Model
+from verishape.model.imported import NOTE as IMPORTED_NOTE
 from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm, TreeTerm
-from verishape.repairing.conditions import ANY_VALUE, Categories, cut_by_all
+from verishape.repairing.conditions import ANY_VALUE, Categories, cut, cut_by_all
 
+MOST_CHECKED = 32  # boxes of a tree. A larger one that is no tree makes the final proof fail
 MOST_LEAVES = 200_000  # of a forest whose leaves are to be listed and refitted
 
 
@@ -54,7 +57,22 @@ def groups_of(model: Model, expert: int) -> list[Group]:
                 trees[box.tree].boxes.append(box)
             else:
                 groups.append(trees.setdefault(box.tree, Group([box], box.tree)))
-    return groups
+    if IMPORTED_NOTE in model.notes:
+        return groups
+    # In a file that was written by hand, boxes may carry a tree's number and be no tree.
+    is_sound = {group: group.tree is None or _is_partition(group.boxes, model.categories) for group in groups}
+    return [own for g in groups for own in ([g] if is_sound[g] else [_stray(box) for box in g.boxes])]
+
+
+def _is_partition(boxes: list[Box], categories: Categories) -> bool:
+    if len(boxes) > MOST_CHECKED:
+        return True
+    overlaps = (cut(first.where, second.where, categories)[0] is not None for first, second in combinations(boxes, 2))
+    return not any(overlaps) and not cut_by_all({}, [box.where for box in boxes], categories)[1]
+
+
+def _stray(box: Box) -> Group:
+    return Group.lone(Box(box.weight, box.where), box)
 
 
 def _leaves(term: TreeTerm, first_number: int) -> Iterator[Box]:

@@ -15,7 +15,7 @@ from scipy.special import expit
 RIDGE = 0.1  # in rows: how much the sum of all groups clings to its old value
 SQUARED_SHARE = 0.002  # of the squared change in a classifier's loss, which holds the scores far from the boundary
 ROUNDS, FIRST_PENALTY, GROWTH = 8, 2.0, 2.0
-WORK, FEWEST_STEPS, MOST_STEPS = 3e8, 25, 300  # the steps of a round are so many products over the design's entries
+WORK, FEWEST_STEPS, MOST_STEPS = 1e8, 25, 300  # the steps of a round are so many products over the design's entries
 MOST_ROUNDS, CLOSE_ENOUGH = 16, 1e-4
 
 

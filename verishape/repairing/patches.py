@@ -23,6 +23,7 @@ from verishape.repairing.trials import Progress, Trial
 
 STEPS_IN_A_SPREAD = 16  # a weight exceeds the worst shortfall that was found by at most this part of the scores' spread
 GROWTH_IF_REFUTED, GROWTH_IF_UNDECIDED = 2, 8
+MOST_UNDECIDED = 4  # trials of one patch, after which the final proof may try for longer
 HOPELESS = 1e6  # spreads: a score that falls so far short has no bound
 FAR_BELOW = 1024.0  # the cut-off: the score of a new expert beyond its patch
 
@@ -34,6 +35,7 @@ class Patch:
     boxes: list[Where]
     step: float
     weight: float = 0.0
+    undecided: int = 0  # trials
     stands_alone: bool = False  # as an expert of its own, since the others may abstain, or fall without bound
 
 
@@ -68,6 +70,8 @@ class Patcher:
 
     def _mend(self, patch: Patch, trial: Trial) -> bool:
         """Make the patch heavier unless it is proved to suffice. Each step is longer than the last, so this ends."""
+        if patch.undecided == MOST_UNDECIDED:
+            return False
         model, translator = trial.bound.model, trial.translator
         self._progress(f"patching {patch.id}" + (f" with a weight of {patch.weight:g}" if patch.weight else ""))
 
@@ -81,6 +85,7 @@ class Patcher:
         answer = trial.answer(queries)
         if answer.decided and not answer.point:
             return False
+        patch.undecided += not answer.decided
         lacking = max(_worst_shortfall(trial, patch, answer.point), 0) if answer.point else 0.0
         if patch.weight + lacking < HOPELESS * self._spread:
             patch.weight += patch.step * math.floor((lacking + 2 * self._room) / patch.step + 1)
@@ -97,8 +102,7 @@ class Patcher:
         spans = {name: required.boxes.space.domain[name] for name in names}
         unbounded = [name for name, span in spans.items() if span.high - span.low > 1e300]
         advice = f" Give {listed(unbounded)} a 'min' and a 'max' in [domain]." if unbounded else ""
-        path = ("property", required.claims[patch.id].index)
-        return required.bound.spec.error(path, f"no weight is proved to suffice for {patch.id}.{advice}")
+        return required.error(patch.id, f"no weight is proved to suffice for {patch.id}.{advice}")
 
 
 def with_patches(model: Model, patches: list[Patch]) -> Model:

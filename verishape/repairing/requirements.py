@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import assert_never
 
 import numpy as np
 from msgspec.structs import replace
 
+from verishape.errors import InputError
 from verishape.expressions.predicates import TRUE
 from verishape.geometry import Where
 from verishape.learn.enforcement.box_space import BoxSpace
 from verishape.learn.enforcement.cover import Cover, RequirementBox
-from verishape.learn.enforcement.requirements import ClassRequirement, PairRequirement, requirement_of
+from verishape.learn.enforcement.requirements import ClassRequirement, PairRequirement, has_leeway, requirement_of
 from verishape.learn.formulas import with_spec_formulas
 from verishape.learn.training_set import TrainingSet
 from verishape.model import Derived, Model
@@ -74,34 +74,46 @@ class Requirements:
         self.claims = {claim.id: claim for claim in claims}
         self.class_ids = [claim.id for claim in claims if isinstance(claim, ClassClaim)]
         self.boxes = BoxSpace(self.bound)
+        self._class_boxes: dict[str, list[RequirementBox]] = {}
 
     def on_scores(self, id: str) -> Requirement | None:
         """What suffices for a claim. None for a class property of three or more classes."""
         match claim := self.claims[id]:
             case MonotoneClaim() | InvariantClaim():
                 return Ordering(claim, self._regions(claim), _directions(claim), _leeway(claim))
-            case ScoreClaim(demand=demand):
-                low, high = (
-                    float(demand.output.score_limit(limit, above=above, strict=True, certain=False))
-                    if limit is not None
-                    else (math.inf if above else -math.inf)
-                    for limit, above in ((demand.low, False), (demand.high, True))
-                )
-                return Limits(claim, self._regions(claim), demand.output.column, low, high)
-            case ClassClaim(demand=demand):
-                if demand.rule.count > 2:
+            case ScoreClaim():
+                return Limits(claim, self._regions(claim), *_score_range(claim))
+            case ClassClaim():
+                if claim.demand.rule.count > 2:
                     return None
-                low, high = (demand.rule.cutoff, math.inf) if 1 in demand.allowed else (-math.inf, demand.rule.cutoff)
-                return Limits(claim, [box.where for box in self.class_boxes(id)], 1, low, high)
+                return Limits(claim, [box.where for box in self.class_boxes(id)], *_score_range(claim))
             case _:
                 assert_never(claim)
+
+    def exclude_each_other(self, *ids: str) -> bool:
+        """Whether no answer at one input could meet both of two claims."""
+        claims = [claim for claim in map(self.claims.get, ids) if isinstance(claim, ClassClaim | ScoreClaim)]
+        allowed = [claim.demand.allowed for claim in claims if isinstance(claim, ClassClaim)]
+        if len(allowed) == 2:
+            return allowed[0].isdisjoint(allowed[1])
+        if len(claims) < 2 or (allowed and len(self.model.classes) > 2):
+            return False
+        columns, lows, highs = zip(*map(_score_range, claims), strict=True)
+        return columns[0] == columns[1] and max(lows) > min(highs)
+
+    def error(self, id: str, message: str) -> InputError:
+        """An error that points to a property's line."""
+        return self.bound.spec.error(("property", self.bound.select([id])[0].index), message)
 
     def class_boxes(self, id: str) -> list[RequirementBox]:
         """Around the region of a class property, and all that the monotone and invariant ones make follow from it.
 
         It raises an error that names the properties if they leave some input no class.
         """
-        return [box._replace(where=self._writable(box.where)) for box in self._cover.boxes(only=[id])]
+        if id not in self._class_boxes:
+            boxes = self._cover.boxes(only=[id])
+            self._class_boxes[id] = [box._replace(where=self._writable(box.where)) for box in boxes]
+        return self._class_boxes[id]
 
     def _regions(self, claim: UniversalClaim) -> list[Where]:
         """A few boxes that hold the claim's region, and as few other rows as they can."""
@@ -127,6 +139,17 @@ def _training_set(model: Model, rows: np.ndarray) -> TrainingSet:
     return data.with_formulas({derived.name: derived.formula for derived in model.derived if derived.formula})
 
 
+def _score_range(claim: ScoreClaim | ClassClaim) -> tuple[int, float, float]:
+    """The column of a score, and the least and the most that it may be. A class property is one of two classes."""
+    if isinstance(claim, ClassClaim):
+        cutoff, allowed = claim.demand.rule.cutoff, claim.demand.allowed
+        return 1, -math.inf if 0 in allowed else cutoff, math.inf if 1 in allowed else cutoff
+    output, ends = claim.demand.output, [-math.inf, math.inf]
+    for limit, above in claim.demand.limits:
+        ends[above] = float(output.score_limit(limit, above=above, strict=True, certain=False))
+    return output.column, ends[0], ends[1]
+
+
 def _directions(claim: MonotoneClaim | InvariantClaim) -> dict[int, set[int]]:
     directions: dict[int, set[int]] = {}
     match demand := claim.demand:
@@ -147,6 +170,6 @@ def _directions(claim: MonotoneClaim | InvariantClaim) -> dict[int, set[int]]:
 
 
 def _leeway(claim: MonotoneClaim | InvariantClaim) -> float:
-    if isinstance(claim.demand, Transitions) or getattr(claim.demand, "tolerance", None) == Fraction(0):
+    if isinstance(claim.demand, Transitions) or not has_leeway(claim):
         return 0.0
     return PairRequirement(claim, None, 2, keeps_leeway=True).leeway(claim.demand.output.calibration)

@@ -14,13 +14,14 @@ from verishape.model import Model, Rows
 from verishape.model.imported import NOTE as IMPORTED_NOTE
 from verishape.model.training_notes import REQUIREMENTS_NOTE, box_key
 from verishape.repairing.confinement import is_confined
+from verishape.repairing.conflicts import refuse_conflicts
 from verishape.repairing.native import NativeFile, native_source
 from verishape.repairing.outcome import Cost, Repair
 from verishape.repairing.requirements import Requirement, Requirements
 from verishape.repairing.search import Candidate, candidate_for
 from verishape.repairing.trials import SHARE_FOR_A_TRIAL, Progress
-from verishape.result import Result, Verdict
-from verishape.spec import BoundSpec, Spec, bind
+from verishape.result import PropertyResult, Result, Verdict
+from verishape.spec import Spec, bind
 from verishape.spec.kinds import UniversalClaim
 from verishape.tables import load_rows
 
@@ -100,18 +101,20 @@ def run_repair(
 
     every_id = [claim.id for claim in selected]
     result = verified(original, "the model", every_id)
-    for claim in (claim for claim in claims if result[claim.id].verdict == Verdict.VACUOUS):
-        raise _error(bound, claim.id, f"{claim.id} speaks of no input, so it cannot be proved. Check its region.")
     model, candidate, repaired = original, None, unproved(result)
-    content = file.unchanged() if file else None
+    content = file.unchanged() if file and not repaired else None
     required = Requirements(bound, claims, data.values, file.writable if file else None)
+    for id in (id for id in repaired if result[id].verdict == Verdict.VACUOUS):
+        raise required.error(id, f"{id} speaks of no input, so it cannot be proved. Check its region.")
+    if repaired:
+        refuse_conflicts(required, file.library if file else None)
     for id in (id for id in repaired if id in required.class_ids):
-        required.class_boxes(id)  # names a conflict before any long work
+        required.class_boxes(id)  # which names a conflict with a monotone or invariant property
     taken_on: dict[str, Requirement] = {}
     while failing := unproved(result):
         more = _more_to_take_on(required, failing, taken_on, candidate)
         if candidate and not more:
-            raise _failure(bound, result, failing, list(taken_on))
+            raise _failure(required, result[failing[0]], [*taken_on, *(patch.id for patch in candidate.patches)])
         taken_on |= more
         candidate = candidate_for(required, list(taken_on.values()), ROOM * original.rounding if file else 0, progress)
         if file:
@@ -120,7 +123,7 @@ def run_repair(
         else:
             model = _as_own_model(original, candidate)
         result = verified(model, "the repaired model", every_id)
-    _judge_other_kinds(bound, result)
+    _judge_other_kinds(required, result)
     regions = candidate.regions if candidate and original.classes else None
     seconds = min(SHARE_FOR_A_TRIAL * progress.timeout, progress.seconds_left)
     outcome = Repair(
@@ -147,22 +150,20 @@ def _more_to_take_on(
     return {id: requirement for id in ids if (requirement := required.on_scores(id))}
 
 
-def _failure(bound: BoundSpec, result: Result, failing: list[str], taken_on: list[str]) -> InputError:
-    entry = result[failing[0]]
+def _failure(required: Requirements, entry: PropertyResult, taken_on: list[str]) -> InputError:
     if entry.verdict == Verdict.UNKNOWN:
         problem = f"{entry.id} could not be decided for the repaired model, as {entry.reason}"
     else:
-        others = [id for id in taken_on if id != entry.id]
+        others = [id for id in dict.fromkeys(taken_on) if id != entry.id]
         problem = f"no repair was found that meets {entry.id}" + f" together with {', '.join(others)}" * bool(others)
-    return _error(bound, entry.id, f"{problem}. No model is returned.")
+    return required.error(entry.id, f"{problem}. No model is returned.")
 
 
-def _judge_other_kinds(bound: BoundSpec, result: Result) -> None:
+def _judge_other_kinds(required: Requirements, result: Result) -> None:
     """Properties that are judged on rows are not repaired, but a model that fails one is not handed out either."""
     for entry in result:
         if entry.gate == "failed":
-            raise _error(
-                bound,
+            raise required.error(
                 entry.id,
                 f"the repaired model fails {entry.id}, and a {entry.kind} property cannot be repaired. No model is "
                 "returned. To repair the others all the same, name them with --only.",
@@ -181,7 +182,3 @@ def _as_own_model(original: Model, candidate: Candidate) -> Model:
         notes[REQUIREMENTS_NOTE] = (earlier if isinstance(earlier, dict) else {}) | served
     notes[NOTE] = {"from": original.digest, "changes": [list(change) for change in candidate.changes]}
     return replace(model, derived=tuple(derived for derived in model.derived if derived.name in used), notes=notes)
-
-
-def _error(bound: BoundSpec, id: str, message: str) -> InputError:
-    return bound.spec.error(("property", bound.select([id])[0].index), message)

@@ -65,10 +65,10 @@ class NativeFile:
             library, content = kind_of(source)[0], _saved(source)
             marker = getattr(source, "missing", None)
             missing_value = marker if marker is not None and marker == marker else missing_value
-        self._library, self._format = str(library), _format(str(library), content, model, missing_value, output)
+        self.library, self._format = str(library), _format(str(library), content, model, missing_value, output)
         self._hints = replace(self._hints, missing_value=missing_value if library == "xgboost" else None)
         with warnings.catch_warnings(action="ignore", category=VerishapeWarning):
-            native = of_kind(both := self._format.read(self._hints), (self._library, "Booster"))
+            native = of_kind(both := self._format.read(self._hints), (self.library, "Booster"))
             imported = tested_model(native, self._hints)
             self._trees = [score.trees for score in raw_scores(native, raw_features(native, self._hints)[0])]
         if (imported.features, imported.experts) != (model.features, model.experts):
@@ -112,10 +112,10 @@ class NativeFile:
         """With the cut-off and the calibration that the model was given after its own import."""
         with warnings.catch_warnings(action="ignore", category=VerishapeWarning):
             try:
-                native = READERS[self._library](content, self._hints)
-                imported = tested_model(of_kind(native, (self._library, "Booster")), self._hints)
+                native = READERS[self.library](content, self._hints)
+                imported = tested_model(of_kind(native, (self.library, "Booster")), self._hints)
             except InputError as error:
-                raise InternalError(f"the repaired {self._library} file cannot be imported: {error}") from None
+                raise InternalError(f"the repaired {self.library} file cannot be imported: {error}") from None
         model, kept = self._model, ("cutoff", "strict", "calibration")
         rounding = imported.rounding + max(model.rounding - self._rounding, 0) * (1 + 2.0**-20)
         return msgspec.structs.replace(imported, rounding=rounding, **{key: getattr(model, key) for key in kept})
