@@ -6,6 +6,7 @@ from verishape.adapters import as_model
 from verishape.cli import options
 from verishape.cli.progress import progress
 from verishape.cli.reading import reading_options
+from verishape.errors import InputError
 from verishape.files import refuse_overwriting, refuse_same_outputs, write_atomically
 from verishape.model.imported import NOTE
 from verishape.model.wording import printable
@@ -53,11 +54,14 @@ def command(
     for path in filter(None, (output, native_out)):
         refuse_overwriting(path, model_path, spec, data, holdout, native)
     refuse_same_outputs(output, native_out)
+    if missing_value is not None and native is None:
+        raise InputError("--missing-value says how the file in --native was imported, so it needs that flag.")
     with progress("Repairing") as say:
         steps = Progress(time_limit, timeout, say)
-        source, model = native_source(model_path, native, native_out), as_model(model_path, data)
+        source = native_source(model_path, native, native_out)
+        model = as_model(model_path, data)
         rows, held = (options.read_rows(model, path, target, reading) for path in (data, holdout))
-        file = NativeFile(source, model, data, native_out, missing_value) if native_out else None
+        file = NativeFile(source, model, data, missing_value) if source else None
         outcome, content = run_repair(model, spec, rows, held, file, only=only or None, progress=steps)
     if native_out and content is not None:
         write_atomically(native_out, content)

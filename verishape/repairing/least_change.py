@@ -15,8 +15,8 @@ from scipy.special import expit
 RIDGE = 0.1  # in rows: how much the sum of all groups clings to its old value
 SQUARED_SHARE = 0.002  # of the squared change in a classifier's loss, which holds the scores far from the boundary
 ROUNDS, FIRST_PENALTY, GROWTH = 8, 2.0, 2.0
-WORK, FEWEST_STEPS, MOST_STEPS = 1e8, 25, 300  # the steps of a round are so many products over the design's entries
-MOST_ROUNDS, CLOSE_ENOUGH = 16, 1e-4
+WORK, FEWEST_STEPS, MOST_STEPS = 1e8, 25, 150  # the steps of a round are so many products over the design's entries
+MOST_ROUNDS, CLOSE_ENOUGH = 14, 3e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class LeastChange:
             return value + pull @ pull / (2 * penalty), gradient + rows.T @ pull
 
         steps = int(np.clip(WORK / (self._design.nnz + rows.nnz + 1), FEWEST_STEPS, MOST_STEPS))
-        options = {"maxiter": steps, "ftol": 1e-12, "gtol": 1e-6}
+        options = {"maxiter": steps, "ftol": 1e-9, "gtol": 1e-4}
         for number in range(MOST_ROUNDS if len(self._free) else 0):
             penalty = FIRST_PENALTY * GROWTH**number
             self._point = minimize(lagrangian, self._point, (penalty,), "L-BFGS-B", True, options=options).x

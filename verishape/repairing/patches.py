@@ -22,8 +22,8 @@ from verishape.repairing.requirements import Requirements
 from verishape.repairing.trials import Progress, Trial
 
 STEPS_IN_A_SPREAD = 16  # a weight exceeds the worst shortfall that was found by at most this part of the scores' spread
-GROWTH_IF_REFUTED, GROWTH_IF_UNDECIDED = 2, 8
-MOST_UNDECIDED = 4  # trials of one patch, after which the final proof may try for longer
+FIRST_ROOM = 0.25  # of its weight, which a patch gains when the first trial is undecided
+MOST_UNDECIDED = 5  # trials of one patch, after which the final proof may try for longer
 HOPELESS = 1e6  # spreads: a score that falls so far short has no bound
 FAR_BELOW = 1024.0  # the cut-off: the score of a new expert beyond its patch
 
@@ -48,12 +48,12 @@ class Patcher:
         self._spread = float(scores[np.isfinite(scores)].std()) if np.isfinite(scores).any() else 0.0
         self._spread = self._spread or 1.0
 
-    def patches_for(self, model: Model) -> list[Patch]:
-        """With these, the class properties hold."""
+    def patches_for(self, model: Model, ids: list[str]) -> list[Patch]:
+        """With these, the class properties that have these ids hold."""
         patches: dict[str, list[Patch]] = {}
         while True:
             trial = self._trial(with_patches(model, [patch for own in patches.values() for patch in own]))
-            failing = trial.unproved(id for id in self._required.class_ids if id not in patches)
+            failing = trial.unproved(id for id in ids if id not in patches)
             patches |= {id: list(self._patches_of(id)) for id in failing}
             mended = [self._mend(patch, trial) for own in patches.values() for patch in own]
             if not any(mended):
@@ -85,11 +85,13 @@ class Patcher:
         answer = trial.answer(queries)
         if answer.decided and not answer.point:
             return False
-        patch.undecided += not answer.decided
-        lacking = max(_worst_shortfall(trial, patch, answer.point), 0) if answer.point else 0.0
+        if answer.point:
+            lacking = max(_worst_shortfall(trial, patch, answer.point), 0)
+        else:  # more room makes a proof easier
+            lacking, patch.undecided = patch.weight * FIRST_ROOM * 2**patch.undecided, patch.undecided + 1
         if patch.weight + lacking < HOPELESS * self._spread:
             patch.weight += patch.step * math.floor((lacking + 2 * self._room) / patch.step + 1)
-            patch.step *= GROWTH_IF_REFUTED if answer.point else GROWTH_IF_UNDECIDED
+            patch.step *= 2
         elif model.rule.name == "priority" and 0 not in patch.allowed and not patch.stands_alone:
             patch.stands_alone, patch.weight = True, patch.step
         else:

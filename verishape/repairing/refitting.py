@@ -16,7 +16,7 @@ from verishape.repairing.groups import Group, cut_by, groups_of, opened, without
 from verishape.repairing.imitation import Imitation
 from verishape.repairing.least_change import LeastChange, in_order
 from verishape.repairing.links import Links
-from verishape.repairing.requirements import Limits, Ordering, Requirement, Requirements
+from verishape.repairing.requirements import Limits, Ordering, Requirement, Requirements, rows_in
 from verishape.spec.kinds import MonotoneClaim
 
 MARGIN = 1e-3  # in units of the score's scale: how far inside a limit the fit aims
@@ -162,8 +162,8 @@ def _leader(model: Model, rows: np.ndarray, limits: Limits) -> int:
     experts = model.experts_by_class[limits.column]
     if len(experts) == 1:
         return experts[0]
-    inside = np.any([model.inside(region, rows) for region in limits.regions], axis=0)
-    return experts[int(model.expert_scores(rows[inside] if inside.any() else rows).values[:, experts].mean(0).argmax())]
+    scores = model.expert_scores(rows_in(model, limits.regions, rows)).values
+    return experts[int(scores[:, experts].mean(axis=0).argmax())]
 
 
 def _signs(limits: Limits) -> list[int]:

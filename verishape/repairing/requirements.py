@@ -1,7 +1,7 @@
 """What a spec's claims require of a model's scores. No other file of the repair asks for a claim's kind."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import assert_never
@@ -76,17 +76,15 @@ class Requirements:
         self.boxes = BoxSpace(self.bound)
         self._class_boxes: dict[str, list[RequirementBox]] = {}
 
-    def on_scores(self, id: str) -> Requirement | None:
-        """What suffices for a claim. None for a class property of three or more classes."""
+    def on_scores(self, id: str) -> list[Requirement]:
+        """What suffices for a claim."""
         match claim := self.claims[id]:
             case MonotoneClaim() | InvariantClaim():
-                return Ordering(claim, self._regions(claim), _directions(claim), _leeway(claim))
+                return [Ordering(claim, self._regions(claim), _directions(claim), _leeway(claim))]
             case ScoreClaim():
-                return Limits(claim, self._regions(claim), *_score_range(claim))
+                return [Limits(claim, self._regions(claim), *_score_range(claim))]
             case ClassClaim():
-                if claim.demand.rule.count > 2:
-                    return None
-                return Limits(claim, [box.where for box in self.class_boxes(id)], *_score_range(claim))
+                return list(self._class_limits(claim))
             case _:
                 assert_never(claim)
 
@@ -115,6 +113,20 @@ class Requirements:
             self._class_boxes[id] = [box._replace(where=self._writable(box.where)) for box in boxes]
         return self._class_boxes[id]
 
+    def _class_limits(self, claim: ClassClaim) -> Iterator[Limits]:
+        """The allowed class that is nearest to winning stays above some level, and its rivals stay below it."""
+        model, allowed = self.model, claim.demand.allowed
+        regions = [box.where for box in self.class_boxes(claim.id) if box.allowed <= allowed]
+        scores = model.class_scores(rows_in(model, regions, self.rows)).clip(-1e100, 1e100)
+        candidates = [given for given in sorted(allowed) if model.experts_by_class[given] or not given]
+        winner = max(candidates or allowed, key=lambda given: model.rule.margins(scores)[:, given].mean())
+        rivals = [given for given in claim.demand.forbidden if model.rule.name == "highest" or given > winner]
+        level = model.cutoff
+        if model.rule.name == "highest":
+            level = float(np.median(scores[:, winner] + scores[:, rivals].max(axis=1))) / 2
+        yield Limits(claim, regions, winner, level, math.inf)
+        yield from (Limits(claim, regions, rival, -math.inf, level) for rival in rivals)
+
     def _regions(self, claim: UniversalClaim) -> list[Where]:
         """A few boxes that hold the claim's region, and as few other rows as they can."""
         if claim.region == TRUE:
@@ -130,6 +142,12 @@ class Requirements:
     def _cover(self) -> Cover:
         found = (requirement_of(claim, len(self.model.classes), use_leeway=True) for claim in self.claims.values())
         return Cover(self.bound, [each for each in found if each], self._data)
+
+
+def rows_in(model: Model, regions: list[Where], rows: np.ndarray) -> np.ndarray:
+    """The rows in any of some boxes or, if those hold none, all."""
+    inside = np.any([np.zeros(len(rows), bool), *(model.inside(region, rows) for region in regions)], axis=0)
+    return rows[inside] if inside.any() else rows
 
 
 def _training_set(model: Model, rows: np.ndarray) -> TrainingSet:

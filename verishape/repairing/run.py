@@ -1,7 +1,7 @@
 """The loop of a repair: build a candidate, put it to the prover as it will ship, and take on what is not yet proved."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -53,7 +53,7 @@ def repair(
     steps = Progress(time_limit, timeout, progress)
     original = as_model(model, data)
     source = native_source(model, native, native_out)
-    file = None if source is None or native_out is None else NativeFile(source, original, data, native_out)
+    file = NativeFile(source, original, data) if source else None
     rows, held = (None if table is None else load_rows(original, table, target=target) for table in (data, holdout))
     outcome, content = run_repair(original, spec, rows, held, file, only=only, progress=steps)
     if native_out is not None and content is not None:
@@ -80,14 +80,14 @@ def run_repair(
     if not claims:
         raise InputError("there is no class, score, monotone or invariant property, so there is nothing to repair.")
 
-    def verified(model: Model, what: str, ids: list[str]) -> Result:
+    def verified(model: Model, what: str, *, with_rows: bool = True) -> Result:
         progress(f"verifying {what}")
         result = prove.verify(
             model,
             bound.spec,
-            data=data,
-            holdout=holdout,
-            only=ids,
+            data=data if with_rows else None,
+            holdout=holdout if with_rows else None,
+            only=[claim.id for claim in (selected if with_rows else claims)],
             timeout=progress.timeout,
             total_timeout=max(progress.seconds_left, 1e-3),
             progress=lambda line: progress(f"verifying {what}: {line}"),
@@ -99,8 +99,8 @@ def run_repair(
     def unproved(result: Result) -> list[str]:
         return [claim.id for claim in claims if result[claim.id].verdict != Verdict.PROVED]
 
-    every_id = [claim.id for claim in selected]
-    result = verified(original, "the model", every_id)
+    result = verified(original, "the model", with_rows=False)  # which spares counting the rows that break it
+    result = result if unproved(result) else verified(original, "the model")
     model, candidate, repaired = original, None, unproved(result)
     content = file.unchanged() if file and not repaired else None
     required = Requirements(bound, claims, data.values, file.writable if file else None)
@@ -110,19 +110,19 @@ def run_repair(
         refuse_conflicts(required, file.library if file else None)
     for id in (id for id in repaired if id in required.class_ids):
         required.class_boxes(id)  # which names a conflict with a monotone or invariant property
-    taken_on: dict[str, Requirement] = {}
+    taken_on: dict[str, list[Requirement]] = {}
     while failing := unproved(result):
         more = _more_to_take_on(required, failing, taken_on, candidate)
         if candidate and not more:
             raise _failure(required, result[failing[0]], [*taken_on, *(patch.id for patch in candidate.patches)])
         taken_on |= more
-        candidate = candidate_for(required, list(taken_on.values()), ROOM * original.rounding if file else 0, progress)
+        candidate = candidate_for(required, taken_on, ROOM * original.rounding if file else 0, progress)
         if file:
             progress("writing the native file and importing it again")
             content, model = file.rewritten(candidate.model, candidate.usual, data.values)
         else:
             model = _as_own_model(original, candidate)
-        result = verified(model, "the repaired model", every_id)
+        result = verified(model, "the repaired model")
     _judge_other_kinds(required, result)
     regions = candidate.regions if candidate and original.classes else None
     seconds = min(SHARE_FOR_A_TRIAL * progress.timeout, progress.seconds_left)
@@ -141,13 +141,13 @@ def run_repair(
 
 
 def _more_to_take_on(
-    required: Requirements, failing: list[str], taken_on: dict[str, Requirement], last: Candidate | None
-) -> dict[str, Requirement]:
+    required: Requirements, failing: list[str], taken_on: Collection[str], last: Candidate | None
+) -> dict[str, list[Requirement]]:
     """What to refit for as well. A class property is refitted for only once its patch may have broken another."""
     ids = [id for id in failing if id not in taken_on and id not in required.class_ids]
     if not ids and last:
         ids = [patch.id for patch in last.patches if patch.id not in taken_on]
-    return {id: requirement for id in ids if (requirement := required.on_scores(id))}
+    return {id: required.on_scores(id) for id in ids}
 
 
 def _failure(required: Requirements, entry: PropertyResult, taken_on: list[str]) -> InputError:

@@ -1,6 +1,6 @@
 """One candidate for the prover: refitted for some claims, patched for the class properties, and then relaxed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from verishape.geometry import Value, Where
@@ -25,16 +25,16 @@ class Candidate:
 
 
 def candidate_for(
-    required: Requirements, requirements: Sequence[Requirement], room: float, progress: Progress
+    required: Requirements, taken_on: Mapping[str, list[Requirement]], room: float, progress: Progress
 ) -> Candidate:
     """Each budget starts as it is safe. It is then stretched by bisection, as far as its property stays proved."""
-    ids = ", ".join(each.claim.id for each in requirements)
-    progress(f"refitting for {ids}" if ids else "patching")
-    refit = Refit(required, requirements)
+    progress(f"refitting for {', '.join(taken_on)}" if taken_on else "patching")
+    refit = Refit(required, [requirement for own in taken_on.values() for requirement in own])
+    to_patch = [id for id in required.class_ids if id not in taken_on]
 
     def built(stretch: dict[str, float]) -> tuple[Candidate, list[str]]:
         model, changes = refit.solve(stretch, progress)
-        patches = Patcher(required, room, progress).patches_for(model) if required.class_ids else []
+        patches = Patcher(required, room, progress).patches_for(model, to_patch) if to_patch else []
         model = with_patches(model, patches)
         changes += [change for patch in patches for change in changes_of(model, patch)]
         regions = None if refit.regions is None else [*refit.regions, *(box for p in patches for box in p.boxes)]

@@ -4,10 +4,10 @@ from typing import assert_never
 
 from verishape.geometry import where_text
 from verishape.model.wording import counted, listed
-from verishape.report.blocks import Words, code, sentence
+from verishape.report.blocks import Block, Words, code, paragraph, sentence
 from verishape.report.requirements import Requirement
 from verishape.report.sections.affected import ROWS_SHOWN, affected_words
-from verishape.result import Counterexample, PropertyResult, Verdict
+from verishape.result import Counterexample, PropertyResult, Result, Verdict
 from verishape.result.verdicts import Reach
 
 CONDITIONS_SHOWN = 4
@@ -41,6 +41,17 @@ def next_step(requirement: Requirement) -> str:
     if entry.waiver and entry.waiver.expired:
         return f"{_remedy(entry)} Or renew the waiver."
     return _remedy(entry)
+
+
+def pointer_to_repair(result: Result) -> list[Block]:
+    """For a terminal, which shows no next steps."""
+    repairable = ("class", "score", "monotone", "invariant")
+    ids = [entry.id for entry in result if entry.gate == "failed" and entry.kind in repairable]
+    return (
+        [paragraph(f"To change the model so that it meets {listed(ids)}, run ", code("verishape repair"), ".")]
+        if ids
+        else []
+    )
 
 
 def _failing_inputs(example: Counterexample) -> Words:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from verishape.report.advice import pointer_to_repair
 from verishape.report.attention import alerts
 from verishape.report.blocks import Block, Cards, Phrase, left_out, paragraph
 from verishape.report.gate import gate_checks
@@ -31,7 +32,7 @@ def result_blocks(result: Result, *, full: bool = False) -> Iterator[Block]:
         yield from warnings
         for alert in about_data[:ALERTS_SHOWN]:
             yield paragraph(Phrase(alert.label, alert.tone), f": {alert.subject}: {alert.text}")
-        yield from (*left_out(len(about_data) - ALERTS_SHOWN), banner(result))
+        yield from (*left_out(len(about_data) - ALERTS_SHOWN), *pointer_to_repair(result), banner(result))
     elif result.tests is not None:
         yield Cards(tuple(map(test_card, result.tests)))
         yield from warnings

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -32,55 +32,68 @@ LIBRARIES = ("xgboost", "lightgbm")
 ROWS_COUNTED = 2000  # for the covers of new nodes
 
 
-def native_source(model: Any, native: Any, output: PathLike | None) -> Any:
-    """The booster, or its file, that is to be written again; None if none is."""
+class Source(NamedTuple):
+    """A booster or its file, and where its repair is to go."""
+
+    booster: Any
+    is_the_model: bool  # whether the user passed it as the model, so that it has just been imported
+    output: PathLike
+
+
+def native_source(model: Any, native: Any, output: PathLike | None) -> Source | None:
+    """None if no native file is to be written."""
     if output is None:
         if native is not None:
-            raise InputError("--native needs --native-out, or native= needs native_out=: where to write the repair.")
+            raise InputError("--native needs --native-out, and native= needs native_out=: where to write the repair.")
         return None
-    source = model if native is None else native
-    is_path = isinstance(source, str | os.PathLike)
-    if (identify(source)[0] if is_path else kind_of(source := unwrapped(source))[0]) not in LIBRARIES:
+    booster = model if native is None else native
+    is_path = isinstance(booster, str | os.PathLike)
+    if (identify(booster)[0] if is_path else kind_of(booster := unwrapped(booster))[0]) not in LIBRARIES:
         raise InputError(
             "a native file can be written for an XGBoost or LightGBM model alone. Name the one that the model was "
             "imported from with --native, or with native= in Python."
         )
     if is_path:
-        refuse_overwriting(output, source)
-    return source
+        refuse_overwriting(output, booster)
+    return Source(booster, native is None, output)
 
 
 class NativeFile:
     """`missing_value` is the number that XGBoost is passed as `missing=`, where the file does not record it."""
 
-    def __init__(
-        self, source: Any, model: Model, data: Any, output: PathLike, missing_value: float | None = None
-    ) -> None:
+    def __init__(self, source: Source, model: Model, data: Any, missing_value: float | None = None) -> None:
         self._model, self._hints = model, _hints_for(model, data)
-        if isinstance(source, str | os.PathLike):
-            library, content = identify(source)
-            with warnings.catch_warnings(action="ignore", category=VerishapeWarning):
-                import_file(source, self._hints)  # in a process of its own, as a damaged file can crash its library
+        if isinstance(source.booster, str | os.PathLike):
+            library, content = identify(source.booster)
         else:
-            library, content = kind_of(source)[0], _saved(source)
-            marker = getattr(source, "missing", None)
+            library, content = kind_of(source.booster)[0], _saved(source.booster)
+            marker = getattr(source.booster, "missing", None)
             missing_value = marker if marker is not None and marker == marker else missing_value
-        self.library, self._format = str(library), _format(str(library), content, model, missing_value, output)
-        self._hints = replace(self._hints, missing_value=missing_value if library == "xgboost" else None)
+        self.library, note = str(library), model.notes.get(NOTE)
+        if not isinstance(note, dict) or note.get("library") != library:
+            raise self._mismatch()
         with warnings.catch_warnings(action="ignore", category=VerishapeWarning):
-            native = of_kind(both := self._format.read(self._hints), (self.library, "Booster"))
-            imported = tested_model(native, self._hints)
+            if isinstance(source.booster, str | os.PathLike) and not source.is_the_model:
+                import_file(source.booster, self._hints)  # in a process of its own, as damage can crash a library
+            self._hints = replace(self._hints, missing_value=missing_value if library == "xgboost" else None)
+            self._format = _format(self.library, content, model, self._hints.missing_value, source.output)
+            native = self._format.read(self._hints)
+            if len(native.scores) == 2:
+                raise InputError(
+                    "a booster with a score for each of two classes cannot be written. Train a binary one."
+                )
+            native = of_kind(native, (self.library, "Booster"))
             self._trees = [score.trees for score in raw_scores(native, raw_features(native, self._hints)[0])]
+            imported = model if source.is_the_model else tested_model(native, self._hints)
         if (imported.features, imported.experts) != (model.features, model.experts):
-            advice = " If XGBoost is passed missing=, give --missing-value." if library == "xgboost" else ""
-            raise InputError(
-                f"the model is not an import of this {library} model, so it cannot be written there.{advice}"
-            )
-        if len(both.scores) == 2:
-            raise InputError(
-                "a model with a score for each of two classes cannot be written again. Train a binary one."
-            )
+            raise self._mismatch()
         self._rounding = imported.rounding
+
+    def _mismatch(self) -> InputError:
+        advice = " If XGBoost is passed missing=, give --missing-value." if self.library == "xgboost" else ""
+        return InputError(
+            f"the model is no import of this {self.library} model, so it cannot be written there.{advice}"
+        )
 
     def unchanged(self) -> bytes:
         return self._format.written([{} for _ in self._trees], [[] for _ in self._trees])
@@ -144,9 +157,6 @@ def _saved(estimator: Any) -> bytes:
 
 
 def _format(library: str, content: bytes, model: Model, missing_value: float | None, output: PathLike) -> Format:
-    note = model.notes.get(NOTE)
-    if not isinstance(note, dict) or note.get("library") != library:
-        raise InputError(f"the model is not an import of this {library} model, so it cannot be written there.")
     if library == "lightgbm":
         return LightGBMFormat(content)
     forests = [len(term.forest.trees) for term in model.terms[0] if isinstance(term, TreeTerm)]
