@@ -49,7 +49,7 @@ def partner_conditions(bound: BoundSpec, claim: InputClaim) -> Predicate:
 
 def partner_comes_first(claim: InputClaim, cells: Cells) -> np.ndarray:
     """For each cell, whether its row is the second input of a pair."""
-    if not isinstance(claim, MonotoneClaim):
+    if not claim.ORDERED:
         return np.zeros(len(cells), bool)
     return cells.spans.high[:, 0] < cells.own_values[:, 0]
 

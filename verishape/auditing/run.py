@@ -12,7 +12,7 @@ from verishape.auditing.provenance import AuditSettings, with_provenance
 from verishape.auditing.withholding import without_rows
 from verishape.checker.certificates import PROOF_FILES, Certificate, evidence_files, proof_files, values_digest
 from verishape.claims.count_warnings import repeated_rows
-from verishape.claims.counts import tally
+from verishape.claims.counts import rate_tallies
 from verishape.data_coverage.run import find_coverage
 from verishape.errors import InputError
 from verishape.falsify import run_tests
@@ -30,7 +30,6 @@ from verishape.result.audit import Audit, AuditedTable, HeldOutRate, TableRole
 from verishape.result.drift import measure_drift
 from verishape.result.performance import measure, measure_residuals
 from verishape.spec import BoundSpec, Spec, bind
-from verishape.spec.kinds import RateClaim
 from verishape.tables import load_rows
 
 Progress = Callable[[str], None]
@@ -165,8 +164,7 @@ class AuditRun:
         if data is not None:
             yield _measured(bound.model, "data", data)
         if holdout is not None:
-            rates = [claim for claim in bound.select(self.settings.only) if isinstance(claim, RateClaim)]
-            tallies = {claim.id: tally(bound, claim, holdout) for claim in rates}
+            tallies = rate_tallies(bound, self.settings.only, holdout)
             yield replace(
                 _measured(bound.model, "holdout", holdout),
                 repeated_rows=0 if data is None else repeated_rows(holdout, among=data),

@@ -18,7 +18,7 @@ from verishape.model import NO_LABEL, Feature, Model, Rows, decode_point, encode
 from verishape.result import Inputs, PropertyResult, Result
 from verishape.result.audit import TableRole
 from verishape.spec import BoundSpec, Claim
-from verishape.spec.kinds import KINDS, CountClaim
+from verishape.spec.kinds import KINDS
 
 TABLE_FILES = {"data": "rows.json", "holdout": "holdout-rows.json"}
 PROOF_FILES = ("model.json", "spec.toml", "result.json", *TABLE_FILES.values(), "proofs/[0-9]*.json")
@@ -133,7 +133,7 @@ def values_digest(rows: Rows) -> str:
 
 
 def stored_rows(bound: BoundSpec, rows: Rows) -> StoredRows:
-    named = {name for claim in bound.claims if isinstance(claim, CountClaim) for name in claim.table_columns}
+    named = {name for claim in bound.claims for name in claim.table_columns}
     others = [rows.other_columns[name] for name in sorted(named) if name in rows.other_columns]
     features = [*bound.model.features, *(feature for feature, _ in others)]
     width = len(bound.model.features)  # an ignored input may stand on both sides of it

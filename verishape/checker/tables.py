@@ -6,13 +6,12 @@ from verishape.checker.certificates import stored_rows, values_digest
 from verishape.checker.folder import ProofFolder
 from verishape.checker.record import agrees
 from verishape.checker.verdicts import require
-from verishape.claims.counts import tally
+from verishape.claims.counts import rate_tallies
 from verishape.model import Rows
 from verishape.result import Result
 from verishape.result.audit import AuditedTable, TableRole
 from verishape.result.drift import measure_drift
 from verishape.result.performance import measure, measure_residuals
-from verishape.spec.kinds import RateClaim
 
 
 def require_same_tables(result: Result) -> None:
@@ -48,8 +47,7 @@ def check_measures(folder: ProofFolder, table: AuditedTable) -> str:
     measured = (measure(model, rows), measure_residuals(model, rows))
     require(agrees((table.performance, table.residuals), measured), f"the {table.role} rows give another performance")
     for rate in table.rates:
-        (claim,) = folder.bound.select([rate.id])
-        found = tally(folder.bound, claim, rows) if isinstance(claim, RateClaim) else None
+        found = rate_tallies(folder.bound, [rate.id], rows).get(rate.id)
         same = found is not None and found.verdict == rate.verdict and found.reason.startswith(rate.reason)
         require(same, f"the {table.role} rows give {rate.id} another rate")
     if not (table.drift and folder.evidence.holds("data")):

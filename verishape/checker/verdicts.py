@@ -48,9 +48,9 @@ class VerdictChecker:
 
     def check(self, claim: Claim, entry: PropertyResult) -> str:
         """Says how the verdict was confirmed, or raises `Rejected`."""
-        stated = claim.statement_of(None) if self._first_revision and isinstance(claim, ScoreClaim) else claim.statement
+        stated = claim.first_statement if self._first_revision else claim.statement
         require((entry.kind, entry.claim) == (claim.KIND, stated), "the recorded claim is not the spec's")
-        has_margin = isinstance(claim, ClassClaim) and entry.verdict == Verdict.PROVED
+        has_margin = claim.HAS_MARGIN and entry.verdict == Verdict.PROVED
         require(not entry.margin or (has_margin and entry.margin > 0), "it can have no margin")
         require(claim.NEEDS_DATA or not (entry.counts or entry.robustness), "it can have no counts")
         if entry.counterexample:
@@ -94,7 +94,7 @@ class VerdictChecker:
         features = {feature.name: feature for feature in model.features}
         for name, condition in (side for region in regions for side in region.items()):
             validate_condition(name, condition, features)
-        orders = [regions, regions[::-1]] if isinstance(claim, InvariantClaim) else [regions]
+        orders = [regions, regions[::-1]] if claim.SYMMETRIC else [regions]
         shown = any(self._fails_throughout(claim, boxes) for boxes in orders)
         require(shown, "the failing region is not shown to fail throughout")
 

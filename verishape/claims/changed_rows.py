@@ -13,7 +13,6 @@ from verishape.geometry import Where
 from verishape.model import NO_LABEL, Feature, Rows
 from verishape.numeric.bins import quantile_cuts
 from verishape.result.diff import ChangedRegion, Direction, Group, Segment
-from verishape.spec.kinds import InvariantClaim, RateClaim
 
 MOST_VALUES, MOST_GROUPS, MOST_COLUMNS = 6, 12, 4  # a number with more values is grouped by its quartiles
 
@@ -48,8 +47,7 @@ class ChangedRows:
     def telling_columns(self) -> list[str]:
         """Those that the spec wants treated alike, and then those that only one model reads."""
         (old, new), claims = self._pair.given, self._pair.bound.claims
-        names = [name for claim in claims if isinstance(claim, RateClaim) for name in claim.by]
-        names += [name for claim in claims if isinstance(claim, InvariantClaim) for name in claim.varied]
+        names = [name for claim in claims for name in claim.treated_alike]
         names += [name for name in self._pair.first.positions if (name in old.positions) != (name in new.positions)]
         return [name for name in dict.fromkeys(names) if name in self._columns()][:MOST_COLUMNS]
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, assert_never
 
 import numpy as np
@@ -39,6 +39,11 @@ def needs_unseen_rows(claim: Claim) -> bool:
 def tally_on_holdout(bound: BoundSpec, claim: CountClaim, holdout: Rows) -> Tally:
     found = tally(bound, claim, holdout)
     return found._replace(reason=f"on the held-out rows, {found.reason}", on_holdout=True)
+
+
+def rate_tallies(bound: BoundSpec, ids: Iterable[str] | None, rows: Rows) -> dict[str, Tally]:
+    """Those of these properties that are rates, counted on another table."""
+    return {claim.id: tally(bound, claim, rows) for claim in bound.select(ids) if isinstance(claim, RateClaim)}
 
 
 def tally(bound: BoundSpec, claim: CountClaim, rows: Rows) -> Tally:

@@ -41,7 +41,7 @@ class Translator:
     def subjects(self, claim: UniversalClaim) -> list[Query]:
         """Queries for what the claim speaks of. If none has an answer, it is vacuous."""
         query = self._scope(claim)
-        if not isinstance(claim, InvariantClaim):
+        if not claim.SYMMETRIC:
             return [query]
         queries = []
         for name in claim.varied:  # two distinct inputs differ in some feature: in its value, or in having one
@@ -56,7 +56,7 @@ class Translator:
         """For a `class` claim, a `margin` asks also for inputs whose native score may be that near to the cut-off."""
         query = self._scope(claim).inside(within or {})
         violations = Violations(self.scores, self.model, query, certain=certain)
-        return violations.of(claim.demand, symmetric=isinstance(claim, InvariantClaim), margin=margin)
+        return violations.of(claim.demand, symmetric=claim.SYMMETRIC, margin=margin)
 
     def violations_around(self, claim: RobustClaim, row: Point, given: int, *, certain: bool = False) -> list[Query]:
         """Queries whose last input is a neighbour that breaks the claim for this row, which has the class `given`."""

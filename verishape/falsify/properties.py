@@ -23,9 +23,11 @@ from verishape.spec.demands import Classes, Transitions
 from verishape.spec.kinds import (
     Claim,
     ClassClaim,
-    CountClaim,
+    CoveredClaim,
+    InputClaim,
     InvariantClaim,
     MonotoneClaim,
+    RateClaim,
     RobustClaim,
     ScoreClaim,
     UniversalClaim,
@@ -94,18 +96,24 @@ class PropertyTest:
         return record, failures
 
     def _search(self, data: Rows | None) -> _SearchEnd:
-        claim = self._claim
-        if isinstance(claim, CountClaim):
-            return _SearchEnd(
-                "not_run", reason="it is a count of data rows, which verify makes, and has no inputs to draw"
-            )
-        if not (self._predictor.has_scores or isinstance(claim.demand, Classes | Transitions)):
-            return _SearchEnd(
-                "not_run", reason="it speaks of scores, and the copy was given without a function for them"
-            )
+        match claim := self._claim:
+            case CoveredClaim() | RateClaim():
+                reason = "it is a count of data rows, which verify makes, and has no inputs to draw"
+                return _SearchEnd("not_run", reason=reason)
+            case RobustClaim():
+                return self._unscored(claim) or self._among_rows(claim, data)
+            case ClassClaim() | ScoreClaim() | MonotoneClaim() | InvariantClaim():
+                return self._unscored(claim) or self._in_region(claim)
+            case _:
+                assert_never(claim)
+
+    def _unscored(self, claim: InputClaim) -> _SearchEnd | None:
+        if self._predictor.has_scores or isinstance(claim.demand, Classes | Transitions):
+            return None
+        return _SearchEnd("not_run", reason="it speaks of scores, and the copy was given without a function for them")
+
+    def _in_region(self, claim: UniversalClaim) -> _SearchEnd:
         violations = Violations(self._bound, claim, self._predictor)
-        if isinstance(claim, RobustClaim):
-            return self._among_rows(claim, violations, data)
         cases = cases_of(self._sampler, claim, self._rng)
         if not len(cases.starts):
             what = "pair of inputs" if claim.varied else "input"
@@ -117,7 +125,8 @@ class PropertyTest:
         self._predictor.predictions(np.concatenate(cases.inputs(cases.starts[: self._survey])))
         return _SearchEnd("falsified", [*cases.inputs(case[None])])
 
-    def _among_rows(self, claim: RobustClaim, violations: Violations, data: Rows | None) -> _SearchEnd:
+    def _among_rows(self, claim: RobustClaim, data: Rows | None) -> _SearchEnd:
+        violations = Violations(self._bound, claim, self._predictor)
         if data is None:
             return _SearchEnd("not_run", reason="it speaks of data rows, and none were given")
         counted = self._bound.in_region(claim, data) & (claim.label is None or data.labels == claim.label)

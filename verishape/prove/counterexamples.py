@@ -25,7 +25,7 @@ from verishape.result.outputs import with_outputs
 from verishape.result.verdicts import NearRow, Origin
 from verishape.spec import BoundSpec
 from verishape.spec.demands import Classes, Limited
-from verishape.spec.kinds import Claim, CountClaim, InputClaim, InvariantClaim, UniversalClaim
+from verishape.spec.kinds import Claim, CountClaim, InputClaim, UniversalClaim
 from verishape.spec.readable import readable_box
 from verishape.spec.replay import refutes
 
@@ -45,7 +45,7 @@ def regions_around(
     translator: Translator, claim: UniversalClaim, points: Sequence[Point], effort: Effort
 ) -> tuple[Where, ...]:
     """The failing region of a given counterexample, if one can be shown."""
-    if isinstance(claim, InvariantClaim):  # its queries take a pair in one of its two orders
+    if claim.SYMMETRIC:  # its queries take a pair in one of its two orders
         return _around(translator, claim, points, effort) or _around(translator, claim, points[::-1], effort)[::-1]
     return _around(translator, claim, points, effort)
 

@@ -21,7 +21,7 @@ from verishape.prove.presolve import falsified_at_once
 from verishape.prove.regions import open_regions
 from verishape.prove.solving import solve, solve_for_certain
 from verishape.result import Verdict
-from verishape.spec.kinds import ClassClaim, UniversalClaim
+from verishape.spec.kinds import UniversalClaim
 from verishape.spec.replay import speaks_of
 
 MARGIN_TRIES, MARGIN_STEPS = 6, 40
@@ -47,7 +47,7 @@ def decide(translator: Translator, claim: UniversalClaim, effort: Effort, data: 
     if not speaks_of(translator.bound, claim, witness):
         raise InternalError(f"the witness for {claim.id} is not in its region: {list(witness)}")
     details: dict[str, object] = {}
-    if isinstance(claim, ClassClaim) and len(translator.model.classes) == 2 and claim.demand.forbidden:
+    if claim.HAS_MARGIN and len(translator.model.classes) == 2 and queries:
         details["margin"] = 0.0
         if wider := _widest_margin(
             translator, claim, effort, witness, allow_solver=any(part.by_solver for part in outcome)

@@ -5,7 +5,7 @@ import threading
 import time
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, assert_never
 
 import msgspec
 import numpy as np
@@ -22,9 +22,21 @@ from verishape.prove.plausibility import PlausibleInputs
 from verishape.prove.windows import Windows
 from verishape.result import Verdict
 from verishape.spec import BoundSpec, Claim, Spec, bind
-from verishape.spec.kinds import CountClaim, RobustClaim, UniversalClaim
+from verishape.spec.kinds import (
+    ClassClaim,
+    CountClaim,
+    CoveredClaim,
+    InvariantClaim,
+    MonotoneClaim,
+    RateClaim,
+    RobustClaim,
+    ScoreClaim,
+    UniversalClaim,
+)
 
 DEFAULT_TIMEOUT = 60.0
+SECONDS_FOR_ROWS = 1.0  # for a look at the data, even if the budget is spent
+NEEDS_DATA = "it is judged on data rows: give a table with --data"
 SMALL_MODEL = 100  # boxes, up to which multipliers are always kept, so that each proof can be re-checked at once
 
 
@@ -85,29 +97,42 @@ class Job:
         return finding
 
     def with_rows(self, claim: UniversalClaim, finding: Finding, clock: Clock) -> Finding:
-        """A finding with what the data rows add to it. That has a budget of its own."""
+        """A finding with what the data rows add to it. That gets what is left of the budget."""
         if self.data is None or not self.settings.count_rows:
             return finding
-        rows = real_rows.RealRows(self._prepared.translator, claim, self.data, self._effort(claim, clock))
+        effort = self._effort(claim, clock, spent=clock.now()).lasting(SECONDS_FOR_ROWS)
+        rows = real_rows.RealRows(self._prepared.translator, claim, self.data, effort)
         return rows.added_to(finding, self._plausible, show_rows=self.settings.show_rows)
 
     def _decide(self, claim: Claim, rows: np.ndarray | None, clock: Clock) -> Finding:
         if time.time() >= self.settings.ends_at:
             return Finding.unknown(f"{OUT_OF_TIME} for the whole run")
-        if isinstance(claim, UniversalClaim):
-            try:
-                finding = properties.decide(self._prepared.translator, claim, self._effort(claim, clock), self.data)
-                self._consult(claim, finding, clock)
-            except TooLarge as error:
-                finding = Finding.unknown(str(error))
-            finding = self.with_rows(claim, finding, clock)
-            return finding
-        if isinstance(claim, CountClaim) and self.holdout is not None and needs_unseen_rows(claim):
+        match claim:
+            case ClassClaim() | ScoreClaim() | MonotoneClaim() | InvariantClaim():
+                return self.with_rows(claim, self._universal(claim, clock), clock)
+            case RobustClaim():
+                return self._robust(claim, rows, clock)
+            case CoveredClaim() | RateClaim():
+                return self._count(claim)
+            case _:
+                assert_never(claim)
+
+    def _universal(self, claim: UniversalClaim, clock: Clock) -> Finding:
+        try:
+            finding = properties.decide(self._prepared.translator, claim, self._effort(claim, clock), self.data)
+            self._consult(claim, finding, clock)
+        except TooLarge as error:
+            return Finding.unknown(str(error))
+        return finding
+
+    def _count(self, claim: CountClaim) -> Finding:
+        if self.holdout is not None and needs_unseen_rows(claim):
             return _counted(tally_on_holdout(self.bound, claim, self.holdout))
+        return Finding.unknown(NEEDS_DATA) if self.data is None else _counted(tally(self.bound, claim, self.data))
+
+    def _robust(self, claim: RobustClaim, rows: np.ndarray | None, clock: Clock) -> Finding:
         if self.data is None:
-            return Finding.unknown("it is judged on data rows: give a table with --data")
-        if not isinstance(claim, RobustClaim):
-            return _counted(tally(self.bound, claim, self.data))
+            return Finding.unknown(NEEDS_DATA)
         if rows is None:
             return Finding.unknown(NEEDS_LABELS)
         effort = self._effort(claim, clock)
@@ -125,9 +150,10 @@ class Job:
         if self.settings.second_opinion and finding.verdict in (Verdict.PROVED, Verdict.VACUOUS):
             finding.details["second_opinion"] = other_solvers.second_opinion(queries, self._effort(claim, clock))
 
-    def _effort(self, claim: Claim, clock: Clock) -> Effort:
+    def _effort(self, claim: Claim, clock: Clock, *, spent: float = 0.0) -> Effort:
         settings = self.settings
-        seconds = min(claim.prop.timeout or settings.timeout or DEFAULT_TIMEOUT, settings.ends_at - time.time(), 1e9)
+        budget = claim.prop.timeout or settings.timeout or DEFAULT_TIMEOUT
+        seconds = min(budget - spent, settings.ends_at - time.time(), 1e9)
         keep = settings.certificates or self.bound.model.size <= SMALL_MODEL
         return Effort(self._prepared.windows, clock.now() + seconds, settings.engine, keep=keep, clock=clock)
 

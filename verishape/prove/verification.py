@@ -97,7 +97,7 @@ class Verification:
         _check_arguments(settings, jobs)
         data, holdout = bound.widened(data), bound.widened(holdout)
         claims, job = bound.select(only), Job(PreparedModel(bound), data, settings, holdout)
-        for claim in (claim for claim in claims if isinstance(claim, CountClaim)):
+        for claim in (claim for claim in claims if claim.COUNTS_ROWS):
             rows = holdout if holdout is not None and needs_unseen_rows(claim) else data
             if rows is not None:
                 bound.in_region(claim, rows)  # a column that the table lacks or garbles is the user's error, not ours

@@ -133,7 +133,7 @@ class Requirements:
             return [{}]
         no_rows_class = frozenset([-1])  # so that every row beyond the region costs the same
         demand = Classes(DecisionRule("priority", 2, False), no_rows_class)
-        stand_in = ClassClaim(claim.prop, claim.index, claim.where, claim.region, demand, {}, ())
+        stand_in = ClassClaim(claim.prop, claim.index, claim.where, claim.region, (), demand, {}, ())
         boxes = Cover(self.bound, [ClassRequirement(stand_in, no_rows_class)], self._data).boxes(MOST_BOXES)
         regions = [self._writable(box.where) for box in boxes]
         return regions if all(regions) else [{}]

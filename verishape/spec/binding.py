@@ -21,7 +21,7 @@ from verishape.geometry import Condition, Value, ValueSet, Where
 from verishape.model import Feature, Model, Rows, decode_point, encode
 from verishape.spec.file import Spec, load_spec
 from verishape.spec.foreign_names import ignored_features, ignored_names, table_columns
-from verishape.spec.kinds import KINDS, Claim, CountClaim
+from verishape.spec.kinds import KINDS, Claim
 from verishape.spec.kinds.base import KeyProblem, Resolver
 from verishape.spec.lines import KeyPath
 from verishape.spec.reader import Reader, category_of
@@ -117,7 +117,7 @@ class BoundSpec:
 
     def in_region(self, claim: Claim, data: Rows) -> np.ndarray:
         """Which rows lie in a claim's region. Unlike `claim.region`, this knows the table's other columns."""
-        if not (isinstance(claim, CountClaim) and claim.table_columns):
+        if not claim.table_columns:
             return self.meeting(claim.region, data.values)
         features, values = zip(*(self.column(data, name, claim) for name in claim.table_columns), strict=True)
         positions = self.model.positions | {f.name: len(self.model.features) + i for i, f in enumerate(features)}
@@ -188,8 +188,8 @@ def bind(spec: Spec | PathLike, model: Model) -> BoundSpec:
     for index, region in enumerate(_regions(spec, wheres, foreign)):
         prop = spec.properties[index]
         try:
-            names = Resolver(prop, model, orders, foreign[index])
-            claims.append(KINDS[prop.kind].of((prop, index, wheres[index], region), names))
+            names = Resolver(prop, model, orders)
+            claims.append(KINDS[prop.kind].of((prop, index, wheres[index], region, foreign[index]), names))
         except KeyProblem as problem:
             raise spec.error(("property", index, problem.key), str(problem)) from None
     return BoundSpec(

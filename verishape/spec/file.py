@@ -194,7 +194,8 @@ class Spec:
             for key in required:
                 if keys.get(key, []) in ([], {}):
                     raise self.error((*path, key), f"{prop.id}: a {prop.kind!r} property needs {key!r}.")
-            if keys.get("on") == "decision" and (prop.kind == "score" or keys.keys() & {"tolerance", "band", "of"}):
+            on_numbers = KINDS[prop.kind].ON_NUMBERS_ONLY or keys.keys() & {"tolerance", "band", "of"}
+            if on_numbers and keys.get("on") == "decision":
                 raise self.error((*path, "on"), f"{prop.id}: this is about a number, so 'on' cannot be \"decision\".")
             if problem := KINDS[prop.kind].problem(prop):
                 raise self.error(path, f"{prop.id}: {problem}")

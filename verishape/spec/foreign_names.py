@@ -15,7 +15,7 @@ from verishape.expressions.reading import unquoted
 from verishape.expressions.syntax import parse
 from verishape.model import OTHER, Feature, Model, category_text
 from verishape.spec.file import Spec
-from verishape.spec.kinds import KINDS, CountClaim
+from verishape.spec.kinds import KINDS
 from verishape.spec.kinds.rate import grouped_by
 from verishape.spec.reader import TRUTHS, text_of
 from verishape.spec.schema import Limits, Property
@@ -37,7 +37,7 @@ def ignored_features(spec: Spec, ignored: tuple[str, ...]) -> tuple[Feature, ...
     if not ignored:
         return ()
     document = spec.document
-    on_inputs = [prop for prop in spec.properties if not issubclass(KINDS[prop.kind], CountClaim)]
+    on_inputs = [prop for prop in spec.properties if not KINDS[prop.kind].COUNTS_ROWS]
     texts = [*document.assume, *document.define.values(), *(gap.where for gap in document.coverage.accept)]
     trees = list(_parsed([*texts, *(prop.where for prop in on_inputs)]))
     used = {name for tree in trees for name in _names(tree)}
@@ -47,7 +47,7 @@ def ignored_features(spec: Spec, ignored: tuple[str, ...]) -> tuple[Feature, ...
 
 def table_columns(spec: Spec, model: Model, prop: Property) -> tuple[str, ...]:
     """The names in a `rate` or `covered` property that only a table can have."""
-    if not issubclass(KINDS[prop.kind], CountClaim):
+    if not KINDS[prop.kind].COUNTS_ROWS:
         return ()
     names = [*(name for tree in _parsed([prop.where]) for name in _names(tree)), *grouped_by(prop)]
     known = {*model.positions, *model.formulas, *spec.document.define, *TRUTHS}

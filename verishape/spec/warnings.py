@@ -9,11 +9,11 @@ from verishape.errors import suggestion
 from verishape.expressions.predicates import Compare, Holds, Not, Predicate, features_in, truth, walk
 from verishape.geometry import quoted_name
 from verishape.model import Model, Rows
-from verishape.model.imported import import_warnings, score_sign_warnings
+from verishape.model.imported import import_warnings
 from verishape.model.wording import label_text, listed
 from verishape.numeric.short import number_text
 from verishape.spec.binding import BoundSpec
-from verishape.spec.kinds import Claim, ClassClaim, MonotoneClaim, ScoreClaim
+from verishape.spec.kinds import Claim
 
 
 def spec_warnings(bound: BoundSpec, data: Rows | None = None) -> list[str]:
@@ -34,15 +34,7 @@ def claim_warnings(bound: BoundSpec, claim: Claim, *, proved: bool) -> list[str]
     if proved and unused:
         lead = "it holds only because" if len(unused) == len(claim.varied) else "part of it holds only because"
         warnings.append(f"{lead} the model never uses {listed(unused)}.")
-    if isinstance(claim, ScoreClaim) and claim.demand.output.calibration is None:
-        warnings += score_sign_warnings(bound.model)
-    if isinstance(claim, ClassClaim) and claim.absent:
-        warnings.append(f"the model has no class {listed(list(map(label_text, claim.absent)))}, so it never gives it.")
-    if isinstance(claim, MonotoneClaim) and (order := claim.ranks) is not None:
-        name, categories = claim.feature, bound.model.categories[claim.feature]
-        if unranked := [c for c in categories if c not in order and bound.domain[name].holds(c)]:
-            warnings.append(f"it says nothing about {listed(unranked)}, which the 'order' of {name} leaves out.")
-    return warnings
+    return warnings + claim.warnings(bound.model, bound.domain)
 
 
 def _missing_values(bound: BoundSpec, claim: Claim) -> Iterator[str]:

@@ -42,8 +42,7 @@ class PairRequirement:
     @property
     def is_stricter(self) -> bool:
         """Whether it asks for more than its claim does."""
-        limited = isinstance(self.claim, InvariantClaim) and bool(self.claim.within)
-        return not self.keeps_leeway and (limited or has_leeway(self.claim))
+        return not self.keeps_leeway and (bool(self.claim.prop.within) or has_leeway(self.claim))
 
     def leeway(self, calibration: Calibration | None) -> float:
         """By how much each difference may fall. For a claim on a probability, that depends on the calibration."""

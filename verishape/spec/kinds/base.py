@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from verishape.errors import InputError
 from verishape.expressions.predicates import Predicate
-from verishape.geometry import Point
+from verishape.geometry import Point, Where
 from verishape.model import Label, Model
 from verishape.model.decision import DecisionRule
 from verishape.model.imported import native_calibration
@@ -34,11 +34,17 @@ class BaseClaim:
     REQUIRED: ClassVar[tuple[str, ...]] = ()  # the kind's own keys
     OPTIONAL: ClassVar[tuple[str, ...]] = ()
     NEEDS_DATA: ClassVar[bool] = False
+    COUNTS_ROWS: ClassVar[bool] = False  # a count of a table's rows decides it, and no input can break it
+    ON_NUMBERS_ONLY: ClassVar[bool] = False  # it cannot be about the decision
+    HAS_MARGIN: ClassVar[bool] = False  # a proof may say how far the score stays from the cut-off
+    SYMMETRIC: ClassVar[bool] = False  # it speaks of a pair in either order
+    ORDERED: ClassVar[bool] = False  # the first input of a pair has the smaller value of the varied feature
 
     prop: Property
     index: int  # its place in the spec
     where: Predicate  # as written
     region: Predicate  # `where`, less the regions named in `unless`; the domain and `assume` are not in it
+    table_columns: tuple[str, ...]  # of a count, those that it names and the model lacks: see `BoundSpec.in_region`
 
     @staticmethod
     def problem(prop: Property) -> str | None:
@@ -64,12 +70,31 @@ class BaseClaim:
         return True
 
     @property
+    def statement(self) -> str:
+        """The claim in words. Results hold this text, and `check` compares it."""
+        raise NotImplementedError
+
+    @property
+    def first_statement(self) -> str:
+        """As results of revision 0 word it."""
+        return self.statement
+
+    @property
+    def treated_alike(self) -> tuple[str, ...]:
+        """The columns whose values it wants to get alike answers."""
+        return ()
+
+    def warnings(self, model: Model, domain: Where) -> list[str]:
+        """The ways, particular to its kind, in which it may say less than it seems to."""
+        return []
+
+    @property
     def _region_text(self) -> str:
         text = f" where {' '.join(self.prop.where.split())}" if self.prop.where else ""
         return text + (f", outside the region of {', '.join(self.prop.unless)}" if self.prop.unless else "")
 
 
-Common = tuple[Property, int, Predicate, Predicate]  # the fields of `BaseClaim`
+Common = tuple[Property, int, Predicate, Predicate, tuple[str, ...]]  # the fields of `BaseClaim`
 
 
 @dataclass(frozen=True)
@@ -79,7 +104,6 @@ class Resolver:
     prop: Property
     model: Model
     orders: Mapping[str, tuple[str, ...]]
-    table_columns: tuple[str, ...] = ()  # the names in its region that only a table has
 
     @property
     def rule(self) -> DecisionRule:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from verishape.geometry import Point
-from verishape.model import Label
+from verishape.geometry import Point, Where
+from verishape.model import Label, Model
 from verishape.model.model import find_label
+from verishape.model.wording import label_text, listed
 from verishape.spec.demands import Classes
 from verishape.spec.distances import Distance, all_within, moves_text
 from verishape.spec.kinds.base import BaseClaim, Common, Resolver, distances_problem
@@ -15,6 +16,7 @@ from verishape.spec.schema import Labels, Property
 class ClassClaim(BaseClaim):
     KIND = "class"
     OPTIONAL = ("predict", "never", "radius")
+    HAS_MARGIN = True
 
     demand: Classes
     radius: dict[str, Distance]
@@ -53,6 +55,10 @@ class ClassClaim(BaseClaim):
 
     def relates(self, first: Point, second: Point) -> bool:
         return all_within(self.radius, first, second)
+
+    def warnings(self, model: Model, domain: Where) -> list[str]:
+        absent = list(map(label_text, self.absent))
+        return [f"the model has no class {listed(absent)}, so it never gives it."] if absent else []
 
     @property
     def statement(self) -> str:

@@ -10,12 +10,11 @@ class CoveredClaim(BaseClaim):
     KIND = "covered"
     OPTIONAL = ("min_rows",)
     NEEDS_DATA = True
-
-    table_columns: tuple[str, ...]  # those that it names and the model lacks: see `BoundSpec.in_region`
+    COUNTS_ROWS = True
 
     @classmethod
     def of(cls, common: Common, names: Resolver) -> "CoveredClaim":
-        return cls(*common, names.table_columns)
+        return cls(*common)
 
     @property
     def statement(self) -> str:

@@ -20,11 +20,10 @@ from verishape.spec.schema import Property
 
 @dataclass(frozen=True)
 class InvariantClaim(BaseClaim):
-    """It speaks of a pair in either order."""
-
     KIND = "invariant"
     REQUIRED = ("features",)
     OPTIONAL = ("on", "of", "tolerance", "band", "within")
+    SYMMETRIC = True
 
     demand: Transitions | Change | Band
     within: dict[str, Distance]
@@ -50,6 +49,10 @@ class InvariantClaim(BaseClaim):
     @property
     def varied(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.prop.features))
+
+    @property
+    def treated_alike(self) -> tuple[str, ...]:
+        return self.varied
 
     def relates(self, first: Point, second: Point) -> bool:
         return first != second and all_within(self.within, first, second)

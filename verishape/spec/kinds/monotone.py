@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-from verishape.geometry import Point, Value
+from verishape.geometry import Point, Value, Where
+from verishape.model import Model
+from verishape.model.wording import listed
 from verishape.numeric.short import number_text
 from verishape.spec.demands import Change, Transitions
 from verishape.spec.kinds.base import BaseClaim, Common, KeyProblem, Resolver, tolerance_problem
@@ -14,11 +16,10 @@ REGRESSOR_WAYS = ("lower", "higher")
 
 @dataclass(frozen=True)
 class MonotoneClaim(BaseClaim):
-    """The first input of a pair has the smaller value."""
-
     KIND = "monotone"
     REQUIRED = ("feature",)
     OPTIONAL = ("toward", "order", "on", "tolerance")
+    ORDERED = True
 
     demand: Transitions | Change
     feature: str
@@ -62,6 +63,13 @@ class MonotoneClaim(BaseClaim):
     def relates(self, first: Point, second: Point) -> bool:
         smaller, larger = self._rank(first[self.feature]), self._rank(second[self.feature])
         return smaller is not None and larger is not None and smaller < larger
+
+    def warnings(self, model: Model, domain: Where) -> list[str]:
+        name, categories = self.feature, () if self.ranks is None else model.categories[self.feature]
+        unranked = [each for each in categories if self._rank(each) is None and domain[name].holds(each)]
+        if not unranked:
+            return []
+        return [f"it says nothing about {listed(unranked)}, which the 'order' of {name} leaves out."]
 
     def _rank(self, value: Value) -> float | None:
         if isinstance(value, str):

@@ -15,10 +15,10 @@ class RateClaim(BaseClaim):
     REQUIRED = ("predict",)
     OPTIONAL = ("label", "min", "max", "confidence", "by", "bands", "min_ratio")
     NEEDS_DATA = True
+    COUNTS_ROWS = True
 
     given: int  # the class whose share counts
     label: int | None  # only rows with this label count
-    table_columns: tuple[str, ...]  # those that it names and the model lacks: see `BoundSpec.in_region`
 
     @staticmethod
     def problem(prop: Property) -> str | None:
@@ -40,11 +40,15 @@ class RateClaim(BaseClaim):
     def of(cls, common: Common, names: Resolver) -> "RateClaim":
         prop = names.prop
         label = None if prop.label is None else names.class_index("label", prop.label)
-        return cls(*common, names.class_index("predict", prop.predict), label, names.table_columns)
+        return cls(*common, names.class_index("predict", prop.predict), label)
 
     @property
     def by(self) -> tuple[str, ...]:
         return grouped_by(self.prop)
+
+    @property
+    def treated_alike(self) -> tuple[str, ...]:
+        return self.by
 
     @property
     def statement(self) -> str:

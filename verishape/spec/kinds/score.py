@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from verishape.model import Label
+from verishape.geometry import Where
+from verishape.model import Label, Model
+from verishape.model.imported import score_sign_warnings
 from verishape.spec.demands import Limited
 from verishape.spec.kinds.base import BaseClaim, Common, Resolver, output_text, range_problem, range_text
 from verishape.spec.schema import Property
@@ -12,6 +14,7 @@ from verishape.spec.schema import Property
 class ScoreClaim(BaseClaim):
     KIND = "score"
     OPTIONAL = ("min", "max", "of", "on")
+    ON_NUMBERS_ONLY = True
 
     demand: Limited
     label: Label | None  # the class whose score or probability is meant; None for a regressor
@@ -33,8 +36,14 @@ class ScoreClaim(BaseClaim):
 
     @property
     def statement(self) -> str:
-        return self.statement_of(self.label)
+        return self._statement_of(self.label)
 
-    def statement_of(self, label: Label | None) -> str:
-        """Records of revision 0 name no class."""
+    @property
+    def first_statement(self) -> str:
+        return self._statement_of(None)
+
+    def warnings(self, model: Model, domain: Where) -> list[str]:
+        return [] if self.demand.output.calibration else score_sign_warnings(model)
+
+    def _statement_of(self, label: Label | None) -> str:
         return f"For every input{self._region_text}, {output_text(self.prop, label)} is {range_text(self.prop)}."
