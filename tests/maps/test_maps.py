@@ -135,6 +135,17 @@ def test_a_gap_is_not_hatched_where_the_spec_rules_inputs_out():
     assert hatched.contains_points([(0.612, 0.913), (0.912, 0.913)]).tolist() == [True, False]
 
 
+def test_a_requirement_is_named_outside_the_one_that_it_surrounds():
+    regions = {"outer": "x0 > 0.1", "inner": "x0 > 0.4"}
+    model = step_model(2)
+    spec = unit_spec(
+        model, [{"id": id, "kind": "class", "where": own, "predict": "bad"} for id, own in regions.items()]
+    )
+    (axes,) = model.plot(spec=spec, features=["x0", "x1"]).axes
+    places = {text.get_text(): text.get_position()[0] for text in axes.texts}
+    assert 0.1 < places["outer"] < 0.4 < places["inner"]
+
+
 def test_a_map_names_the_cut_off():
     model = step_model(2).with_cutoff(score=0.5)
     (panel,) = model_panels(MapContext(model), features=["x0", "x1"])

@@ -81,8 +81,8 @@ class Canvas:
             x, y = self._places(rows[:MOST_CROSSES])
             self._axes.scatter(x, y, 20, "black", marker="x", linewidths=0.9, zorder=6, label=plain(meaning, 32))
 
-    def region(self, cells: np.ndarray, style: Style, tag: str = "") -> None:
-        """Outline any set of cells, and name its largest patches."""
+    def region(self, cells: np.ndarray, style: Style, tag: str = "", *, avoiding: Sequence[np.ndarray] = ()) -> None:
+        """Outline any set of cells, and name its largest patches: if there is room, outside the regions to avoid."""
         if not cells.any():
             return
         (colour, width, meaning), x, y = STYLES[style], self._grid.x.edges, self._grid.y.edges
@@ -92,7 +92,8 @@ class Canvas:
             strips = [[(x[a], y[j]), (x[b], y[j]), (x[b], y[j + 1]), (x[a], y[j + 1])] for j, a, b in runs(cells)]
             shape = Path.make_compound_path_from_polys(np.array(strips))
             self._axes.add_patch(PathPatch(shape, fill=False, hatch="///", linewidth=0, alpha=0.25, zorder=2))
-        for across, up in self._middles(cells) if tag else ():
+        own = np.all([cells, *(~other for other in avoiding)], axis=0)
+        for across, up in (self._middles(own) or self._middles(cells)) if tag else ():
             self._tag(across, up, tag, colour)
 
     def points(self, points: Sequence[Point], meaning: str) -> None:

@@ -23,7 +23,7 @@ from verishape.spec import Claim, Spec, bind
 from verishape.tables import load_rows
 
 FEWEST_MAPS, MOST_PANELS = 3, 18
-GAP_MAPS, COUNTEREXAMPLE_MAPS = 3, 3
+GAP_MAPS, COUNTEREXAMPLE_MAPS = 3, 6
 GAP_SLAB_GAIN = 5.0  # a gap shows best among all rows, so its map has a slab only if it would else show no boundary
 
 

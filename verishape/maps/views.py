@@ -83,15 +83,17 @@ class MapView:
     def _draw(self, axes: Axes) -> None:
         context, colouring, canvas = self._context, self._search.colouring, Canvas(axes, self.grid)
         if self._slice.slab and self.drawn.any():  # a long line may reach over the tick labels
-            words = plain(f"Rows with {self._slab_text}", 88)
+            words = plain(f"Rows with {self._slab_text}", 80)
             axes.set_title(words, loc="left" if len(words) < 60 else "right", size=7.5, pad=3)
         canvas.fill(self.colours, colouring.colours, colouring.meanings)
         if context.data is not None and context.show_rows:
             canvas.rows(context.rows.take(self.drawn), context.colours)
         if self._points:
             canvas.points(self._points, "counterexample")
-        for claim, cells in self._requirements():
-            canvas.region(cells, "requirement", claim.id)
+        regions = self._requirements()
+        for claim, cells in regions:
+            smaller = [other for _, other in regions if other.sum() < cells.sum()]
+            canvas.region(cells, "requirement", claim.id, avoiding=smaller)
         gaps = self._gaps()
         for finding in dict.fromkeys(gap.finding for gap in gaps):
             own = [gap for gap in gaps if gap.finding == finding]

@@ -350,7 +350,8 @@ def _notes(model: Model) -> list[str]:
         )
         notes.append(f"The original library's score lies within {model.rounding:.3g}{relative} of this one.")
     if (calibration := model.calibration) and len(model.classes) == 2:
-        formula = f"logistic({calibration.slope:.4g} * score {_signed(calibration.offset)})"
+        offset = f" {_signed(calibration.offset)}" * bool(calibration.offset)
+        formula = f"logistic({calibration.slope:.4g} * score{offset})"
         formula = f"read off a curve through {len(calibration.curve):,} points" if calibration.curve else formula
         formula = "a calibrator's function of the uncalibrated probability" if calibration.inner else formula
         notes.append(f"The probability of {label_text(model.classes[1])} is {formula}.")

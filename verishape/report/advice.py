@@ -12,8 +12,8 @@ from verishape.result.verdicts import Reach
 
 CONDITIONS_SHOWN = 4
 _BY_REACH: dict[Reach | None, str] = {
-    "rows": "Review these rows. Run verishape repair, or retrain with --enforce.",
-    "plausible": "Such inputs may well occur. Run verishape repair, or retrain with --enforce.",
+    "rows": "Review these rows. Run verishape repair, or retrain under the spec.",
+    "plausible": "Such inputs may well occur. Run verishape repair, or retrain under the spec.",
     "outside": "Run verishape repair, or assume the envelope (init --envelope) and guard it where the model runs.",
     None: "If such inputs can occur, run verishape repair or retrain. If not, rule them out with assume.",
 }

@@ -48,7 +48,10 @@ def alerts(result: Result) -> list[Alert]:
 def _of_drift(audit: Audit) -> Iterator[Alert]:
     if (holdout := audit.table("holdout")) and (drifted := notable_drift(holdout.drift)):
         text = f"The held-out rows differ from the data in {listed(list(map(drift_subject, drifted)))}."
-        yield Alert("warn", "drift", "Holdout", text, "performance", "Find out which of them is like future inputs.")
+        advice = "Find out which of them is like future inputs."
+        if all(each.feature is None for each in drifted):
+            advice = "No single feature does, so the model may be overfitted: trust its held-out figures alone."
+        yield Alert("warn", "drift", "Holdout", text, "performance", advice)
 
 
 def _of_backing(requirement: Requirement) -> Iterator[Alert]:

@@ -83,8 +83,8 @@ def dependency_figures(model: Model, colours: tuple[str, str]) -> Iterator[tuple
     whole = dependency_graph(model)
     whole.remove_nodes_from(list(nx.isolates(whole)))
     graph = _heaviest(whole, GROUPS_DRAWN if _is_grouped(model) else TERMS_DRAWN)
-    if not graph:
-        return
+    if not graph or (len(model.experts) == 1 and [term.yields_every_region for term in model.terms[0]] == [False]):
+        return  # a lone forest would be one node that reads everything
     for _, term in graph.nodes(data=True):
         if "raises" in term:
             term["colour"] = EITHER if term["raises"] is None else colours[term["raises"]]

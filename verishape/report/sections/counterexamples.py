@@ -170,10 +170,8 @@ def _telling_features(example: Counterexample, claim: str) -> list[str]:
     if len(names) <= FEATURES_SHOWN:
         return names
     edited = example.origin.changed if example.origin else {}
-    needed = " ".join([*example.causes, *map(where_text, example.regions)])
-    ranks = {
-        name: (name in changed or name in edited, _mentions(claim, name), _mentions(needed, name)) for name in names
-    }
+    texts = (claim, " ".join(example.causes), " ".join(map(where_text, example.regions)))
+    ranks = {name: (name in changed or name in edited, *(_mentions(text, name) for text in texts)) for name in names}
     ranked = sorted(names, key=ranks.__getitem__, reverse=True)[:FEATURES_SHOWN]
     return [name for name in names if name in ranked and any(ranks[name])]
 

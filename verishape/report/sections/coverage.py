@@ -45,7 +45,8 @@ GAPS_EXPLAINED = (
     "allowed by the domain and the assumptions, that holds no row. It was found on two thirds of the rows and "
     "confirmed on the rest. Its expected rows are those that it would hold if its conditions were independent. It is "
     "risky if something is at stake in it: mostly, that the nearest rows change their class when they are moved in, "
-    "though no proved requirement says that they should. Gaps that tell one story are one finding."
+    "though no proved requirement says that they should. Gaps that tell one story are one finding. "
+    "Where a list is cut short, result.json has all of it."
 )
 _STAKES: dict[Stake | None, str] = {
     "pocket": "at one spot inside, most of the nearest rows change",

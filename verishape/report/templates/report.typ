@@ -21,9 +21,10 @@
 #show heading.where(level: 2): set block(above: 1.4em, below: 0.75em)
 #show heading.where(level: 2): set text(size: 11.5pt)
 
+#let pieces(word) = word.matches(regex("[^_]+_*|_+")).map(part => part.text.clusters().chunks(14).map(array.join)).flatten()
 // A long name has no space to break at, and would run out of its column. And != must not break in two.
 #let breakable(words) = words.split(" ").map(word => {
-  if word.len() > 32 { word.clusters().chunks(6).map(piece => box(piece.join())).join() }
+  if word.len() > 32 { pieces(word).map(box).join() }
   else if word == "!=" { box(word) } else { word }
 }).join(" ")
 
