@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import verishape as vs
+from verishape.auditing import run
 from verishape.cli import main
 from verishape.envelope import fit_envelope
 from verishape.geometry import Condition
@@ -66,7 +67,8 @@ def test_the_bound_holds_as_often_as_it_says():
     assert proposed >= 17
 
 
-def test_a_proof_that_needs_a_slanted_line_has_a_certificate_and_says_that_it_covers_less(spec, tmp_path):
+def test_a_proof_that_needs_a_slanted_line_is_certified_and_said_to_cover_less(spec, tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "pictures", lambda *_, **__: ((), ()))
     features = (Feature("air"), Feature("process [K]"), Feature("kind", ("L", 'M "2"', "NL")), Feature("load"))
     ats = np.arange(292.0, 308).tolist()
     steps = [Box(2.0, {"air": Condition(lt=at), "process [K]": Condition(gt=at + 14.0)}) for at in ats]
