@@ -1,6 +1,8 @@
 """Both learners under the example specs: whether they end proved, and what that costs on held-out rows.
 
 Usage: python benchmarks/enforce.py DATA_FOLDER [SPLITS]
+
+If the folder has ai4i_physics.toml, the laws by which that table was simulated, the local ensemble trains under it.
 """
 
 import sys
@@ -41,6 +43,13 @@ def measure(estimator: object, spec: Path, split: list, preferred: object) -> di
     }
 
 
+def under_physics(folder: Path, count: int) -> pd.Series:
+    """With "ok" preferred, so that its errors are the false alarms."""
+    spec, learner = folder / "ai4i_physics.toml", vs.LocalEnsembleClassifier(preferred_class="ok")
+    runs = [measure(learner, spec, split, "ok") for split in splits(folder / "ai4i_maintenance.csv", count)]
+    return pd.DataFrame(runs).mean().round(2)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", vs.VerishapeWarning)
     folder, count = Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 3
@@ -52,3 +61,5 @@ if __name__ == "__main__":
         for estimator in (vs.ShapeClassifier(), vs.LocalEnsembleClassifier(preferred_class=PREFERRED[table]))
     ]
     print(pd.DataFrame(runs).groupby(["spec", "learner"], sort=False).mean().round(2).to_string())
+    if (folder / "ai4i_physics.toml").exists():
+        print(under_physics(folder, count).to_string())
