@@ -224,3 +224,19 @@ def test_a_damaged_file_is_never_a_fault(folder, name):
         (folder / name).write_text(json.dumps(content))
         outcome = CliRunner().invoke(main, ["check", str(folder)])
         assert outcome.exit_code in (0, 1, 2), outcome.output
+
+
+@pytest.mark.parametrize("keep_rows", [True, False])
+@pytest.mark.parametrize("limits", [{"values": ["day", "night"]}, {"min": 0, "max": 1}])
+def test_a_column_that_is_both_an_ignored_input_and_a_group(tmp_path, monkeypatch, limits, keep_rows):
+    monkeypatch.setattr(run, "pictures", lambda *_, **__: ((), ()))
+    rows = table(6).assign(shift=limits.get("values", [0, 1]) * 10)
+    properties = [
+        {"id": "blind", "kind": "invariant", "features": ["shift"]},
+        {"id": "parity", "kind": "rate", "predict": "go", "by": "shift", "min_ratio": 0.5},
+    ]
+    spec = vs.Spec(properties, domain={"shift": limits})
+    vs.audit(RELEASED / "model.json", spec, rows, holdout=rows[:9], output=tmp_path, keep_rows=keep_rows)
+    assert vs.check(tmp_path, data=rows, holdout=rows[:9])
+    assert bool(vs.check(tmp_path)) == keep_rows
+    assert not vs.check(tmp_path, data=rows.assign(shift=sorted(rows["shift"])))

@@ -163,8 +163,10 @@ def _load_rows(model: Model, path: Path) -> Rows:
     unknown_label = max(stored.labels or [NO_LABEL]) >= len(model.classes)
     if len(lengths) > 1 or unknown_label or any(len(row) != len(features) for row in stored.values):
         raise InputError(f"{path}: its rows, labels and numbers do not fit each other or the model.")
-    values = encode(features, np.array(stored.values, object).reshape(-1, len(features)))
-    others = {feature.name: (feature, values[:, width + place]) for place, feature in enumerate(stored.other_features)}
+    cells = np.array(stored.values, object).reshape(-1, len(features))
+    # Each apart, since an ignored input that a rate groups by is among the model's features too.
+    others = {f.name: (f, encode([f], cells[:, [at]])[:, 0]) for at, f in enumerate(stored.other_features, width)}
     labels = None if stored.labels is None else np.array(stored.labels)
     targets = None if stored.targets is None else np.array(stored.targets, float)
-    return Rows(values[:, :width], labels, np.array(stored.numbers), targets=targets, other_columns=others)
+    values = encode(model.features, cells[:, :width])
+    return Rows(values, labels, np.array(stored.numbers), targets=targets, other_columns=others)
