@@ -266,3 +266,31 @@ def test_a_function_that_turns_several_times_in_its_last_digits_is_followed_exac
     for threshold, found in enumerate(at_most(wobbling, np.arange(4.0), (1.0, 9.0), wobbles=True)):
         numbers = (start + (np.arange(-12, 12)[:, None] * width + [-1, 0, 1]).ravel()).view(float)
         assert (found.mask(numbers) == (wobbling(numbers) <= threshold)).all() and len(found.ranges) > 1
+
+
+@pytest.mark.parametrize("words", [filled(strategy="constant", fill_value="none"), ordinal(dtype=int)], ids=type)
+def test_categories_that_only_a_step_makes_reach_catboost(words):
+    rows = X.assign(housing=X["housing"].fillna("own"))  # so no row leads to "none", or to the code -1
+    before = columns(["passthrough"], [words]).set_output(transform="pandas")
+    checked(before, small_catboost(cat_features=(3, 4, 5)), rows=rows, data=rows)
+
+
+@pytest.mark.parametrize("last", [linear_model.LogisticRegression(), small_xgboost()], ids=type)
+def test_steps_that_were_fitted_on_float32(last):
+    single = X.astype(dict.fromkeys(NUMBERS, "float32"))
+    pipeline = make_pipeline(columns([SimpleImputer(), steps.StandardScaler()], [one_hot()]), last).fit(single, y)
+    model = vs.import_model(pipeline, data=X)
+    assert_agrees(pipeline, model, raw_rows(model, X, 800))
+
+
+def test_a_nested_pipeline_that_is_passed_a_sparse_matrix():
+    densely = ColumnTransformer([("all", "passthrough", slice(0, 9))], sparse_threshold=0)
+    checked(columns([filled()], [one_hot()], sparse_threshold=1), make_pipeline(densely, small_xgboost()))
+
+
+@pytest.mark.parametrize(("known", "cell"), [("own", "own "), (" own", "own"), ("7", "07")])
+def test_a_spelling_that_the_encoder_would_not_know_is_warned_of(known, cell):
+    rows = X.replace({"own": known})
+    model = checked(columns([filled()], [one_hot()]), small_forest(), rows=rows)[1]
+    with pytest.warns(vs.VerishapeWarning, match="an encoder finds an unknown category"):
+        model.predict(rows.replace({known: cell}))

@@ -4,7 +4,8 @@ Probes stand on either side of every split, and so find a threshold that is off 
 import's own reading of the features, which only the user's rows can show to be wrong: those are run as they are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -23,6 +24,15 @@ from verishape.model import Model, decode_point, fast
 
 BOX_TESTS = 30_000_000  # rows times boxes
 REVERSAL_RISK = 1e-5  # that chance alone makes a model's classes seem named in the wrong order
+UNKNOWN_CAUSE = (
+    "If a step has dtype=float32, fit it with float64. Otherwise the model has a setting, or is of a version, that the "
+    "import does not follow: run_tests(predict=...) can still test it against a spec."
+)
+TYPES_AS_CAUSE = (
+    "That is for the rows as they were given, so their types are the cause. Given float32, a scaler or a linear model "
+    "computes in that, and an encoder takes None for a category: pass float64 and NaN, here and wherever the model is "
+    "served."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +46,8 @@ class SelfTest:
         count = 0
         for rows in probes(self.scores, self.library):
             scores, predictions = self.library.run(rows)
-            self._compare(rows, scores, predictions)
+            with _advised(UNKNOWN_CAUSE):
+                self._compare(rows, scores, predictions)
             if not count:
                 self._compare_probabilities(rows, scores)
             count += len(rows)
@@ -57,14 +68,8 @@ class SelfTest:
         # A file's cells have no types, and the names that a user gives to codes mean nothing to the library.
         is_typed = not hints.rows_from_file and not any(feature.named_by_user for feature in self.library.features)
         if is_typed and (as_given := self.library.run_as_given(frame[usable])):
-            try:
+            with _advised(TYPES_AS_CAUSE):
                 self._compare(rows, *as_given)
-            except InputError as error:
-                advice = (
-                    "That is for the rows as they were given, so their types are the cause. Given float32, a scaler or "
-                    "a linear model computes in that: pass float64, here and wherever the model is served."
-                )
-                raise InputError(f"{error} {advice}") from None
         if hints.classes is not None and hints.labels is not None:
             self._refuse_reversed_classes(scores, np.array(hints.labels, object)[usable])
         return len(rows)
@@ -132,6 +137,14 @@ class SelfTest:
     @cached_property
     def _kept(self) -> list[int]:
         return [index for index, feature in enumerate(self.library.features) if not feature.left_out]
+
+
+@contextmanager
+def _advised(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} {advice}") from None
 
 
 def _sum_of_trees(score: RawScore, rows: np.ndarray) -> np.ndarray:

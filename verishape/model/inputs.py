@@ -175,7 +175,22 @@ def _codes(table: RawTable, column: int, categories: tuple[str, ...], unseen_as_
             codes[text] = math.nan
     if unknown := [text for text in texts.distinct if text is not None and text not in codes]:
         codes |= dict.fromkeys(unknown, _unknown_code(table, column, texts, unknown, categories, unseen_as_missing))
-    return np.array([codes[text] for text in texts.distinct], float)[texts.codes]
+    encoded = np.array([codes[text] for text in texts.distinct], float)[texts.codes]
+    if OTHER in categories:
+        _warn_of_other_spellings(table, column, categories, encoded)
+    return encoded
+
+
+def _warn_of_other_spellings(table: RawTable, column: int, categories: tuple[str, ...], encoded: np.ndarray) -> None:
+    """A library that takes any other category would take "own " or "07" for one, where we take "own" and "7"."""
+    named, cells = np.flatnonzero(encoded != categories.index(OTHER)).tolist(), table.cells(column).tolist()
+    for cell, row in {cells[row]: row for row in reversed(named) if isinstance(cells[row], str)}.items():
+        if math.isnan(encoded[row]) or cell.lower() in TRUTHS:
+            continue
+        if (category := categories[int(encoded[row])]) not in (cell, cell.removesuffix(".0")):
+            taken = f"{cell[:80]!r} is taken as {category[:80]!r}, which a native model may not do"
+            table.warn(row, column, f"{taken}: given the cell as it is, an encoder finds an unknown category.")
+            return
 
 
 def _unknown_code(

@@ -114,4 +114,11 @@ def _refusal(estimator: Any, kind: Kind) -> InputError:
         )
     if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor"):
         return InputError(f"a {name} cannot be imported, as it predicts a function of its sum. A Ridge regressor can.")
+    if name in ("RFE", "RFECV"):
+        return InputError(f"an {name} can be imported as a step: import make_pipeline(rfe, rfe.estimator_).")
+    if name == "TransformedTargetRegressor":
+        return InputError(
+            f"a {name} cannot be imported, as it predicts a function of its model's score. Import its regressor_, and "
+            "write the spec in the units of the transformed target."
+        )
     return InputError(f"a {name} cannot be imported. {WHAT_CAN} {TEST_INSTEAD}")

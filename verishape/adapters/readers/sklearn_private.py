@@ -25,6 +25,12 @@ def histogram_categories(booster: Any) -> list[np.ndarray]:
     return _private(booster, "_preprocessor.named_transformers_")["encoder"].categories_
 
 
+def fill_values(imputer: Any) -> np.ndarray:
+    """A SimpleImputer's statistics as it fills them in: in the type that it was fitted on, such as float32."""
+    dtype = np.dtype(_private(imputer, "_fill_dtype"))
+    return imputer.statistics_.astype(dtype) if dtype.kind == "f" else imputer.statistics_
+
+
 def power_scaler(transformer: Any) -> Any:
     """The StandardScaler with which a PowerTransformer ends."""
     return _private(transformer, "_scaler")

@@ -121,7 +121,7 @@ def _discretizer(discretizer: Any, columns: Sequence[Column]) -> list[Column]:
 
 def _imputer(imputer: Any, columns: Sequence[Column]) -> list[Column]:
     def filled() -> Iterator[Column]:
-        for column, value in zip(columns, imputer.statistics_.tolist(), strict=True):
+        for column, value in zip(columns, sklearn_private.fill_values(imputer).tolist(), strict=True):
             if imputer.keep_empty_features or not is_nan(value):
                 yield column.then(Fill(_marker(imputer), value))
 
