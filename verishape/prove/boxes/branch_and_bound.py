@@ -3,6 +3,7 @@
 Every goal has its own copy of the variables and their pieces, and its own multipliers, which `descent` improves in each
 cell. The first half of a split goes on from its parent's multipliers, and the second half from a copy of them.
 Numba compiles all of this. It allocates nothing, and can be stopped and taken up again between any two cells.
+Numba renews its cache only when this file changes, so touch it after editing the modules that it calls.
 """
 
 from typing import Any, NamedTuple

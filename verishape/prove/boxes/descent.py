@@ -34,6 +34,11 @@ def _read_slot(layout: Layout, state: State, scratch: Scratch, unary: Any, slot:
     return live
 
 
+def _fill_sides(layout: Layout, by_side: Any, slot: int, value: int) -> None:
+    for side in range(layout.slot_sides[slot], layout.slot_sides[slot + 1]):
+        by_side[side] = value
+
+
 def _read_options(layout: Layout, state: State, scratch: Scratch, factor: int) -> tuple[int, int]:
     """Sets `others`, and drops the options that are out of reach. Returns the least and greatest value left."""
     width = layout.factor_slots[factor + 1] - layout.factor_slots[factor]
@@ -73,7 +78,11 @@ def _update(layout: Layout, state: State, scratch: Scratch, unary: Any, factor: 
     first, last = layout.factor_slots[factor], layout.factor_slots[factor + 1]
     best, varies, given, limit = scratch.best, scratch.varies, state.given, layout.limit
     for slot in range(first, last):
-        varies[slot] = _read_slot(layout, state, scratch, unary, slot)
+        if state.settled[slot]:
+            _fill_sides(layout, scratch.reach, slot, 0)
+            varies[slot] = 0
+        else:
+            varies[slot] = _read_slot(layout, state, scratch, unary, slot)
     lowest, highest = _read_options(layout, state, scratch, factor)
     count = 0
     for slot in range(first, last):
@@ -81,6 +90,9 @@ def _update(layout: Layout, state: State, scratch: Scratch, unary: Any, factor: 
         count += varies[slot]
     floor = -(limit >> 4)  # stands for a run that no option reaches; any multiplier is right there
     for slot in range(first, last):
+        if state.settled[slot]:
+            continue
+        state.settled[slot] = slot > first and not varies[slot]  # the first may yet have to hold the factor's value
         low, high = state.ends[2 * layout.slot_variable[slot]], state.ends[2 * layout.slot_variable[slot] + 1]
         for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
             if best[run] > ALIVE:
@@ -127,6 +139,9 @@ def _mark(layout: Layout, state: State, choice: Any, hit: Any, factor: int) -> i
     """Set `hit` for the factor's sides that hold the chosen pieces. Returns the sum of its multipliers there."""
     total = 0
     for slot in range(layout.factor_slots[factor], layout.factor_slots[factor + 1]):
+        if state.settled[slot]:
+            _fill_sides(layout, hit, slot, 1)
+            continue
         chosen = layout.slot_runs[slot]
         while layout.run_end[chosen] <= choice[layout.slot_variable[slot]]:
             chosen += 1
@@ -155,7 +170,7 @@ def _values_nearby(layout: Layout, state: State, hit: Any, moved: Any, factor: i
             continue
         for entry in range(row, row + last - first):
             side = layout.table[entry]
-            if misses == 0 or not hit[side]:
+            if not state.settled[first + entry - row] and (misses == 0 or not hit[side]):
                 for stretch in range(layout.side_stretches[side], layout.side_stretches[side + 1]):
                     for run in range(layout.stretch_start[stretch], layout.stretch_end[stretch]):
                         moved[run] = layout.option_value[option]
@@ -188,6 +203,8 @@ def survey(layout: Layout, state: State, scratch: Scratch, goal: int, choice: An
             overstated -= _values_nearby(layout, state, scratch.reach, moved, factor, -(layout.limit >> 4))
         total -= overstated
         for slot in range(layout.factor_slots[factor], layout.factor_slots[factor + 1]):
+            if state.settled[slot]:
+                continue
             low, high = ends[2 * layout.slot_variable[slot]], ends[2 * layout.slot_variable[slot] + 1]
             for run in range(layout.slot_runs[slot], layout.slot_runs[slot + 1]):
                 start, end = max(layout.run_start[run], low), layout.run_end[run]

@@ -115,9 +115,10 @@ class BoxSolver:
 def _start(plan: Arrangement, query: Query, goals: list[SumGoal], cell: Cell) -> tuple[State, Scratch, Tree]:
     layout, variables, pieces = plan.layout, len(plan.variables), plan.starts[-1]
     runs, factors, sides = len(layout.run_start), len(layout.factor_slots) - 1, int(layout.slot_sides[-1])
-    sizes = [2 * variables, len(goals) * pieces, runs, factors, len(goals), factors]
+    slots = len(layout.slot_variable)
+    sizes = [2 * variables, len(goals) * pieces, runs, factors, len(goals), factors, slots]
     flat = np.zeros(sum(sizes), np.int64)
-    ends, unary, given, active, counts, option_ends = np.split(flat, np.cumsum(sizes[:-1]))
+    ends, unary, given, active, counts, option_ends, settled = np.split(flat, np.cumsum(sizes[:-1]))
     unary = unary.reshape(len(goals), pieces)
     active[:], counts[:], option_ends[:] = np.arange(factors), np.diff(layout.goal_factors), layout.factor_options[1:]
     for number, (name, start) in enumerate(zip(plan.variables, plan.starts, strict=False)):
@@ -131,10 +132,8 @@ def _start(plan: Arrangement, query: Query, goals: list[SumGoal], cell: Cell) ->
         return np.zeros(shape, np.int64)
 
     options = np.arange(len(layout.option_value), dtype=np.int64)
-    at_root = State(
-        np.array(plan.starts), ends, unary, given, active, counts, options, option_ends, zeros(len(goals), variables)
-    )
-    slots = len(layout.slot_variable)
+    best = zeros(len(goals), variables)
+    at_root = State(np.array(plan.starts), ends, unary, given, active, counts, options, option_ends, settled, best)
     scratch = Scratch(zeros(runs), zeros(runs), zeros(sides), zeros(sides), zeros(slots), zeros(variables, 3))
     is_ordered = query.order and set(query.order) <= set(plan.variables)
     tree = Tree(

@@ -18,6 +18,7 @@ class State(NamedTuple):
     counts: Any  # for each goal, how many those are
     options: Any  # each factor's options, first those that the cell may still reach
     option_ends: Any  # where those end
+    settled: Any  # by slot: whether its factor has ceased to depend on it, which leaves its multipliers 0
     best: Any  # for each goal and variable, the piece with the greatest `unary`
 
 
