@@ -62,9 +62,9 @@ class BoundSpec:
         meanings = {name: self.reader().definition(name) for name in self.spec.document.define}
         return {name: formula for name, formula in meanings.items() if formula is not None}
 
-    def reader(self, more: Iterable[Feature] = ()) -> Reader:
-        """What reads an expression in this spec's terms, and in those of `more` features."""
-        return Reader([*self.model.features, *more], self.model.formulas, self.orders, self.spec.document.define)
+    def reader(self) -> Reader:
+        """What reads an expression about this spec's inputs."""
+        return Reader(self.model.features, self.model.formulas, self.orders, self.spec.document.define, self.domain)
 
     def line(self, claim: Claim) -> int:
         return self.spec.line(("property", claim.index))
@@ -122,8 +122,9 @@ class BoundSpec:
         features, values = zip(*(self.column(data, name, claim) for name in claim.table_columns), strict=True)
         positions = self.model.positions | {f.name: len(self.model.features) + i for i, f in enumerate(features)}
         categories = self.model.categories | {f.name: f.categories for f in features if f.categories is not None}
+        reader = Reader([*self.model.features, *features], self.model.formulas, self.orders, self.spec.document.define)
         with _at(self.spec, ("property", claim.index, "where")):
-            where = self.reader(features).predicate(claim.prop.where) if claim.prop.where else TRUE
+            where = reader.predicate(claim.prop.where) if claim.prop.where else TRUE
         return Columns(np.column_stack([data.values, *values]), positions, categories).mask(
             all_of([where, claim.region])
         )
@@ -170,20 +171,22 @@ def bind(spec: Spec | PathLike, model: Model) -> BoundSpec:
                     orders[name] = _order(model.feature(name), limits)
             elif name not in ignored and limits != Limits(unit=limits.unit):
                 raise InputError(f"{name!r} is a formula, so it has only a 'unit' here. Limit it in 'assume'.")
-    reader = Reader(model.features, model.formulas, orders, document.define)
+    of_inputs = Reader(model.features, model.formulas, orders, document.define, domain)
+    of_rows = Reader(model.features, model.formulas, orders, document.define)  # which may lie outside the domain
     for name in document.define:
         with _at(spec, ("define", name)):
-            reader.definition(name)
+            of_inputs.definition(name)
 
-    def predicate(text: str | None, *path: str | int) -> Predicate:
+    def predicate(text: str | None, *path: str | int, reader: Reader = of_inputs) -> Predicate:
         with _at(spec, path):
             return TRUE if text is None else reader.predicate(text)
 
     facts = tuple(predicate(text, "assume", i) for i, text in enumerate(document.assume))
     foreign = [table_columns(spec, given_model, prop) for prop in spec.properties]
-    wheres = [
-        predicate(None if foreign[i] else prop.where, "property", i, "where") for i, prop in enumerate(spec.properties)
-    ]
+    wheres = []
+    for index, prop in enumerate(spec.properties):
+        reader = of_rows if KINDS[prop.kind].COUNTS_ROWS else of_inputs
+        wheres.append(predicate(None if foreign[index] else prop.where, "property", index, "where", reader=reader))
     claims = []
     for index, region in enumerate(_regions(spec, wheres, foreign)):
         prop = spec.properties[index]

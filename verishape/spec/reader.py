@@ -28,7 +28,7 @@ from verishape.expressions.predicates import (
 from verishape.expressions.reading import FormulaReader
 from verishape.expressions.syntax import parse
 from verishape.geometry import Condition
-from verishape.model import Feature, category_text
+from verishape.model import OTHER, Feature, category_text
 from verishape.numeric.doubles import double_above, double_below
 from verishape.numeric.short import number_text
 
@@ -54,7 +54,10 @@ def category_of(feature: Feature, label: object) -> str:
 
 
 class Reader(FormulaReader):
-    """Reads expressions, given the features, the model's formulas, the declared orders and the defined names."""
+    """Reads expressions, given the features, the model's formulas, the declared orders and the defined names.
+
+    Given a `domain`, what it reads need only be right within that.
+    """
 
     def __init__(
         self,
@@ -62,10 +65,11 @@ class Reader(FormulaReader):
         formulas: Mapping[str, Formula] = {},
         orders: Mapping[str, tuple[str, ...]] = {},
         defined: Mapping[str, str] = {},
+        domain: Mapping[str, Condition] = {},
     ) -> None:
         self._features = {feature.name: feature for feature in features}
         super().__init__(self._features, formulas)
-        self._orders, self._defined = orders, defined
+        self._orders, self._defined, self._domain = orders, defined, domain
         self._trees: dict[str, Tree] = {}
         self._expanding: list[str] = []
 
@@ -153,10 +157,26 @@ class Reader(FormulaReader):
             return _compare_formulas(op, _formula(left), _formula(right))
         if not isinstance(right, Feature):
             return self._compare_category(op, left, _category(left, right))
-        if op not in ("==", "!=") and self._order(left) != self._order(right):
+        if op in ("==", "!="):
+            self._require_known_equality(left, right)
+            self._require_known_equality(right, left)
+        elif self._order(left) != self._order(right):
             raise InputError(f"{left.name!r} and {right.name!r} need the same 'order' to be compared by size.")
         names = right.categories or () if op in ("==", "!=") else self._order(right)
         return any_of(all_of([_among(right, [name]), self._compare_category(op, left, name)]) for name in names)
+
+    def _require_known_equality(self, feature: Feature, other: Feature) -> None:
+        """OTHER stands for many values, so it may or may not equal a category that its own feature does not name."""
+        own, theirs = (
+            set(filter(self._domain.get(each.name, Condition()).holds, each.categories or ()))
+            for each in (feature, other)
+        )
+        if OTHER in own and (OTHER in theirs or not theirs.issubset(feature.categories or ())):
+            or_limit = ", or leave it out with 'values' in [domain]" if self._domain else ""
+            raise InputError(
+                f"the category {OTHER} of {feature.name!r} stands for many values, so it may or may not equal "
+                f"{other.name!r}. Compare each with named categories{or_limit}."
+            )
 
     def _compare_category(self, op: str, feature: Feature, name: str) -> Predicate:
         if op in ("==", "!="):
