@@ -152,7 +152,7 @@ def _outputs_fit(model: Model, example: Counterexample) -> bool:
     recorded = np.array([-np.inf if score is None else score for score in example.scores])
     if list(example.predictions) != model.predict(list(example.points)).tolist() or len(recorded) != len(rows):
         return False
-    scores, errors = model.scores(rows), model.expert_scores(rows)[1].max(axis=1)
+    scores, errors = model.scores(rows), model.expert_scores(rows).errors.max(axis=1, initial=0.0)
     with np.errstate(all="ignore"):
         return not (np.isfinite(scores) & (np.abs(recorded - scores) > 2 * errors)).any()
 

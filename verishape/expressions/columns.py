@@ -50,7 +50,7 @@ class Columns:
         low, high = (end.copy() for end in self._enclose(formula))
         names = names_in(formula)
         with np.errstate(all="ignore"):
-            tight = high - low <= LOOSE * np.abs(low)
+            tight = np.isfinite(low) & (high - low <= LOOSE * np.abs(low))
         if len(doubtful := np.flatnonzero(self._present(names) & ~tight)):
             points, which = self._distinct(names, doubtful)
             values = [value_of(formula, point) for point in points]

@@ -11,6 +11,7 @@ import numpy as np
 
 from verishape.frozen import Frozen
 from verishape.model.reals import Bracket, bracket_of
+from verishape.numeric.doubles import LARGEST
 
 Extended = Fraction | float  # a float here is infinite
 PRECISION = 256  # bits
@@ -22,7 +23,8 @@ class Calibration(Frozen, frozen=True):
     """The probability of `classes[1]` is the logistic function of `slope * score + offset`.
 
     With a `curve`, it is instead read off the straight lines between those points, and is flat beyond them.
-    With an `inner` calibration, the probability which that gives takes the place of the score.
+    With an `inner` calibration, the probability which that gives takes the place of the score. The outer
+    one's `rounding` then covers both.
     """
 
     slope: float
@@ -71,8 +73,7 @@ class Calibration(Frozen, frozen=True):
     def threshold(self, probability: Fraction, *, strict: bool) -> tuple[Extended, Extended]:
         """Bounds on the score above which (if `strict`), or from which, the probability is above, or at least, this.
 
-        Minus infinity means that it always is, and infinity that it never is. The logistic function reaches 0 where
-        the model abstains, so for "above 0" minus infinity leaves that case out.
+        Minus infinity means that it always is, and infinity that it never is.
         """
         if self.inner:
             least, most = (
@@ -81,8 +82,10 @@ class Calibration(Frozen, frozen=True):
             )
             return least, most
         ends = (self._knots[1][0], self._knots[1][-1]) if self.curve else (0, 1)
-        if probability < ends[0] or (probability == ends[0] and not (strict and self.curve)):
+        if probability < ends[0] or (probability == ends[0] and not strict):
             return -math.inf, -math.inf
+        if probability == 0 and not self.curve:  # every score is above it, but an abstention is not
+            return -math.inf, Fraction(-LARGEST)
         if probability > ends[1] or (probability == ends[1] and (strict or not self.curve)):
             return math.inf, math.inf
         if self.curve:

@@ -17,7 +17,6 @@ from verishape.model.calibration import Extended
 from verishape.model.decision import DecisionRule
 from verishape.model.exact import Evaluation
 from verishape.model.reals import Real, compared
-from verishape.numeric.doubles import LARGEST
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,6 @@ class Output:
             return bound
         upwards = above == certain
         moved = bound + self.doubt if upwards else bound - self.doubt
-        if moved == 0 and above and strict and certain and not self.calibration.curve:
-            return Fraction(-LARGEST)  # any score will do, but an abstention will not
         return self.calibration.threshold(moved, strict=strict == above)[upwards]
 
     def passes(self, at: Evaluation, bound: Fraction, *, above: bool, strict: bool) -> bool:

@@ -8,6 +8,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
@@ -24,7 +25,7 @@ PSEUDO_BOOLEAN_LIMIT = 2**30  # Z3 keeps these weights in machine integers
 
 def numeral(value: Fraction | float | int, sort: str = "Real") -> str:
     """The exact value."""
-    top, bottom = abs(Fraction(value)).as_integer_ratio()
+    top, bottom = map(Decimal, abs(Fraction(value)).as_integer_ratio())  # Python refuses to print a very long `int`
     text = f"{top}" if sort == "Int" else f"{top}.0" if bottom == 1 else f"(/ {top}.0 {bottom}.0)"
     return f"(- {text})" if value < 0 else text
 

@@ -9,6 +9,7 @@ import sys
 import threading
 import weakref
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -100,7 +101,13 @@ class Session:
             return Reply("unknown")
         if reply["status"] == "error":
             raise InternalError(f"{self._solver} refused a query: {reply['message']}")
-        return Reply(reply["status"], {name: Fraction(value) for name, value in reply.get("values", {}).items()})
+        return Reply(reply["status"], {name: _number(text) for name, text in reply.get("values", {}).items()})
+
+
+def _number(text: str) -> Fraction:
+    """By way of `Decimal`, as Python refuses to read a very long `int`."""
+    top, _, bottom = text.partition("/")
+    return Fraction(Decimal(top)) / Fraction(Decimal(bottom or 1))
 
 
 def _forget(process: _Process, number: int) -> None:
