@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 DEMO_EXPORT := verishape-demo/breast-cancer-c
+TRAINED ?= verishape-demo/trained
 TEST_ENV := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 TEST_FLAGS ?= -q -n auto --maxprocesses 4
 
@@ -34,11 +35,29 @@ reports: $(VENV)/.dev
 	chromium --headless --no-sandbox --hide-scrollbars --window-size=1100,760 --screenshot=docs/report.png \
 		reports/breast-cancer/report.html
 
-# Exports each model of MODELS, which names a model and its spec in turn, and runs it on a Cortex-M under QEMU, Frama-C
-# and cppcheck. The script names the Debian packages that it needs.
-embedded: $(VENV)/.core
-	$(if $(MODELS),,$(BIN)/verishape demo >/dev/null)
-	$(BIN)/python benchmarks/export/on_target.py $(or $(MODELS),$(DEMO_EXPORT)/model.json $(DEMO_EXPORT)/spec.toml)
+# Runs exported models on a Cortex-M under QEMU, and through Frama-C and cppcheck: the script names the Debian packages.
+# MODELS names a model and its spec in turn. With DATA, a folder of tables, they are those of AI4I and ACAS Xu.
+# With neither, it is the demo's.
+ifdef DATA
+ACAS_SPECS := $(wildcard $(DATA)/acas_xu/*.toml)
+MODELS ?= $(TRAINED)/ai4i.json $(DATA)/ai4i_physics.toml \
+	$(foreach spec,$(ACAS_SPECS),$(TRAINED)/acas_xu/$(basename $(notdir $(spec))).json $(spec))
+endif
+MODELS ?= $(DEMO_EXPORT)/model.json $(DEMO_EXPORT)/spec.toml
+
+embedded: $(filter %.json,$(MODELS)) | $(VENV)/.core
+	$(BIN)/python benchmarks/export/on_target.py $(MODELS)
+
+$(DEMO_EXPORT)/model.json: | demo
+
+$(TRAINED)/ai4i.json: | $(VENV)/.core
+	mkdir -p $(@D)
+	$(BIN)/verishape train $(DATA)/ai4i_maintenance.csv --target machine_failure --model shapes \
+		--enforce $(DATA)/ai4i_physics.toml -o $@
+
+$(TRAINED)/acas_xu/%.json: | $(VENV)/.dev
+	mkdir -p $(@D)
+	$(BIN)/python benchmarks/acas_xu.py $(DATA)/acas_xu --networks $* --output $(@D)
 
 $(LOWEST)/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
