@@ -5,6 +5,7 @@ Each figure is the worst of the tables. The exit status is 1 if any row differs 
 """
 
 import argparse
+import re
 import sys
 import time
 import warnings
@@ -137,9 +138,15 @@ def deployed_models(X: pd.DataFrame, y: np.ndarray) -> Iterator[Setting]:
     # A made-up amount that depends on the label and on one of the columns, and its thirds as classes.
     amount = y + X[numbers[1]].rank(pct=True).to_numpy() + np.random.default_rng(0).normal(0, 0.2, len(y))
     thirds = pd.qcut(amount, 3, labels=False)
-    three_classes = {"logistic": logistic, "forest": forest, "histogram": histogram, "XGBoost": xgboost}
-    three_classes |= {"LightGBM": lightgbm, "CatBoost": CatBoostClassifier(**CATBOOST)}
-    yield from (Setting(f"3 classes; {name}", usual(last), X, thirds) for name, last in three_classes.items())
+    three_classes = {
+        "logistic": usual(logistic),
+        "forest": usual(forest),
+        "histogram": usual(histogram).set_params(columntransformer__sparse_threshold=0),
+        "XGBoost": usual(xgboost),
+        "LightGBM": usual(lightgbm),
+        "CatBoost": usual(CatBoostClassifier(**CATBOOST)),
+    }
+    yield from (Setting(f"3 classes; {name}", estimator, X, thirds) for name, estimator in three_classes.items())
     regressors = {
         "ridge": usual(linear_model.Ridge()),
         "forest": usual(ensemble.RandomForestRegressor(**FOREST)),
@@ -212,12 +219,15 @@ def main() -> int:
     parser.add_argument("tables", nargs="+")
     parser.add_argument("--inputs", type=int, default=100_000, help="how many raw rows to compare on")
     parser.add_argument("--rows", type=int, default=3_000, help="how many of each table's rows to train on")
+    parser.add_argument("--only", default="", help="a regular expression for the names of the settings to run")
     arguments, faults = parser.parse_args(), 0
     warnings.simplefilter("ignore")
     tables = [training_rows(path, arguments.rows) for path in arguments.tables]
     print("| setting | terms | import, s | `rounding` | largest difference | other class | beyond `rounding` |")
     print("|---" + "|--:" * 6 + "|")
     for settings in zip(*([*bare_classifiers(*table), *deployed_models(*table)] for table in tables), strict=True):
+        if not re.search(arguments.only, settings[0].name):
+            continue
         worst = Figures(*map(max, zip(*(measure(setting, arguments.inputs) for setting in settings), strict=True)))
         faults += worst.beyond_rounding
         sizes = f"{worst.terms:,} | {worst.seconds:.1f} | {worst.rounding:.0e} | {worst.difference:.0e}"

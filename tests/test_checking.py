@@ -240,3 +240,10 @@ def test_a_column_that_is_both_an_ignored_input_and_a_group(tmp_path, monkeypatc
     assert vs.check(tmp_path, data=rows, holdout=rows[:9])
     assert bool(vs.check(tmp_path)) == keep_rows
     assert not vs.check(tmp_path, data=rows.assign(shift=sorted(rows["shift"])))
+
+
+@pytest.mark.parametrize("name", ["report.html", "statement.intoto.json"])
+def test_a_report_that_left_with_its_digest_is_named(folder, name):
+    (folder / name).unlink()
+    edit(folder / "manifest.json", lambda manifest: manifest["files"].pop(name))
+    assert any(name in item for item in vs.check(folder).not_confirmed)

@@ -248,6 +248,8 @@ def _check_reports(folder: ProofFolder, answer: CheckResult) -> None:
     if not result.run.revision:
         del texts["traceability.csv"]  # which that release did not write
     present = {name: due for name, due in texts.items() if (folder.path / name).exists()}
+    if absent := [name for name in texts if name not in present]:
+        answer.not_confirmed.append(f"{listed(absent)}, which the audit wrote and the folder does not hold")
     checked = [attempt(partial(check_report, name, due), name) for name, due in present.items()]
     answer.entries += [entry for entry in checked if not entry.stands]
     if names := ", ".join(str(entry.id) for entry in checked if entry.stands):

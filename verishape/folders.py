@@ -116,7 +116,8 @@ class OutputFolder:
         for folder in {(self.path / name).parent for name in self.names}:
             refuse_read_only(folder)
         ours = self._unchanged_files()
-        for path in (path for pattern in self.names for path in sorted(self.path.glob(pattern))):
+        links = [path for name in self.names if (path := self.path / name).is_symlink()]  # glob skips broken ones
+        for path in (*links, *(path for pattern in self.names for path in sorted(self.path.glob(pattern)))):
             if (name := path.relative_to(self.path).as_posix()) not in ours:
                 raise InputError(
                     f"{self.path}: this would replace {name}, and nothing shows that it is just as verishape wrote it. "
