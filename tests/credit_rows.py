@@ -46,6 +46,7 @@ def raw_rows(model, X, count, seed=0):
             cells = changed if takes_any else changed.where(changed > 0, cells)
         else:
             new = ["unheard of" if cells.dtype.kind == "O" else 77] if OTHER in feature.categories else []
+            cells = cells.astype(object) if new and cells.dtype == "category" else cells
             cells = cells.mask(
                 random.random(count) < 0.3, random.choice([*X[feature.name].dropna().unique(), *new], count)
             )

@@ -168,3 +168,11 @@ def test_queries_carry_their_own_digests(tmp_path):
     (tmp_path / second).write_text("; my note\n" + (tmp_path / second).read_text())
     with pytest.raises(InputError, match="would replace"):
         QueryFolder(tmp_path)
+
+
+@posix_only
+def test_a_link_that_leads_nowhere_is_the_users_too(folder):
+    (folder / "a.json").unlink()
+    (folder / "a.json").symlink_to("unmounted/a.json")
+    with pytest.raises(InputError, match="would replace"):
+        output(folder)

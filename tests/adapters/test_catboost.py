@@ -57,3 +57,15 @@ def test_counters_in_trees_that_are_not_symmetric_are_refused():
     native = small_catboost(grow_policy="Depthwise", cat_features=CATEGORIES).fit(X, y)
     with pytest.raises(vs.InputError, match="only in symmetric trees"):
         vs.import_model(native, data=X)
+
+
+@pytest.mark.parametrize("settings", [{"one_hot_max_size": 9}, {"max_ctr_complexity": 3, "iterations": 15, "depth": 4}])
+def test_a_category_that_the_rows_lack_is_covered_or_asked_for(settings):
+    native = small_catboost(**settings, cat_features=CATEGORIES).fit(X, y)
+    for name, category in (("sex", "female"), ("sex", "male"), ("purpose", "boat"), ("debts", 4)):
+        try:
+            model = vs.import_model(native, data=X[X[name] != category])
+        except vs.InputError as error:
+            assert "not among those given" in str(error) and repr(name) in str(error)
+        else:
+            assert_agrees(native, model, X)

@@ -294,3 +294,9 @@ def test_a_spelling_that_the_encoder_would_not_know_is_warned_of(known, cell):
     model = checked(columns([filled()], [one_hot()]), small_forest(), rows=rows)[1]
     with pytest.warns(vs.VerishapeWarning, match="an encoder finds an unknown category"):
         model.predict(rows.replace({known: cell}))
+
+
+def test_a_real_category_that_is_called_other_is_warned_of():
+    pipeline = make_pipeline(columns([filled()], [one_hot()]), small_forest()).fit(X.replace({"own": OTHER}), y)
+    with pytest.warns(vs.VerishapeWarning, match="one of its own categories of 'housing'"):
+        vs.import_model(pipeline)

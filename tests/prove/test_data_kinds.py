@@ -195,3 +195,12 @@ def test_a_bound_on_rows_that_trained_the_model_is_warned_of():
 
 def test_a_score_claim_names_its_class():
     assert judged(None, kind="score", max=5).claim == "For every input, the score of 'yes' is at most 5."
+
+
+@pytest.mark.parametrize(
+    ("where", "warns"), [("age > 30", True), ("age > 30 and not missing(age)", False), ("age > 30 or x < 0", False)]
+)
+def test_rows_that_lack_a_value_of_the_tables_own_column_do_not_vanish(where, warns):
+    rows = table((3, 2), (3, 2)).assign(age=lambda rows: np.where(rows.x > 0, 40, np.nan))
+    entry = judged(rows, kind="rate", predict="yes", where=where, by="group", min=0.9)
+    assert any("none of the 4 rows with no age" in warning for warning in entry.warnings) == warns

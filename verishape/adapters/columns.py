@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from verishape.adapters.steps import IDENTITY, Codes, Curve, Fill, Flag, Line, Lookup, Sparse, Step, is_nan
+from verishape.adapters.steps import IDENTITY, Codes, Curve, Fill, Flag, Line, Lookup, Sparse, Step
 from verishape.geometry import ValueSet
 
 
@@ -44,17 +43,6 @@ class Column:
     def first_use(self) -> Step | None:
         """The first step after the `fills`, which tells whether the raw feature holds numbers or categories."""
         return next(iter(self.steps[len(self.fills) :]), None)
-
-    @property
-    def made_values(self) -> list[Any]:
-        """What the column's last steps put there themselves: an encoder's numbers, and what is filled in."""
-        values: list[Any] = []
-        for step in self.steps:
-            if isinstance(step, Lookup):
-                values = [*step.table.values(), step.missing, step.unknown]
-            else:
-                values = [*values, step.value] if isinstance(step, Fill) else []
-        return [value for value in dict.fromkeys(values) if not is_nan(value)]
 
     @property
     def is_stepwise(self) -> bool:

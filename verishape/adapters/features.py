@@ -158,6 +158,9 @@ def _looked_up(name: str, columns: list[Column], named: list[Any] | None, assump
         raise InputError(f"the model names the categories of {name!r} itself: {listed(_texts(cells))}.")
     texts, dtype = _texts(cells), next((lookup.dtype for lookup in lookups if lookup.dtype), None)
     is_open = all(isinstance(use, Flag) or (isinstance(use, Lookup) and use.expects_unknown) for use in uses)
+    if OTHER in texts:
+        clash = f"{OTHER!r} is one of its own categories of {name!r}, so tables' unknown ones are taken for that one"
+        assumptions.append(warned(f"{clash}, and no proof speaks of them. Rename it before training to cover them."))
     is_complete = OTHER in texts or set(texts) == {"False", "True"}
     if is_open and not is_complete and dtype in (None, "object"):
         texts, cells = (*texts, OTHER), [*cells, OTHER if dtype else max(cells, default=0) + 1]

@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from verishape.claims.counts import needs_unseen_rows
+from verishape.geometry import quoted_name
 from verishape.model import Model, Rows
 from verishape.model.wording import counted, listed
 from verishape.numeric.confidence import share_at_least
 from verishape.result import PropertyResult
-from verishape.spec import Claim
+from verishape.spec import BoundSpec, Claim
+from verishape.spec.foreign_names import table_columns
 from verishape.spec.kinds.rate import grouped_by
 
 FALSE_ALARM_RISK = 0.001  # of a warning that a holdout repeats the data
@@ -37,6 +40,19 @@ def count_warnings(
         yield f"its bounds rest on the rows that trained the model, or on rows with just their ranges. {advice}"
     elif not entry.on_holdout and not _reaches_beyond_training(model, rows):
         yield f"its bounds may rest on rows that trained the model. {advice}"
+
+
+def gap_warnings(bound: BoundSpec, claim: Claim, rows: Rows | None) -> Iterator[str]:
+    """Rows that `where` leaves out as they lack a value in a column of the table, of which no domain speaks."""
+    if rows is None or not claim.table_columns:
+        return
+    for name in table_columns(bound.spec, bound.given_model, replace(claim.prop, by=None)):
+        lacking, asks = np.isnan(bound.column(rows, name, claim)[1]), f"missing({quoted_name(name)})"
+        if lacking.any() and asks not in str(claim.prop.where) and not bound.in_region(claim, rows)[lacking].any():
+            yield (
+                f"it counts none of the {counted(int(lacking.sum()), 'row')} with no {name}. To count them, write "
+                f"'or {asks}'; if they are not meant, 'and not {asks}'."
+            )
 
 
 def repeated_rows(rows: Rows, among: Rows) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from verishape.checker.certificates import PROOF_FILES, Certificate, proof_files, values_digest
-from verishape.claims.count_warnings import count_warnings
+from verishape.claims.count_warnings import count_warnings, gap_warnings
 from verishape.claims.counts import needs_unseen_rows
 from verishape.errors import InputError, InternalError, missing_extra, suggestion
 from verishape.files import PathLike
@@ -175,6 +175,7 @@ def _entry(job: Job, claim: Claim, finding: Finding) -> PropertyResult:
     )
     warnings = claim_warnings(bound, claim, proved=finding.verdict == Verdict.PROVED)
     warnings += count_warnings(bound.model, claim, entry, job.data, job.holdout)
+    warnings += gap_warnings(bound, claim, job.holdout if entry.on_holdout else job.data)
     if job.settings.certificates and finding.evidence == "certificate" and finding.certificate is None:
         warnings.append("its certificate is too large to write, so 'check' cannot confirm it.")
     return replace(entry, warnings=tuple(warnings))

@@ -20,10 +20,12 @@ from verishape.adapters.rounding import any_order_error, scaled
 from verishape.adapters.rows import distinct_cells
 from verishape.adapters.steps import Lookup
 from verishape.errors import InputError, RowsNeeded
+from verishape.model import OTHER
 
 CLASSIFYING = ("Logloss", "CrossEntropy", "Focal", "MultiClass", "MultiClassOneVsAll")
 REGRESSING = ("RMSE", "MAE", "MAPE", "Quantile", "Expectile", "Huber", "Lq", "LogCosh")
 EXPONENTIAL = ("Poisson", "Tweedie", "LogLinQuantile")
+BY_HASH = "it knows a category by a hash of 32 bits, so a name with the hash of another is that other one."
 
 
 def read_catboost_file(content: bytes, hints: Hints) -> Native:
@@ -47,7 +49,8 @@ def read_catboost(model: Any, hints: Hints) -> Native:
             f"CatBoost's loss {loss!r} cannot be imported. These can: {', '.join(CLASSIFYING + REGRESSING)}."
         )
     header = Header(len(model.feature_names_), model.feature_names_)
-    categories = _categories(model, header, hints)
+    named = _categories(model, header, hints)
+    categories = {column: [*cells, OTHER] for column, cells in named.items()}  # a name that it has never seen
     classes = (np.asarray(model.classes_).tolist() or [0, 1]) if loss in CLASSIFYING else []
     stored = _exported(model, pool_of(model, categories, categories) if categories else None)
     scale, intercepts = stored["scale_and_bias"]
@@ -66,10 +69,11 @@ def read_catboost(model: Any, hints: Hints) -> Native:
     has_probabilities = bool(classes) and loss != "MultiClassOneVsAll"
     native = Native(
         header=header,
-        columns=plain_columns(header.count, {c: Lookup.numbering(cells, "object") for c, cells in categories.items()}),
+        columns=plain_columns(header.count, {column: _open_lookup(cells) for column, cells in named.items()}),
         classes=classes,
         scores=scores,
         rounding=rounding,
+        assumptions=[BY_HASH] if named else [],
         calibration=LOGISTIC if has_probabilities else None,
         score=run("RawFormulaVal"),
         predict=run("Class" if classes else "RawFormulaVal"),
@@ -95,6 +99,10 @@ def _categories(model: Any, header: Header, hints: Hints) -> dict[int, list[Any]
             int(cell) if isinstance(cell, float | np.integer) and cell % 1 == 0 else cell for cell in cells
         ]
     return categories
+
+
+def _open_lookup(cells: list[Any]) -> Lookup:
+    return replace(Lookup.numbering(cells, "object"), unknown=float(len(cells)), expects_unknown=True)
 
 
 def _exported(model: Any, pool: Any) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from verishape.numeric.doubles import LARGEST, next_double
 from verishape.numeric.short import roundest
 
 MAX_COMBINATIONS = 200_000
-HASH_FACTOR = 0x4906BA494954CB65  # with which CatBoost makes a counter's key from a category's hash
+HASH_FACTOR = np.uint64(0x4906BA494954CB65)  # with which CatBoost makes a counter's key from its elements
 FEWER_COUNTERS = "Train it with max_ctr_complexity=1, or with a one_hot_max_size above the number of categories."
 
 
@@ -96,9 +96,7 @@ class CatBoostTrees:
                 "grow_policy, or with a one_hot_max_size above the number of categories."
             )
         column = self._category_column(split["cat_feature_index"])
-        if split["value"] % 2**32 not in self._hashes[column]:
-            raise self._unnamed(column)
-        return Split(column, ~ValueSet.of_codes([self._hashes[column].index(split["value"] % 2**32)], missing=False))
+        return Split(column, ~ValueSet.of_codes([self._code(split)], missing=False))
 
     def _counter_question(self, split_index: int, tree: int, level: int) -> Question | int:
         counter = next(counter for counter, end in self._counters if split_index < end)
@@ -107,6 +105,7 @@ class CatBoostTrees:
         if math.prod(shape) > MAX_COMBINATIONS:
             names = [self.names[axis.column] for axis in axes]
             raise InputError(f"CatBoost counts over too many combinations of {names} to import. {FEWER_COUNTERS}")
+        self._require_all_named(counter, [axis.column for axis in axes if axis.column in self.categories])
         rows = zip(*product(*(axis.cells for axis in axes)), strict=True)
         pool = pool_of(
             self.model, self.categories, {axis.column: cells for axis, cells in zip(axes, rows, strict=True)}
@@ -122,8 +121,6 @@ class CatBoostTrees:
                 borders.setdefault(column, set()).add(_cut(element["border"]))
             else:
                 columns.add(self._category_column(element["cat_feature_index"]))
-        if len(counter["elements"]) == 1:
-            self._require_all_named(counter, *columns)
         axes = []
         for column in sorted(columns):
             sets = [ValueSet.of_codes([code], missing=False) for code in range(len(self.categories[column]))]
@@ -134,18 +131,35 @@ class CatBoostTrees:
             axes.append(Axis(column, [*(between(*ends) for ends in ranges), MISSING], [*cells, math.nan]))
         return axes
 
-    def _require_all_named(self, counter: dict[str, Any], column: int) -> None:
-        """Names that CatBoost has never seen would all get the counter's prior, and the self-test would agree."""
+    def _require_all_named(self, counter: dict[str, Any], columns: Sequence[int]) -> None:
+        """A category that CatBoost knows and the user does not name would pass for one that it has never seen."""
+        keys = np.zeros(1, np.uint64)
+        for element in counter["elements"]:
+            parts = np.array([0, 1])  # the answers to a split
+            if element["combination_element"] == "cat_feature_value":
+                parts = np.array(self._hashes[self._category_column(element["cat_feature_index"])], np.uint32)
+                parts = parts.view(np.int32)
+            keys = (HASH_FACTOR * np.add.outer(keys, HASH_FACTOR * parts.astype(np.uint64))).ravel()
         table = self.stored["ctr_data"][counter["identifier"]]
         known = {int(key) for key in table["hash_map"][:: table["hash_stride"]]} - {2**64 - 1}
-        signed = ((value + 2**31) % 2**32 - 2**31 for value in self._hashes[column])
-        if not known <= {HASH_FACTOR * HASH_FACTOR * value % 2**64 for value in signed}:
-            raise self._unnamed(column)
+        if not known <= set(keys.tolist()):
+            raise self._unnamed(*columns)
+        for element in counter["elements"]:
+            if element["combination_element"] == "cat_feature_exact_value":
+                self._code(element)
 
-    def _unnamed(self, column: int) -> RowsNeeded:
+    def _code(self, question: dict[str, Any]) -> int:
+        """The place of the one category that a split, or an element of a counter, asks for."""
+        column = self._category_column(question["cat_feature_index"])
+        if question["value"] % 2**32 not in self._hashes[column]:
+            raise self._unnamed(column)
+        return self._hashes[column].index(question["value"] % 2**32)
+
+    def _unnamed(self, *columns: int) -> RowsNeeded:
+        names = " or ".join(repr(self.names[column]) for column in columns)
         return RowsNeeded(
-            f"the model knows a category of {self.names[column]!r} that is not among those given. Pass its training "
-            "rows, with --data or data= in import_model, or list the categories just as it was passed them."
+            f"the model knows a category of {names} that is not among those given. Pass its training rows, with "
+            "--data or data= in import_model, or list the categories just as it was passed them."
         )
 
     def _category_column(self, index: int) -> int:

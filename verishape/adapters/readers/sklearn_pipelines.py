@@ -23,9 +23,9 @@ IMPORTABLE_STEPS = (
 )
 
 
-def read_pipeline(pipeline: Any, hints: Hints, read: Read) -> Native:
+def read_pipeline(given: Any, hints: Hints, read: Read) -> Native:
     """The last step's scores, over columns that begin at the pipeline's own features."""
-    pipeline = _flattened(pipeline)
+    pipeline = _flattened(given)
     *steps, last = working_steps(pipeline)
     sized = [step for step in map(_first_step, [*steps, last]) if hasattr(step, "n_features_in_")]
     if not sized:
@@ -38,13 +38,12 @@ def read_pipeline(pipeline: Any, hints: Hints, read: Read) -> Native:
     def after_steps(method: Callable[[Any], np.ndarray]) -> Callable[[Any], np.ndarray]:
         return lambda rows: method(transformed(rows))
 
-    tracer, rows = _Tracer(), _rows_for_last_step(hints, header, transformed)
+    inner = read(last, Hints(rows=_rows_for_last_step(hints, header, transformed)))
+    tracer = _Tracer()
     try:
         matrix = tracer.through(pipeline[:-1], plain_columns(header.count))
     except InputError as error:
-        count = read(last, Hints(rows=rows)).header.count  # a last step that is refused too is the one to name
-        raise InputError(f"{error} {_way_round(pipeline, count)}") from None
-    inner = read(last, Hints(rows=_with_made_values(rows, matrix)))
+        raise InputError(f"{error} {_way_round(given, inner.header.count)}") from None
     if len(matrix) != inner.header.count:
         raise InputError(f"the pipeline's steps give {len(matrix)} columns, and its last takes {inner.header.count}.")
     matrix = [_with_zeros_missing(column) for column in matrix] if inner.sparse_zeros_are_missing else matrix
@@ -55,7 +54,7 @@ def read_pipeline(pipeline: Any, hints: Hints, read: Read) -> Native:
         columns=[*columns, *tracer.set_aside],
         assumptions=[*inner.assumptions, *_rounded_functions(columns), *_fitted_in_float32(tracer.visited)],
         score=after_steps(inner.score),
-        predict=pipeline.predict,
+        predict=given.predict,
         predict_proba=after_steps(inner.predict_proba) if inner.predict_proba else None,
     )
 
@@ -139,23 +138,6 @@ def _rows_for_last_step(hints: Hints, header: Header, transformed: Callable[[Any
     except Exception:  # the self-test reports what is wrong with the rows
         return None
     return None if hasattr(matrix, "toarray") else pd.DataFrame(matrix).set_axis(range(matrix.shape[1]), axis=1)
-
-
-def _with_made_values(rows: Any, matrix: Sequence[Column]) -> Any:
-    """More rows, with what imputers and encoders can give. The user's rows need not lead to all such categories."""
-    import pandas as pd
-
-    if rows is None or rows.shape[1] != len(matrix):
-        return rows
-    made = {
-        place: column.made_values
-        for place, column in enumerate(matrix)
-        if column.made_values and rows.dtypes.iloc[place] != "category"
-    }
-    more = rows.iloc[[0] * max(map(len, made.values()), default=0)].copy()
-    for place, values in made.items():
-        more[place] = np.resize(np.array(values, object), len(more))
-    return pd.concat([rows, more], ignore_index=True)
 
 
 def _way_round(pipeline: Any, count: int) -> str:
