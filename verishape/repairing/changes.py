@@ -48,7 +48,7 @@ def changes_to_weights(
         own = {variable for variable in constraints.against.get(id, ()) if moved[variable]}
         places = reshaped.get(id, set())
         changes += [Change(id, line) for line in lines(own, places)]
-        left -= own | {int(starts[place]) for place in places if groups[place].tree is None}
+        left -= own | {int(starts[place]) for place in places if groups[place].tree is None and groups[place].boxes}
     changes += [Change(None, line) for line in lines(left, set())]
     whose = f", in {expert_name(model, expert)}" if len(model.experts) > 1 else ""
     return [Change(id, text + whose) for id, text in changes]

@@ -30,7 +30,8 @@ class Group:
 
     @staticmethod
     def lone(box: Box, original: Box | None) -> "Group":
-        return Group([box], None, original, box.where)
+        """A box without conditions is left to the intercept."""
+        return Group([box] if box.where or box is original else [], None, original, box.where)
 
     def reads_any(self, names: frozenset[str]) -> bool:
         return any(not names.isdisjoint(box.where) for box in self.boxes)
@@ -72,7 +73,7 @@ def _is_partition(boxes: list[Box], categories: Categories) -> bool:
 
 
 def _stray(box: Box) -> Group:
-    return Group.lone(Box(box.weight, box.where), box)
+    return Group([Box(box.weight, box.where)], None, box, box.where)
 
 
 def _leaves(term: TreeTerm, first_number: int) -> Iterator[Box]:
@@ -98,10 +99,9 @@ def without_features(group: Group, usual: Mapping[str, Value]) -> Group:
 
 def opened(group: Group, name: str, direction: int, ranks: Sequence[str] | None) -> Group:
     """A lone box without the bound at which it moves the score against the direction."""
-    box = group.boxes[0]
-    side = box.where.get(name)
-    if group.tree is not None or side is None or side.is_missing:
+    if group.tree is not None or not group.reads_any(frozenset([name])) or group.boxes[0].where[name].is_missing:
         return group
+    box, side = group.boxes[0], group.boxes[0].where[name]
     upwards = box.weight * direction > 0
     if ranks is None:
         side = msgspec.structs.replace(side, **dict.fromkeys(("lt", "le") if upwards else ("gt", "ge")))

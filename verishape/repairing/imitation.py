@@ -1,7 +1,11 @@
 """What a repaired expert is fitted to: the old model's answers on the user's rows, and on rows like them."""
 
+from collections.abc import Mapping
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from verishape.model import Box, Model
 from verishape.model.terms import BoxTerm
@@ -26,20 +30,36 @@ class Imitation:
         mixed = np.where(random.random(mixed.shape) < SWAPPED_SHARE, donors, mixed)
         self._rows = np.concatenate([own, mixed])
         self._weights = np.append(np.ones(len(own)), np.full(len(mixed), MIXED_WEIGHT * len(own) / len(mixed)))
-        self._scores = model.expert_scores(self._rows).values
+
+    @cached_property
+    def _scores(self) -> np.ndarray:
+        return self._model.expert_scores(self._rows).values
 
     def target(self, expert: int) -> Target:
         model, scores = self._model, self._scores[:, expert]
         if not model.classes:
             return Target(scores, None, float(scores.std()) / 2 or 1.0, self._weights)
         boundary = np.full(len(scores), model.cutoff)
-        rivals = [e for e in range(len(model.experts)) if model.class_of_expert(e) != model.class_of_expert(expert)]
-        if model.rule.name == "highest" and rivals:
+        if rivals := self.rivals(expert):
             boundary = self._scores[:, rivals].max(axis=1).clip(min=scores.min() - 10 * scores.std())
         calibration = model.calibration
         if calibration and not (calibration.curve or calibration.inner) and calibration.slope > 0:
             return Target(scores, boundary, 1 / calibration.slope, self._weights)
         return Target(scores, boundary, float((scores - boundary).std()) / 2 or 1.0, self._weights)
+
+    def rivals(self, expert: int) -> list[int]:
+        """The experts whose scores an expert's must beat. Under the priority rule it has only the cut-off to pass."""
+        model = self._model
+        if len(model.classes) < 3 or model.rule.name == "priority":
+            return []
+        return [e for e in range(len(model.experts)) if model.class_of_expert(e) != model.class_of_expert(expert)]
+
+    def drift(self, expert: int, changes: Mapping[int, np.ndarray]) -> np.ndarray | float:
+        """How far the boundary of an expert moves, if the scores of other experts change so."""
+        if not changes.keys() & (rivals := self.rivals(expert)):
+            return 0.0
+        shares = softmax(self._scores[:, rivals].clip(min=-1e100) / self.target(expert).scale, axis=1)
+        return sum(shares[:, place] * changes.get(rival, 0.0) for place, rival in enumerate(rivals))
 
     def design(self, boxes: list[Box], linear: list[str]) -> sparse.csc_array:
         """A column for each variable of `Constraints` but the allowances."""

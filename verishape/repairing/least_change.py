@@ -51,9 +51,19 @@ class LeastChange:
         self._units = np.append(diagonal, np.full(len(self._free) - len(diagonal), typical)) ** -0.5
         self._point, self._multipliers = np.zeros(len(self._free)), np.zeros(0)
 
-    def solve(self, matrix: sparse.csr_array, limits: np.ndarray, step: Callable[[], None]) -> np.ndarray:
-        """Variables for which `matrix @ variables` is at most `limits`, or nearly. It starts from the last solution."""
+    def change(self) -> np.ndarray:
+        """By how much the last solution moves each row's score."""
+        return self._target.scale * (self._offset + self._design @ (self._units * self._point)[: len(self._moving)])
+
+    def solve(
+        self, matrix: sparse.csr_array, limits: np.ndarray, drift: np.ndarray | float, step: Callable[[], None]
+    ) -> np.ndarray:
+        """Variables for which `matrix @ variables` is at most `limits`, or nearly. It starts from the last solution.
+
+        `drift` is how far each row's boundary has moved, which its score is to follow.
+        """
         scale = self._target.scale
+        offset = self._offset - drift / scale
         rows = sparse.csr_array(matrix[:, self._free] @ sparse.diags_array(self._units))
         norms = np.sqrt(rows.power(2).sum(axis=1))
         norms[norms == 0] = np.inf
@@ -64,7 +74,7 @@ class LeastChange:
 
         def lagrangian(point: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
             step()
-            value, gradient = self._loss(point)
+            value, gradient = self._loss(point, offset)
             pull = np.maximum(self._multipliers + penalty * (rows @ point - room), 0)
             return value + pull @ pull / (2 * penalty), gradient + rows.T @ pull
 
@@ -81,10 +91,10 @@ class LeastChange:
         variables[self._free] += scale * self._units * self._point
         return variables
 
-    def _loss(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+    def _loss(self, point: np.ndarray, offset: np.ndarray) -> tuple[float, np.ndarray]:
         """A classifier's is the cross-entropy from its old probabilities, and a regressor's the squared change."""
         moves = (self._units * point)[: len(self._moving)]
-        change = self._offset + self._design @ moves
+        change = offset + self._design @ moves
         losses, slopes = change**2 / 2, change
         if self._margins is not None:
             margins = self._margins + change

@@ -55,16 +55,16 @@ class Repair:
         return "\n".join(map(printable, self._lines()))
 
     def _lines(self) -> Iterator[str]:
+        what = "class" if self.model.classes else "prediction"
         if not self.changes:
             yield "There is nothing to repair, so the model is as it was."
         for id in sorted(dict.fromkeys(change.id for change in self.changes), key=lambda id: id is None):
             yield f"For {id}:" if id else "To keep the scores on the rows close to what they were:"
             yield from _shown([change.text for change in self.changes if change.id == id], LINES_SHOWN)
         if self.confined_to:
-            yield "Proved: no decision changes unless"
+            yield f"It is proved that no input's {what} changes, but where:"
             yield from _shown([rule_text(self.model, where) for where in self.confined_to], REGIONS_SHOWN)
         for cost in filter(None, (self.cost, self.holdout_cost) if self.changes else ()):
-            what = "class" if self.model.classes else "prediction"
             share = f"{cost.rows_changed:,} of {counted(cost.rows, 'row')} ({cost.rows_changed / cost.rows:.1%})"
             measures = (("accuracy", cost.accuracy, ".2%"), ("AUC", cost.auc, ".4f"))
             figures = [

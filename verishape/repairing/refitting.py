@@ -21,6 +21,7 @@ from verishape.spec.kinds import MonotoneClaim
 
 MARGIN = 1e-3  # in units of the score's scale: how far inside a limit the fit aims
 STEPS_FOR_A_GROUP, FINER = 64, 1024  # of the grid in one such unit; and how much finer it is under a budget
+TURNS = 3
 SLIGHT = 2.0**-60  # the weight of a new box before the fit, which tells only its sign
 
 
@@ -35,19 +36,20 @@ class Refit:
         self._experts: dict[int, _ExpertRefit] = {}
         own = {index: _requirements_on(required, index, requirements) for index in range(len(model.experts))}
         groups = {index: groups_of(model, index) for index in own if own[index]}
-        if groups:
-            imitation = Imitation(model, required.rows, sum(map(len, groups.values())))
-            for index in groups:
-                self._experts[index] = _ExpertRefit(required, index, groups[index], own[index], self.usual, imitation)
+        self._imitation = imitation = Imitation(model, required.rows, sum(map(len, groups.values())))
+        for index in groups:
+            self._experts[index] = _ExpertRefit(required, index, groups[index], own[index], self.usual, imitation)
         budgets = (budget for expert in self._experts.values() for budget in expert.constraints.budgets)
         self.stretchable = list(dict.fromkeys(budget.id for budget in budgets))
 
     def solve(self, stretch: Mapping[str, float], step: Callable[[], None]) -> tuple[Model, list[Change]]:
-        experts, changes = list(self._model.experts), []
-        for index, refit in self._experts.items():
-            experts[index], own = refit.solve(stretch, step)
-            changes += own
-        return replace(self._model, experts=tuple(experts)), changes
+        """Where the highest score wins, only differences count. So the experts take turns to follow each other."""
+        experts, changes, moves = list(self._model.experts), dict[int, list[Change]](), dict[int, np.ndarray]()
+        compete = any(self._experts.keys() & self._imitation.rivals(index) for index in self._experts)
+        for index, refit in list(self._experts.items()) * (TURNS if compete else 1):
+            experts[index], changes[index] = refit.solve(stretch, self._imitation.drift(index, moves), step)
+            moves[index] = refit.fit.change()
+        return replace(self._model, experts=tuple(experts)), [change for own in changes.values() for change in own]
 
 
 class _ExpertRefit:
@@ -73,14 +75,16 @@ class _ExpertRefit:
                 for sign in _signs(each):
                     self.constraints.add_limit(each, sign)
         self._start, self._free = np.array(self.constraints.values), self._free_variables()
-        sizes = np.ones(len(self._start))
-        sizes[list(self.constraints.linear.values())] = [imitation.spread(name) for name in linear]
+        self._sizes = np.ones(len(self._start))
+        self._sizes[list(self.constraints.linear.values())] = [imitation.spread(name) for name in linear]
         design = imitation.design([box for group in self._groups for box in group.boxes], list(linear))
-        self._fit = LeastChange(design, self._start, self._free, sizes, self._target)
+        self.fit = LeastChange(design, self._start, self._free, self._sizes, self._target)
 
-    def solve(self, stretch: Mapping[str, float], step: Callable[[], None]) -> tuple[Expert, list[Change]]:
+    def solve(
+        self, stretch: Mapping[str, float], drift: np.ndarray | float, step: Callable[[], None]
+    ) -> tuple[Expert, list[Change]]:
         constraints, groups = self.constraints, self._groups
-        values = self._rounded(self._fit.solve(*constraints.inequalities(stretch), step))
+        values = self._rounded(self.fit.solve(*constraints.inequalities(stretch), drift, step))
         values = in_order(values, constraints.orders, ~self._free)
         weights = iter(values[FIRST_BOX:].tolist())
         fitted = [[Box(next(weights), box.where, box.tree) for box in group.boxes] for group in groups]
@@ -135,7 +139,8 @@ class _ExpertRefit:
         start = np.where(np.abs(self._start) == SLIGHT, 0, self._start)
         rounded = start + step * np.round((values - start) / step)
         for place in self.constraints.linear.values():
-            rounded[place] = to_digits(float(values[place]), 9 if self.constraints.budgets else 4)
+            is_felt = abs(values[place]) * self._sizes[place] > step
+            rounded[place] = to_digits(float(values[place]), 9 if self.constraints.budgets else 4) if is_felt else 0.0
         return rounded
 
 

@@ -124,7 +124,7 @@ def run_repair(
             model = _as_own_model(original, candidate)
         result = verified(model, "the repaired model")
     _judge_other_kinds(required, result)
-    regions = candidate.regions if candidate and original.classes else None
+    regions = candidate.regions if candidate else None
     seconds = min(SHARE_FOR_A_TRIAL * progress.timeout, progress.seconds_left)
     outcome = Repair(
         model=model,
@@ -134,7 +134,7 @@ def run_repair(
         cost=Cost.of(original, model, data, "data"),
         holdout_cost=Cost.of(original, model, holdout, "holdout") if holdout is not None and len(holdout) else None,
         confined_to=tuple(regions)
-        if regions and all(regions) and is_confined(required.bound, original, model, regions, seconds)
+        if regions and all(regions) and is_confined(required, original, model, regions, seconds)
         else None,
     )
     return outcome, content

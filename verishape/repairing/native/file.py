@@ -130,6 +130,8 @@ class NativeFile:
             except InputError as error:
                 raise InternalError(f"the repaired {self.library} file cannot be imported: {error}") from None
         model, kept = self._model, ("cutoff", "strict", "calibration")
+        if lost := [own.name for own, old in zip(imported.features, model.features, strict=True) if own != old]:
+            raise InputError(f"the repaired file would know fewer codes of {lost[0]!r}. Import it with --categories.")
         rounding = imported.rounding + max(model.rounding - self._rounding, 0) * (1 + 2.0**-20)
         return msgspec.structs.replace(imported, rounding=rounding, **{key: getattr(model, key) for key in kept})
 

@@ -102,7 +102,7 @@ class Overlay:
         if not boxes:
             return Node(cover, 0.0)
         sides, weight = boxes[0]
-        column = next((c for c, values in sides.items() if region.get(c, self._whole[c]) - values), None)
+        column = next((c for c, values in sorted(sides.items()) if region.get(c, self._whole[c]) - values), None)
         if column is None:
             return Node(cover, weight)
         split, goes_left = self._split(column, region.get(column, self._whole[column]), sides[column])
