@@ -100,11 +100,13 @@ def main() -> None:
     parser.add_argument("--libraries", default="xgboost,lightgbm")
     parser.add_argument("--trees", default="100,500")
     parser.add_argument("--splits", type=int, default=1, help="the figures are means over so many random splits")
+    parser.add_argument("--seed", type=int, default=0, help="of the first split")
     arguments = parser.parse_args()
     runs = product(*(text.split(",") for text in (arguments.tables, arguments.libraries, arguments.trees)))
     for name, library, trees in runs:
         table = pd.read_csv(arguments.folder / f"{name}.csv")
-        splits = pd.DataFrame(measured(table, CASES[name], library, int(trees), s) for s in range(arguments.splits))
+        seeds = range(arguments.seed, arguments.seed + arguments.splits)
+        splits = pd.DataFrame(measured(table, CASES[name], library, int(trees), seed) for seed in seeds)
         means = ", ".join(f"{what} {value:.4g}" for what, value in splits.mean().items())
         print(f"{name}, {library}, {trees} trees: {means}; slowest {splits['CPU s'].max():.0f} s", flush=True)
 

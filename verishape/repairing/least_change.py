@@ -83,9 +83,10 @@ class LeastChange:
         for number in range(MOST_ROUNDS if len(self._free) else 0):
             penalty = FIRST_PENALTY * GROWTH**number
             self._point = minimize(lagrangian, self._point, (penalty,), "L-BFGS-B", True, options=options).x
-            excess = rows @ self._point - room
-            self._multipliers = np.maximum(self._multipliers + penalty * excess, 0)
-            if np.max(excess, initial=0) < CLOSE_ENOUGH or (number + 1 >= ROUNDS and steps < MOST_STEPS):
+            # How far each constraint is broken or, if it still pulls, how much room it leaves.
+            errors = np.maximum(rows @ self._point - room, -self._multipliers / penalty)
+            self._multipliers = self._multipliers + penalty * errors
+            if np.max(np.abs(errors), initial=0) < CLOSE_ENOUGH or (number + 1 >= ROUNDS and steps < MOST_STEPS):
                 break
         variables = self._start.copy()
         variables[self._free] += scale * self._units * self._point
