@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 
 import verishape as vs
 
-LEARNERS = ("shapes", "shapes-hinge", "ebm", "boosting", "figs", "rulefit")
+LEARNERS = ("shapes", "shapes-auto", "shapes-hinge", "ebm", "boosting", "figs", "rulefit")
 NEED_NUMBERS = ("boosting", "figs", "rulefit")
 
 
@@ -26,6 +26,7 @@ def make(learner: str, seed: int):
 
     return {
         "shapes": lambda: vs.ShapeClassifier(),
+        "shapes-auto": lambda: vs.ShapeClassifier(formulas="auto"),
         "shapes-hinge": lambda: vs.ShapeClassifier(loss="hinge"),
         # With its default of 14 bags it takes about 14 times as long.
         "ebm": lambda: ExplainableBoostingClassifier(outer_bags=1, n_jobs=1, random_state=seed),

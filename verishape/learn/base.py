@@ -122,7 +122,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         data = TrainingSet(features, values, labels, weights, row_numbers(frame), tuple(classes.tolist()), target)
         return data if kept.all() else data.take(kept)
 
-    def _with_formulas(self, data: TrainingSet, formulas: Any = "none", seconds: float | None = None) -> TrainingSet:
+    def _with_formulas(self, data: TrainingSet, formulas: Any = "none", deadline: Deadline | None = None) -> TrainingSet:
         """The set with a column for each formula on offer: the user's own, the spec's, and those that "auto" finds."""
         if isinstance(formulas, Mapping):
             data = with_own_formulas(data, formulas)
@@ -132,7 +132,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
             data = with_spec_formulas(data, bound, enforced)
         if formulas == "auto":
             seed = check_random_state(self.random_state).randint(2**31)
-            data = with_found_formulas(data, seed, Deadline(seconds).share(FORMULA_SHARE), self._progress)
+            data = with_found_formulas(data, seed, (deadline or Deadline(None)).share(FORMULA_SHARE), self._progress)
         return data
 
     def _recorded(self, model: Model, enforcer: Enforcer | None) -> Model:

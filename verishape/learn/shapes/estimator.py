@@ -120,7 +120,7 @@ class ShapeClassifier(ModelClassifier):
         if self.solver == "cvxpy" and self.loss != "hinge":
             raise InputError("solver='cvxpy' solves the hinge loss's linear programme, so it needs loss='hinge'.")
         deadline = Deadline(self.time_limit)
-        data = self._with_formulas(self._training_set(X, y, sample_weight), self.formulas, self.time_limit)
+        data = self._with_formulas(self._training_set(X, y, sample_weight), self.formulas, deadline)
         blank, totals = data.blank, np.bincount(data.labels, data.weights, len(data.classes))
         options = ShapeOptions(
             limit=self.max_shapes or max(20, MAX_SHAPES // (len(data.classes) - 1)),
