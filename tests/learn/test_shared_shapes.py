@@ -5,7 +5,7 @@ import pytest
 from shape_tables import two_folds  # noqa: F401
 
 import verishape as vs
-from verishape.model.describe import describe, shared_shapes
+from verishape.model.describe import describe, shared_shapes, size_text
 
 STAGES = np.array(["none", "low", "high"])
 X = np.random.default_rng(0).uniform(0, 100, (300, 3))
@@ -18,6 +18,11 @@ def test_classes_share_their_shapes_in_one_table():
     assert describe(fitted.model_).count("S1 ") == 1
     chances = fitted.predict_proba(X)
     assert np.allclose(chances.sum(axis=1), 1) and (fitted.classes_[chances.argmax(axis=1)] == fitted.predict(X)).all()
+
+
+def test_a_linear_term_that_classes_share_counts_once():
+    model = vs.ShapeClassifier(max_shapes=1, formulas="auto").fit(X[:, :1], np.digitize(X[:, 0], [30, 60])).model_
+    assert size_text(model) == "1 linear term"
 
 
 def test_all_classes_keep_within_one_budget():

@@ -122,7 +122,9 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         data = TrainingSet(features, values, labels, weights, row_numbers(frame), tuple(classes.tolist()), target)
         return data if kept.all() else data.take(kept)
 
-    def _with_formulas(self, data: TrainingSet, formulas: Any = "none", deadline: Deadline | None = None) -> TrainingSet:
+    def _with_formulas(
+        self, data: TrainingSet, formulas: Any = "none", deadline: Deadline | None = None
+    ) -> TrainingSet:
         """The set with a column for each formula on offer: the user's own, the spec's, and those that "auto" finds."""
         if isinstance(formulas, Mapping):
             data = with_own_formulas(data, formulas)

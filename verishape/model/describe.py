@@ -91,6 +91,7 @@ def size_text(model: Model) -> str:
         sizes[term.noun] += term.size
     if shares_shapes(model):
         sizes["shape"] = len(shared_shapes(model))
+        sizes["linear term"] = len({name for expert in model.experts for name in expert.linear})
     content = " and ".join(counted(size, noun) for noun, size in sorted(sizes.items()) if size) or "a constant"
     several = max(map(len, model.experts_by_class)) > 1
     return f"{counted(len(model.experts), 'local model')} of {content}" if several else content
