@@ -169,6 +169,31 @@ def test_features_may_come_in_another_order_and_with_other_categories():
     assert 'only one model knows y = "b", "c"' in result.warnings[0]
 
 
+def pooling_model(rng):
+    """It names some of the categories, and reads them in a box, a tree and an indicator."""
+    own = [*rng.sample("abc", 2), "(other)"]
+    box, split, flag = ({"in": rng.sample(own, rng.randint(1, 2))} for _ in range(3))
+    expert = {
+        "intercept": rng.choice([-1.5, -0.5, 0.5]),
+        "boxes": [{"weight": rng.choice([-1, 1]), "where": {"x": box}}],
+        "forest": {"splits": [{"feature": "x"} | split], "trees": [{"nodes": [0, -1, -1], "weights": [1, 0]}]},
+        "kernels": {"type": "triweight", "inputs": ["flag"], "gamma": [2], "centers": [[1]], "weights": [1]},
+    }
+    derived = [{"name": "flag", "indicator": {"feature": "x"} | flag}]
+    return model_of([{"name": "x", "categories": own}], expert, derived=derived)
+
+
+@pytest.mark.filterwarnings("ignore::verishape.VerishapeWarning")
+def test_a_category_that_one_model_takes_as_other_is_compared_too():
+    rng, inputs = random.Random(0), [{"x": text} for text in ("a", "b", "c", "(other)")]
+    for _ in range(25):
+        old, new = pooling_model(rng), pooling_model(rng)
+        result = vs.diff(old, new, vs.Spec(), inputs)
+        pairs = list(zip(old.predict(inputs), new.predict(inputs), strict=True))
+        assert result.verdict == ("refuted" if any(a != b for a, b in pairs) else "proved")
+        assert all(each.rows == pairs.count((each.old, each.new)) for each in result.diff.directions)
+
+
 @pytest.mark.parametrize(
     ("new", "spec", "why"),
     [

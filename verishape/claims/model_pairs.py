@@ -15,6 +15,7 @@ from verishape.files import PathLike
 from verishape.geometry import Condition, Point, Where
 from verishape.model import Feature, Model, Rows
 from verishape.model.model import find_label
+from verishape.model.pooling import pooled, with_features
 from verishape.model.wording import label_text
 from verishape.spec import BoundSpec, Spec, bind
 
@@ -42,7 +43,7 @@ def aligned(old: Model, new: Model) -> tuple[Model, Model]:
             raise InputError(f"{name!r} is categorical in one model and numeric in the other.")
         categories = tuple(dict.fromkeys(category for feature in own for category in feature.categories or ()))
         features.append(Feature(name, categories or None, any(feature.required for feature in own)))
-    return replace(old, features=tuple(features)), replace(new, features=tuple(features))
+    return with_features(old, tuple(features)), with_features(new, tuple(features))
 
 
 class ModelPair:
@@ -98,7 +99,7 @@ class ModelPair:
         return shared
 
     def known_to(self, bound: BoundSpec, *models: Model) -> BoundSpec:
-        """A model refuses a category that it does not know, so it has no decision there."""
+        """A model without OTHER refuses a category that it does not know, so it has no decision there."""
         domain = dict(bound.domain)
         for name, known in self._known_categories(models).items():
             allowed = tuple(filter(domain[name].holds, known.one_of or ()))
@@ -118,7 +119,8 @@ class ModelPair:
         """Conditions on the features that have a category which one of these models would refuse."""
         where = {}
         for name, categories in self.first.categories.items():
-            known = set(categories).intersection(*(model.categories.get(name, categories) for model in models))
+            taken = ((*model.categories.get(name, categories), *pooled(model, name, categories)) for model in models)
+            known = set(categories).intersection(*taken)
             if len(known) < len(categories):
                 where[name] = Condition(one_of=tuple(c for c in categories if c in known), or_missing=True)
         return where
