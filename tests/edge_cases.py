@@ -100,6 +100,8 @@ def edge_model(rng, columns, points):
 
 
 class EdgeCase(GeneralCase):
+    SECONDS = 1  # some are too hard, so `unknown` is always allowed
+
     @classmethod
     def random(cls, seed, *, properties=4):
         rng = random.Random(f"edge {seed}")
@@ -124,7 +126,7 @@ class EdgeCase(GeneralCase):
 
     def verdicts(self):
         """With rounding, a claim on one input is proved only if it holds for every score that is that near."""
-        verdicts = super().verdicts()
+        verdicts = {id: f"{verdict} unknown" for id, verdict in super().verdicts().items()}
         if not self.model.is_rounded:
             return verdicts
         bound = bind(self.spec, self.model)
@@ -136,8 +138,8 @@ class EdgeCase(GeneralCase):
                     [self.breaks(claim.prop, scores, scores) for scores in rounded(answer)]
                     for *_, answer in self.pairs(bound, claim, answers)
                 ]
-            is_doubtful = any(map(any, ends)) and not any(map(all, ends))
-            verdicts[claim.id] = "unknown" if is_doubtful else f"{verdicts[claim.id]} unknown"
+            if any(map(any, ends)) and not any(map(all, ends)):
+                verdicts[claim.id] = "unknown"
         return verdicts
 
     def _probability(self, score):

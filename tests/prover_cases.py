@@ -152,6 +152,8 @@ def random_property(rng, columns, id):
 
 @dataclass
 class Case:
+    SECONDS = 20  # for a property
+
     columns: list
     model: Model
     spec: Spec

@@ -1,6 +1,6 @@
 """The prover against enumeration, on as many seeded random models as there is time for.
 
-python tests/soak.py 20000 [--first SEED] [--engine smt]
+python tests/soak.py 20000 [--first SEED] [--engine smt] [--edges]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 
+from edge_cases import EdgeCase
 from forest_cases import ForestCase
 from general_cases import GeneralCase
 from prover_cases import Case
@@ -25,7 +26,7 @@ def disagreements(seed, tally, engine="auto", cases=Case):
     case = cases.random(seed)
     truth = case.verdicts()
     with tempfile.TemporaryDirectory() as folder:
-        result = vs.verify(case.model, case.spec, engine=engine, timeout=20, proofs=folder)
+        result = vs.verify(case.model, case.spec, engine=engine, timeout=case.SECONDS, proofs=folder)
         checked = {entry.id: entry for entry in check_folder(folder)}
     for entry in result.properties:
         tally[str(entry.verdict)] += 1
@@ -40,11 +41,13 @@ def main():
     parser.add_argument("models", type=int)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--engine", default="auto")
+    parser.add_argument("--edges", action="store_true", help="draw cases at the edges of the doubles")
     arguments, tally = parser.parse_args(), Counter()
+    kinds = (EdgeCase,) if arguments.edges else CASES
     for seed in range(arguments.first, arguments.first + arguments.models):
         solving.PLAIN_STEPS = PLAIN_STEPS if seed % 2 else {}  # or models this small would seldom need multipliers
         try:
-            lines = list(disagreements(seed, tally, arguments.engine, CASES[seed % len(CASES)]))
+            lines = list(disagreements(seed, tally, arguments.engine, kinds[seed % len(kinds)]))
         except vs.InternalError as error:
             lines = [f"seed {seed}: {error!r}"]
         for line in lines:

@@ -135,6 +135,7 @@ class Comparisons:
         return self._of_region(("differences", plus, minus), build)
 
     def _of_region(self, key: tuple[object, ...], build: Callable[[], T]) -> T:
+        """Keeps what holds only within this query's root, for other queries with the same root."""
         return self._scores.recently((*key, self._query.order, *self._query.root.values()), build)
 
     def _span(self, score: Score, name: str) -> Span:

@@ -189,7 +189,8 @@ class SumGoal:
 class ProbabilityGoal:
     """The probability at one score exceeds that at another by more than `tolerance`.
 
-    The three goals in it only serve for their left-hand sides: the higher score, minus the lower one, and their sum.
+    Its three goals need not be met, and only their left-hand sides count: `higher` has the higher score, `lower` the
+    negative of the lower score, and `difference` the sum of those two, in which what they share cancels.
     """
 
     higher: SumGoal

@@ -67,6 +67,7 @@ class Quantity:
         return Span(-LARGEST, LARGEST, True, self.integer)
 
     def stand_in(self, value: Extended) -> float:
+        """The double by which a span holds this real value."""
         above = value if isinstance(value, float) else double_above(value)
         if above in self.rounded_down and above != value:
             return previous_double(above)

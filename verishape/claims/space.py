@@ -178,6 +178,7 @@ def _conditions_of_boxes(model: Model, name: str) -> list[Condition]:
 
 
 def _rounded_down(name: str, conditions: list[Condition]) -> frozenset[float]:
+    """The thresholds that a value just under them must not stand as, since a condition tells the two apart."""
     just_under = {end + 0.0 for condition in conditions for end in (condition.lt, condition.ge) if end is not None}
     just_over = {end for condition in conditions for end in (condition.le, condition.gt) if end is not None}
     if not just_under.isdisjoint(map(next_double, just_over)) or LARGEST in map(abs, just_under | just_over):

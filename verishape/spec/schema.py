@@ -58,7 +58,7 @@ class Property(Frozen, frozen=True, kw_only=True):
     tolerance: Size | None = None
     band: tuple[float, float] | None = None
     features: tuple[str, ...] = ()
-    within: dict[str, Size] = {}  # noqa: RUF012
+    within: dict[str, Size] = {}  # noqa: RUF012 (no shares: proofs rely on a pair being near in either order)
     radius: dict[str, Size | str] = {}  # noqa: RUF012 (a text is a share, such as "5%")
     min_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     min_rows: Annotated[int, msgspec.Meta(ge=1)] = 1

@@ -41,7 +41,10 @@ def _size(number: str) -> str:
 
 
 class Encoding:
-    """Goals with kernels or probabilities are left out: `Refinement` adds the cells where they are missed."""
+    """Goals with kernels or probabilities are left out: `Refinement` adds the cells where they are missed.
+
+    If `standard`, it does without Z3's own pseudo-Boolean constraints, so that any solver can read it.
+    """
 
     def __init__(self, query: Query, *, standard: bool) -> None:
         self.query, self._standard = query, standard
@@ -79,6 +82,7 @@ class Encoding:
         self.commands.append(f"(assert {formula})")
 
     def flag(self) -> str:
+        """A new Boolean symbol."""
         name = f"s{len(self.commands)}"
         self.commands.append(f"(declare-const {name} Bool)")
         return name
@@ -106,6 +110,7 @@ class Encoding:
         return values.get(f"x{self._index[variable]}")
 
     def at_most(self, variable: str, end: float) -> str:
+        """The Boolean for "present and at most `end`", declared if it is new. For LARGEST, that is just "present"."""
         ends, names = self._prepare(variable)
         if end < -LARGEST:
             return "false"
