@@ -70,8 +70,9 @@ def test_a_class_property_costs_one_light_box_and_changes_nothing_beyond_it():
 
 
 def test_a_patch_reaches_as_far_as_a_monotone_property_takes_it():
-    outcome = repaired(BUMPY, RISES, must_be("yes", "x == 1 and y == 0"))
-    after = scores(outcome.model)
+    lines = []
+    after = scores(repaired(BUMPY, RISES, must_be("yes", "x == 1 and y == 0"), progress=lines.append).model)
+    assert lines.count("refitting for rises") == 1 and "patching must" in lines
     assert (np.diff(after, axis=0) >= 0).all() and (after[1:, 0] >= 0).all() and (after[:3, 1:] < 0).all()
 
 
@@ -80,6 +81,11 @@ def test_a_property_that_the_repair_would_break_is_kept():
     outcome = repaired(BUMPY, ceiling, must_be("yes", "y >= 8"))
     after = scores(outcome.model)
     assert outcome.repaired == ("must",) and after.max() <= 2.5 and (after[:, 8:] >= 0).all()
+
+
+def test_a_model_with_one_score_for_all_rows_is_patched_like_any_other():
+    outcome = repaired(model_of({"intercept": -0.1}), must_be("yes", "x >= 8"))
+    assert len(outcome.model.experts) == 1 and 0 <= scores(outcome.model).max() < 0.01
 
 
 def test_a_tolerance_is_used_up():

@@ -18,6 +18,13 @@ SWAPPED_SHARE, MIXED_WEIGHT = 0.2, 0.5  # of a mixed row's values; of the user's
 CELLS_AT_ONCE = 2**24
 
 
+def spread_of(values: np.ndarray) -> float:
+    """The standard deviation of the finite values, or their size if they are all but equal."""
+    values = values[np.isfinite(values)]
+    size = float(np.abs(values).max(initial=0)) or 1.0
+    return float(values.std()) if len(values) and values.std() > 1e-9 * size else size
+
+
 class Imitation:
     """With more weights than rows, the rows alone would be learnt by heart. So it adds mixtures of them."""
 
@@ -38,14 +45,14 @@ class Imitation:
     def target(self, expert: int) -> Target:
         model, scores = self._model, self._scores[:, expert]
         if not model.classes:
-            return Target(scores, None, float(scores.std()) / 2 or 1.0, self._weights)
+            return Target(scores, None, spread_of(scores) / 2, self._weights)
         boundary = np.full(len(scores), model.cutoff)
         if rivals := self.rivals(expert):
             boundary = self._scores[:, rivals].max(axis=1).clip(min=scores.min() - 10 * scores.std())
         calibration = model.calibration
         if calibration and not (calibration.curve or calibration.inner) and calibration.slope > 0:
             return Target(scores, boundary, 1 / calibration.slope, self._weights)
-        return Target(scores, boundary, float((scores - boundary).std()) / 2 or 1.0, self._weights)
+        return Target(scores, boundary, spread_of(scores - boundary) / 2, self._weights)
 
     def rivals(self, expert: int) -> list[int]:
         """The experts whose scores an expert's must beat. Under the priority rule it has only the cut-off to pass."""
@@ -76,4 +83,4 @@ class Imitation:
 
     def spread(self, name: str) -> float:
         """The typical size of a change in a linear term's feature."""
-        return float(np.nan_to_num(self._model.columns(self._rows).numbers(name).values).std()) or 1.0
+        return spread_of(np.nan_to_num(self._model.columns(self._rows).numbers(name).values))

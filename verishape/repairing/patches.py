@@ -18,9 +18,11 @@ from verishape.model import Box, Expert, Model
 from verishape.model.wording import label_text, rule_text
 from verishape.repairing.changes import Change
 from verishape.repairing.conditions import disjoint
+from verishape.repairing.imitation import spread_of
 from verishape.repairing.requirements import Requirements
 from verishape.repairing.trials import Progress, Trial
 
+ROWS_FOR_A_SPREAD = 1000
 STEPS_IN_A_SPREAD = 16  # a weight exceeds the worst shortfall that was found by at most this part of the scores' spread
 FIRST_ROOM = 0.25  # of its weight, which a patch gains when the first trial is undecided
 MOST_UNDECIDED = 5  # trials of one patch, after which the final proof may try for longer
@@ -44,9 +46,7 @@ class Patcher:
 
     def __init__(self, required: Requirements, room: float, progress: Progress) -> None:
         self._required, self._room, self._progress = required, room, progress
-        scores = required.model.class_scores(required.rows[:1000])[:, 1:]
-        self._spread = float(scores[np.isfinite(scores)].std()) if np.isfinite(scores).any() else 0.0
-        self._spread = self._spread or 1.0
+        self._spread = spread_of(required.model.class_scores(required.rows[:ROWS_FOR_A_SPREAD]))
 
     def patches_for(self, model: Model, ids: list[str]) -> list[Patch]:
         """With these, the class properties that have these ids hold."""
@@ -92,7 +92,7 @@ class Patcher:
         if patch.weight + lacking < HOPELESS * self._spread:
             patch.weight += patch.step * math.floor((lacking + 2 * self._room) / patch.step + 1)
             patch.step *= 2
-        elif model.rule.name == "priority" and 0 not in patch.allowed and not patch.stands_alone:
+        elif model.rule.name == "priority" and 0 not in patch.allowed and not (patch.stands_alone or model.is_stepwise):
             patch.stands_alone, patch.weight = True, patch.step
         else:
             raise self._hopeless(patch)

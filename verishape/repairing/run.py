@@ -1,5 +1,6 @@
 """The loop of a repair: build a candidate, put it to the prover as it will ship, and take on what is not yet proved."""
 
+import os
 import warnings
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from verishape import prove
 from verishape.adapters import as_model
 from verishape.errors import InputError, VerishapeWarning
-from verishape.files import PathLike, write_atomically
+from verishape.files import PathLike, refuse_overwriting, write_atomically
 from verishape.model import Model, Rows
 from verishape.model.imported import NOTE as IMPORTED_NOTE
 from verishape.model.training_notes import REQUIREMENTS_NOTE, box_key
@@ -51,6 +52,9 @@ def repair(
     `timeout` is in seconds for each proof, and `time_limit` for the whole repair.
     """
     steps = Progress(time_limit, timeout, progress)
+    if native_out is not None:
+        inputs = (model, spec, data, holdout, native)
+        refuse_overwriting(native_out, *(path for path in inputs if isinstance(path, str | os.PathLike)))
     original = as_model(model, data)
     source = native_source(model, native, native_out)
     file = NativeFile(source, original, data) if source else None

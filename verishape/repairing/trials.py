@@ -20,6 +20,7 @@ from verishape.prove.windows import Windows
 from verishape.spec import Spec, bind
 from verishape.spec.kinds import UniversalClaim
 
+SECONDS_TO_REPEAT = 10.0  # a line of progress
 SHARE_FOR_A_TRIAL = 1 / 8  # of a property's timeout, so that what a trial proves is proved again with time to spare
 
 
@@ -30,7 +31,7 @@ class Progress:
         if time_limit is not None and not time_limit > 0:
             raise InputError(f"the time limit is a number of seconds above 0, not {time_limit!r}.")
         self._limit, self._ends_at, self._say, self._line = time_limit, ends_at(time_limit), say, "starting"
-        self.timeout = timeout or DEFAULT_TIMEOUT
+        self.timeout, self._said_at = DEFAULT_TIMEOUT if timeout is None else timeout, time.monotonic()
 
     @property
     def seconds_left(self) -> float:
@@ -45,8 +46,9 @@ class Progress:
             raise InputError(
                 f"the time limit of {self._limit:g} s ran out while {self._line}, so no model is returned."
             )
-        self._line = line or self._line
-        self._say(self._line)
+        if line not in (None, self._line) or time.monotonic() - self._said_at > SECONDS_TO_REPEAT:
+            self._line, self._said_at = line or self._line, time.monotonic()
+            self._say(self._line)
 
 
 class Trial:

@@ -19,7 +19,7 @@ from verishape.adapters.readers.catalogue import of_kind
 from verishape.adapters.readers.kinds import kind_of, unwrapped
 from verishape.adapters.rows import rows_and_labels
 from verishape.errors import InputError, InternalError, VerishapeWarning
-from verishape.files import PathLike, refuse_overwriting
+from verishape.files import PathLike
 from verishape.geometry import Condition, Value, ValueSet, Where
 from verishape.model import OTHER, Box, Model, encode
 from verishape.model.imported import NOTE
@@ -53,8 +53,6 @@ def native_source(model: Any, native: Any, output: PathLike | None) -> Source | 
             "a native file can be written for an XGBoost or LightGBM model alone. Name the one that the model was "
             "imported from with --native, or with native= in Python."
         )
-    if is_path:
-        refuse_overwriting(output, booster)
     return Source(booster, native is None, output)
 
 

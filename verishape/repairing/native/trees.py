@@ -1,5 +1,6 @@
 """A library's tree with a repair's boxes laid over it: its own splits where they still serve, and new ones below."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -95,17 +96,16 @@ class Overlay:
         return walk(0, {}, self._weighted(boxes), float(covers[0]) or 1.0)
 
     def of(self, boxes: Sequence[Box]) -> Node:
-        """A new tree that has each box's weight within it, and 0 elsewhere. The boxes exclude each other."""
+        """A new tree that is the sum of these boxes."""
         return self._grown({}, self._weighted(boxes), float(len(self._rows)))
 
     def _grown(self, region: Region, boxes: list[Weighted], cover: float) -> Node:
-        if not boxes:
-            return Node(cover, 0.0)
-        sides, weight = boxes[0]
-        column = next((c for c, values in sorted(sides.items()) if region.get(c, self._whole[c]) - values), None)
-        if column is None:
-            return Node(cover, weight)
-        split, goes_left = self._split(column, region.get(column, self._whole[column]), sides[column])
+        """Split until each box holds all of the region, or none of it."""
+        sides = (side for box, _ in boxes for side in sorted(box.items()))
+        column, wanted = next(((c, own) for c, own in sides if region.get(c, self._whole[c]) - own), (0, None))
+        if wanted is None:
+            return Node(cover, math.fsum(weight for _, weight in boxes))
+        split, goes_left = self._split(column, region.get(column, self._whole[column]), wanted)
         halves = list(self._halves(region, boxes, column, goes_left))
         counts = [1 + self._count(part) for part, _ in halves]
         children = (self._grown(*half, cover * count / sum(counts)) for half, count in zip(halves, counts, strict=True))
