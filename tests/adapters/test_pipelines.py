@@ -9,11 +9,13 @@ from sklearn import feature_selection as selection
 from sklearn import linear_model, svm
 from sklearn import preprocessing as steps
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline, make_union
 
 import verishape as vs
@@ -227,11 +229,8 @@ def test_columns_that_are_dropped_without_names_or_by_a_selector():
     assert [(f.categories, f.required) for f in vs.import_model(pipeline).features] == [(None, True)] * 2
 
 
-def test_rows_in_float32_on_which_a_step_computes_in_that_are_refused():
+def test_rows_in_float32_on_which_a_step_computes_in_that_are_warned_of():
     rows = X[["debts", "age"]].astype("float32")
-    pipeline = make_pipeline(steps.StandardScaler(), linear_model.LogisticRegression()).fit(rows, y)
-    with pytest.raises(vs.InputError, match="pass float64"):
-        vs.import_model(pipeline, data=rows)
     pipeline = make_pipeline(steps.StandardScaler(), small_forest(max_depth=2)).fit(rows, y)
     assert "as float32" in str(vs.import_model(pipeline, data=rows).notes)
     pipeline = make_pipeline(steps.MinMaxScaler(), small_forest(max_depth=2)).fit(rows, y)
@@ -300,3 +299,44 @@ def test_a_real_category_that_is_called_other_is_warned_of():
     pipeline = make_pipeline(columns([filled()], [one_hot()]), small_forest()).fit(X.replace({"own": OTHER}), y)
     with pytest.warns(vs.VerishapeWarning, match="one of its own categories of 'housing'"):
         vs.import_model(pipeline)
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        make_pipeline(ColumnTransformer([("numbers", filled(), NUMBERS)]), steps.StandardScaler()),
+        columns([SimpleImputer(), steps.MinMaxScaler()], [one_hot()]),
+        ColumnTransformer([("words", one_hot(dtype=np.float32), WORDS)]),
+    ],
+    ids=["all of it", "the scaler", "an encoder"],
+)
+@pytest.mark.parametrize("last", [linear_model.LogisticRegression(), linear_model.RidgeClassifier()], ids=type)
+def test_a_linear_models_rounding_covers_what_it_computes_in_float32(before, last):
+    single = dict.fromkeys(NUMBERS, "float32")
+    pipeline = make_pipeline(clone(before), clone(last)).fit(X.astype(single), y)
+    served = FixedThresholdClassifier(FrozenEstimator(pipeline), threshold=0.2)
+    model, rows = vs.import_model(served, data=X.astype(single)), credit_table(2000, seed=1)[0].astype(single)
+    encoded = model.encode(rows)
+    allowed = fast.native_rounding(model, encoded)
+    assert (np.abs(model.decision_function(rows) - pipeline.decision_function(rows)) <= allowed).all()
+    assert allowed.max() < 1e-3 and (model.predict(rows) == served.predict(rows)).all()
+
+
+def test_rows_whose_types_change_the_prediction_are_refused():
+    pipeline = make_pipeline(columns([filled()], [one_hot()]), linear_model.LogisticRegression()).fit(X, y)
+    with pytest.raises(vs.InputError, match="pass float64 and NaN"):
+        vs.import_model(pipeline, data=X.assign(housing=X["housing"].astype(object).where(X["housing"].notna(), None)))
+
+
+def test_a_verdict_on_float32_rows_says_that_a_pipeline_may_decide_otherwise():
+    rows, spec = X[["debts", "age"]], vs.Spec([{"id": "some", "kind": "rate", "predict": 0, "min": 0.1}])
+    pipeline = make_pipeline(steps.StandardScaler(), small_xgboost()).fit(rows.astype("float32"), y)
+    for data in (rows.astype("float32"), (rows.to_numpy("float32"), y)):
+        assert "the rows hold float32" in str(vs.verify(pipeline, spec, data=data))
+    assert "float32" not in str(vs.verify(pipeline, spec, data=rows))
+
+
+def test_an_isotonic_calibrator_of_float32_scores():
+    rows = X[["debts", "age"]].astype("float32")
+    native = CalibratedClassifierCV(linear_model.LogisticRegression(), method="isotonic", ensemble=False).fit(rows, y)
+    assert (vs.import_model(native, data=rows).predict(rows) == native.predict(rows)).all()

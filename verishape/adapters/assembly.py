@@ -1,6 +1,6 @@
 """From what was read of a native model to a `Model` of the raw features that has passed its self-test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from verishape.adapters.boxes import boxes_of
@@ -28,6 +28,7 @@ ORDINARY = between(-FLOAT32_MAX / 2, FLOAT32_MAX / 2)
 def tested_model(native: Native, hints: Hints) -> Model:
     """The model of a native one, with what the import tested and assumed in its notes."""
     raw, assumed_of_features = raw_features(native, hints)
+    native, assumed_of_types = _single_precision(native, hints)
     classes = hints.class_labels(native.classes)
     scores = raw_scores(native, raw)
     library = Library(native, raw)
@@ -39,23 +40,28 @@ def tested_model(native: Native, hints: Hints) -> Model:
         *hints.assumptions(native.header, native.classes),
         *assumed_of_features,
         *library.refusals(),
-        *_single_precision(native, hints),
+        *assumed_of_types,
     ]
     # In place, as a copy would check every box again.
     model.notes[NOTE] = origin_of(native) | tested | {"assumptions": assumptions}
     return model
 
 
-def _single_precision(native: Native, hints: Hints) -> Iterator[str]:
-    """The user's rows may all agree, and others not, if a step computes in float32."""
-    if (rows := hints.cells(native.header)) is not None:
-        computed = {c.source for c in native.columns if any(isinstance(step, Curve) for step in c.steps)}
-        names = hints.names(native.header)
-        if single := [names[source] for source in sorted(computed) if rows.dtypes.iloc[source] == "float32"]:
-            yield warned(
-                f"the rows hold {listed(single)} as float32, in which the pipeline's steps may then compute. The "
-                "proofs are about float64, so pass that wherever the model is served."
-            )
+def _single_precision(native: Native, hints: Hints) -> tuple[Native, list[str]]:
+    """If a step computes in float32, a weighted sum allows for that. At a threshold, only a warning can."""
+    rows, names = hints.cells(native.header), hints.names(native.header)
+    computed = {c.source for c in native.columns if any(isinstance(step, Curve) for step in c.steps)}
+    single = [
+        names[source] for source in sorted(computed) if rows is not None and rows.dtypes.iloc[source] == "float32"
+    ]
+    if not single:
+        return native, []
+    scores = [replace(s, linear=s.linear._replace(in_float32=True)) if s.linear else s for s in native.scores]
+    message = (
+        f"the rows hold {listed(single)} as float32, in which the pipeline's steps may then compute. The proofs are "
+        "about float64, so pass that wherever the model is served."
+    )
+    return replace(native, scores=scores), [warned(message)]
 
 
 def _model(

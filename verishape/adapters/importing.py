@@ -6,12 +6,19 @@ from typing import Any
 
 from verishape.adapters.assembly import tested_model
 from verishape.adapters.hints import Hints
+from verishape.adapters.native import warned
 from verishape.adapters.native_files import identify, import_file
 from verishape.adapters.readers.catalogue import read
 from verishape.adapters.readers.kinds import kind_of, unwrapped
 from verishape.adapters.rows import rows_and_labels
 from verishape.errors import InputError, RowsNeeded
 from verishape.model import Label, Model, load_model
+from verishape.model.imported import NOTE
+
+GIVEN_FLOAT32 = (
+    "the rows hold float32, in which the pipeline's steps may then compute and decide otherwise. All verdicts are "
+    "about float64, so pass that wherever the model is served. import_model(pipeline, data=X) tests for a difference."
+)
 
 
 def as_model(anything: Any, data: Any = None) -> Model:
@@ -28,11 +35,14 @@ def as_model(anything: Any, data: Any = None) -> Model:
     elif model := _own_model(unwrapped(anything)):
         return model
     try:
-        return import_model(anything)
+        model = import_model(anything)
     except RowsNeeded:
         if data is None:
             raise
-    return import_model(anything, data=data)
+        return import_model(anything, data=data)
+    if "Pipeline" in model.notes[NOTE]["class"] and _holds_float32(data):
+        model.notes[NOTE]["assumptions"].append(warned(GIVEN_FLOAT32))
+    return model
 
 
 def import_model(
@@ -60,6 +70,11 @@ def import_model(
         return import_file(native, hints)
     hints.check_booster_arguments(is_xgboost_booster=kind_of(native) == ("xgboost", "Booster"))
     return tested_model(read(native, hints), hints)
+
+
+def _holds_float32(data: Any) -> bool:
+    rows = data[0] if isinstance(data, tuple) and data else data
+    return any(str(dtype).lower() == "float32" for dtype in getattr(rows, "dtypes", [getattr(rows, "dtype", None)]))
 
 
 def _own_model(estimator: Any) -> Model | None:

@@ -27,6 +27,7 @@ from verishape.numeric.doubles import EPSILON, UNDERFLOW
 from verishape.numeric.short import roundest
 
 Pieces = dict[float, ValueSet]  # for each value of a column, the raw values that give it
+FLOAT32_EPSILON, FLOAT32_UNDERFLOW = 2.0**-23, 1e-20  # as EPSILON and UNDERFLOW are for doubles
 
 
 def raw_sum(intercept: float, terms: WeightedSum, columns: Sequence[Column], raw: Sequence[RawFeature]) -> RawScore:
@@ -58,8 +59,10 @@ def raw_sum(intercept: float, terms: WeightedSum, columns: Sequence[Column], raw
             score.trees.append(_tree(source, pieces, weight))
     # In whatever order a sum is made, each operation is off by half a unit of at most the sum of its terms' sizes.
     # A whole unit covers the library's operations and those made here. A step makes at most three.
-    error = (terms.additions + 3 * max(len(column.steps) for column in columns) + 4) * EPSILON * HEADROOM
-    score.intercept, score.rounding = math.fsum(offsets), error * size + UNDERFLOW
+    operations = terms.additions + 3 * max(len(column.steps) for column in columns) + 4
+    unit, underflow = (FLOAT32_EPSILON, FLOAT32_UNDERFLOW) if terms.in_float32 else (EPSILON, UNDERFLOW)
+    error = operations * unit * HEADROOM
+    score.intercept, score.rounding = math.fsum(offsets), error * size + underflow
     score.relative_rounding = max((error * slope_sizes[s] / abs(score.slopes[s]) for s in slope_sizes), default=0.0)
     return score
 

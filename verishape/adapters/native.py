@@ -55,6 +55,7 @@ class WeightedSum(NamedTuple):
     weights: np.ndarray  # one for each column
     sizes: np.ndarray  # each at least its weight's size, and more if the library adds up the weight from parts
     additions: int  # how many the library makes on the way from a column to the sum
+    in_float32: bool = False  # whether the library may compute some of that way in float32
 
 
 class Gaussians(NamedTuple):

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from verishape.adapters.columns import plain_columns
 from verishape.adapters.hints import Hints
@@ -20,6 +21,7 @@ from verishape.adapters.native import (
 from verishape.adapters.readers import sklearn_private
 from verishape.errors import InputError, VerishapeWarning
 from verishape.model import Calibration
+from verishape.model.imported import logistic_rounding
 
 LINEAR_MODELS = (
     "LogisticRegression LogisticRegressionCV LinearSVC SGDClassifier Perceptron PassiveAggressiveClassifier "
@@ -43,16 +45,19 @@ def read_linear(model: Any, hints: Hints) -> Native:
     if len(weights) != (len(classes) if len(classes) > 2 else 1):
         raise several_outputs(type(model).__name__)
     intercepts = np.broadcast_to(np.ravel(model.intercept_), len(weights)).astype(float).tolist()
-    calibration = _calibration(model, len(classes))
+    calibration, in_float32 = _calibration(model, len(classes)), model.coef_.dtype == np.float32
+    if calibration and in_float32:
+        calibration = replace(calibration, rounding=logistic_rounding(in_float32=True))
     return Native(
         header=header,
         columns=plain_columns(header.count),
         classes=classes,
         scores=[
-            Score(intercept, linear=WeightedSum(own, np.abs(own), header.count))
+            Score(intercept, linear=WeightedSum(own, np.abs(own), header.count, in_float32))
             for intercept, own in zip(intercepts, weights, strict=True)
         ],
         calibration=calibration,
+        in_float32=in_float32,
         assumptions=[ANY_ORDER],
         score=model.decision_function if classes else model.predict,
         predict=model.predict,

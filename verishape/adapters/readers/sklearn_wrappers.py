@@ -9,6 +9,7 @@ from verishape.adapters.cutoffs import decided_by_probability, rounding_of
 from verishape.adapters.hints import Hints
 from verishape.adapters.native import Native, Read, Recalibration
 from verishape.adapters.readers import sklearn_private
+from verishape.adapters.thresholds import FLOAT32_MAX
 from verishape.errors import InputError
 from verishape.model import Calibration
 from verishape.model.imported import logistic_rounding
@@ -60,7 +61,7 @@ def read_calibrated(wrapper: Any, hints: Hints, read: Read) -> Native:
     native = replace(
         native,
         calibration=calibration,
-        recalibration=Recalibration(link, calibrator.predict, knots),
+        recalibration=Recalibration(link, lambda x: calibrator.predict(x.clip(-FLOAT32_MAX, FLOAT32_MAX)), knots),
         predict=wrapper.predict,
         predict_proba=wrapper.predict_proba if calibration else None,
     )
