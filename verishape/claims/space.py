@@ -111,9 +111,6 @@ class Space:
             cell[variable] = self.everything[name].only(number)
         return cell
 
-    def point_of(self, cell: Cell) -> Point:
-        return {variable: self.value(variable, span) for variable, span in cell.items()}
-
     def box_of(self, where: Where) -> Cell:
         """The part of the domain that meets these conditions."""
         return self.domain | {name: self.domain[name].meet(self.span(name, side)) for name, side in where.items()}

@@ -31,13 +31,13 @@ CLOSEST_PAIR = 1e-8  # as a share of a variable's range; between closer inputs, 
 class Falsifier:
     """Points are rows with a column for each variable: NaN where it is missing, and a category's code."""
 
-    def __init__(self, query: Query, windows: Windows, seed: int) -> None:
+    def __init__(self, query: Query, windows: Windows, seed: int, most_points: int = POINTS) -> None:
         self._query, self._windows, self._random = query, windows, np.random.default_rng(seed)
         self._columns = {name: column for column, name in enumerate(query.free)}
         self._scores = {score for goal in query.sums for score in goal.plus + goal.minus}
         terms = [term for score in self._scores for term in score.model.terms[score.expert]]
         cost = sum(term.size // 8 if term.is_stepwise else term.size for term in terms)
-        self._count = min(POINTS, max(FEWEST_POINTS, KERNEL_VALUES // max(cost, 1)))
+        self._count = min(most_points, max(FEWEST_POINTS, KERNEL_VALUES // max(cost, 1)))
         originals = {name: query.space.original(name) for name in query.free}
         self._categories = {
             name: query.space.categories[own] for name, own in originals.items() if own in query.space.categories

@@ -3,7 +3,7 @@
 from verishape.claims.translator import Translator
 from verishape.geometry import Cell, Span
 from verishape.model.terms import TreeTerm
-from verishape.prove.falsifier import GENERATIONS, Falsifier
+from verishape.prove.falsifier import FEWEST_POINTS, GENERATIONS, POINTS, Falsifier
 from verishape.prove.outcomes import Found
 from verishape.prove.windows import Windows
 from verishape.spec.kinds import UniversalClaim
@@ -19,15 +19,15 @@ def falsified_at_once(translator: Translator, claim: UniversalClaim, windows: Wi
     terms = [term for terms in translator.model.terms for term in terms]
     size, has_forest = sum(term.size for term in terms if term.is_stepwise), TreeTerm in map(type, terms)
     if has_forest or size > MANY_BOXES:
-        generations = GENERATIONS
+        generations, points = GENERATIONS, POINTS
     elif claim.varied and size > MANY_FOR_PAIRS:
-        generations = FEW_GENERATIONS
+        generations, points = FEW_GENERATIONS, FEWEST_POINTS
     else:
         return None
     for index, query in enumerate(translator.violations(claim, certain=True)):
         if not (root := query.narrowed(query.root)):
             continue
-        for cell in Falsifier(query, windows, 0).candidates([root], generations):
+        for cell in Falsifier(query, windows, 0, points).candidates([root], generations):
             if query.completed(cell) and refutes(translator.bound, claim, query.points(cell)):
                 around = _around(cell, root, windows) if claim.varied or has_forest else None
                 nearby = translator.violations(claim, certain=True, within=around)[index]
