@@ -71,7 +71,7 @@ def test_a_row_within_the_native_rounding_is_undecided():
 
 
 def test_a_row_refutes_what_the_prover_left_open(monkeypatch):
-    monkeypatch.setattr(properties, "decide", lambda *_: Finding.unknown("the time ran out"))
+    monkeypatch.setattr(properties, "decide", lambda *_, **__: Finding.unknown("the time ran out"))
     entry = vs.verify(MODEL, vs.Spec([HIGH]), TABLE)["high"]
     assert (entry.verdict, entry.affected_rows, entry.reason) == ("refuted", (2,), None)
     assert vs.verify(MODEL, vs.Spec([HIGH]), TABLE.drop(index=2))["high"].verdict == "unknown"

@@ -8,7 +8,7 @@ import numpy as np
 
 from verishape.claims.quantities import AT_ZERO, Quantities, Reals, TooLarge
 from verishape.expressions.formulas import Formula, renamed
-from verishape.geometry import Cell, Condition, Point, Span, Value, Where
+from verishape.geometry import Cell, Condition, Span, Value, Where
 from verishape.model import Model
 from verishape.model.terms import BoxTerm, TreeTerm
 from verishape.numeric.doubles import LARGEST, next_double, previous_double

@@ -29,7 +29,9 @@ PRESENTING_SECONDS, WITNESS_SECONDS = 1.0, 0.2  # for a failing region or a witn
 CHECKED_AT_ONCE = 20_000  # steps and multipliers: a proof this small is re-checked before it is reported
 
 
-def decide(translator: Translator, claim: UniversalClaim, effort: Effort, data: Rows | None) -> Finding:
+def decide(
+    translator: Translator, claim: UniversalClaim, effort: Effort, data: Rows | None, *, margins: bool
+) -> Finding:
     queries, outcome = _searched(translator, claim, effort)
     if isinstance(outcome, Found):
         example = counterexamples.present(translator.bound, claim, outcome, effort.lasting(PRESENTING_SECONDS), data)
@@ -47,7 +49,7 @@ def decide(translator: Translator, claim: UniversalClaim, effort: Effort, data: 
     if not speaks_of(translator.bound, claim, witness):
         raise InternalError(f"the witness for {claim.id} is not in its region: {list(witness)}")
     details: dict[str, object] = {}
-    if claim.HAS_MARGIN and len(translator.model.classes) == 2 and queries:
+    if margins and claim.HAS_MARGIN and len(translator.model.classes) == 2 and queries:
         details["margin"] = 0.0
         if wider := _widest_margin(
             translator, claim, effort, witness, allow_solver=any(part.by_solver for part in outcome)

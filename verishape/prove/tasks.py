@@ -50,6 +50,7 @@ class ProverSettings:
     ends_at: float = math.inf  # of the whole run, in seconds since the epoch, which workers share
     count_rows: bool = True  # whether to find the data rows that a failure affects
     show_rows: bool = True  # whether a counterexample may be made from one
+    margins: bool = True  # whether to go on, after proving a class, to prove it with a margin
 
 
 class PreparedModel(threading.local):
@@ -119,7 +120,8 @@ class Job:
 
     def _universal(self, claim: UniversalClaim, clock: Clock) -> Finding:
         try:
-            finding = properties.decide(self._prepared.translator, claim, self._effort(claim, clock), self.data)
+            translator, effort = self._prepared.translator, self._effort(claim, clock)
+            finding = properties.decide(translator, claim, effort, self.data, margins=self.settings.margins)
             self._consult(claim, finding, clock)
         except TooLarge as error:
             return Finding.unknown(str(error))

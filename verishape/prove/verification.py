@@ -54,6 +54,7 @@ def verify(
     smtlib: PathLike | None = None,
     second_opinion: bool = False,
     count_rows: bool = True,
+    margins: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Result:
     """A spec that is already bound must have `jobs=1`, since workers bind it anew."""
@@ -61,7 +62,14 @@ def verify(
     proofs_folder = None if proofs is None else OutputFolder(proofs, "verification", PROOF_FILES)
     query_folder = None if smtlib is None else QueryFolder(smtlib)
     settings = ProverSettings(
-        timeout, engine, proofs is not None, smtlib is not None, second_opinion, ends_at(total_timeout), count_rows
+        timeout=timeout,
+        engine=engine,
+        certificates=proofs is not None,
+        smtlib=smtlib is not None,
+        second_opinion=second_opinion,
+        ends_at=ends_at(total_timeout),
+        count_rows=count_rows,
+        margins=margins,
     )
     verification = Verification(bound, data, holdout, settings, only=only, jobs=jobs, progress=progress)
     result = verification.result()

@@ -146,7 +146,7 @@ class Enforcer:
 
     def _unproved(self, model: Model) -> tuple[list[str], list[Violation]]:
         """The ids of the requirements that are not proved of a model, and the counterexamples of those refuted."""
-        result = verify(model, self.bound.spec, only=self.ids)
+        result = verify(model, self.bound.spec, only=self.ids, margins=False)
         unproved, violations = [], []
         for name, requirement in self._requirements.items():
             if result[name].verdict is Verdict.VACUOUS:
