@@ -172,3 +172,15 @@ def test_absent_evidence_fails_the_check_but_is_not_called_false(folder, name):
     (folder / name).unlink()
     outcome = check(folder)
     assert outcome.exit_code == 1 and "unchecked" in outcome.output and "REJECTED" not in outcome.output
+
+
+@pytest.mark.parametrize(
+    "keys", [{"kind": "score", "min": -9}, {"kind": "invariant", "features": ["x"], "tolerance": 9}]
+)
+def test_a_regressor_that_abstains_leaves_a_result_that_opens_and_stands(keys, tmp_path):
+    model = model_of("xy", {"intercept": 0, "kernels": BUMP}, classes=[])
+    spec = vs.Spec([{"id": "p"} | keys], domain={"x": {"missing": True}})
+    result = vs.verify(model, spec, [{"x": None, "y": 1.0}, {"x": 2.0, "y": 1.0}], proofs=tmp_path)
+    assert None in result["p"].counterexample.predictions and "no value" in str(result)
+    assert vs.load_result(tmp_path / "result.json") == result
+    assert check(tmp_path).exit_code == 0

@@ -150,7 +150,8 @@ def _outputs_fit(model: Model, example: Counterexample) -> bool:
         return True
     rows = model.encode(list(example.points))
     recorded = np.array([-np.inf if score is None else score for score in example.scores])
-    if list(example.predictions) != model.predict(list(example.points)).tolist() or len(recorded) != len(rows):
+    predictions = model.predict(list(example.points)).tolist() if model.classes else list(example.scores)
+    if list(example.predictions) != predictions or len(recorded) != len(rows):
         return False
     scores, errors = model.scores(rows), model.expert_scores(rows).errors.max(axis=1, initial=0.0)
     with np.errstate(all="ignore"):

@@ -18,6 +18,7 @@ from verishape.model import Rows
 from verishape.prove.counterexamples import replayed
 from verishape.result import Counterexample, Verdict
 from verishape.result.gate import gate_of, waiver_status
+from verishape.result.outputs import recorded
 from verishape.result.tests import TestOutcome, TestResult
 from verishape.spec.demands import Classes, Transitions
 from verishape.spec.kinds import (
@@ -159,6 +160,6 @@ class PropertyTest:
             scores = predictor.scores(inputs)[range(len(inputs)), columns].tolist()
         return Counterexample(
             points=points_of(model, inputs),
-            predictions=tuple(model.classes[given] if model.classes else given for given in predictions),
+            predictions=tuple(model.classes[given] if model.classes else recorded(given) for given in predictions),
             scores=tuple(score if math.isfinite(score) else None for score in scores),
         )

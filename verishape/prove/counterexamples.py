@@ -21,7 +21,7 @@ from verishape.prove.outcomes import Found
 from verishape.prove.regions import grown, shortened, where_of
 from verishape.prove.windows import Windows
 from verishape.result import Counterexample
-from verishape.result.outputs import with_outputs
+from verishape.result.outputs import recorded, with_outputs
 from verishape.result.verdicts import NearRow, Origin
 from verishape.spec import BoundSpec
 from verishape.spec.demands import Classes, Limited
@@ -110,7 +110,7 @@ def replayed(
     explanations = list(explain_rows(model, rows, partial(readable_box, bound)))
     example = Counterexample(
         points=tuple(points),
-        predictions=tuple(entry.prediction for entry in explanations),
+        predictions=tuple(recorded(entry.prediction) for entry in explanations),
         scores=tuple(entry.score if math.isfinite(entry.score) else None for entry in explanations),
         causes=tuple(_causes(model, claim, explanations)),
         nearest_rows=_nearest_rows(model, rows[0], data) if data and not claim.NEEDS_DATA else (),
@@ -183,7 +183,7 @@ def _nearest_rows(model: Model, point: np.ndarray, data: Rows) -> tuple[NearRow,
             row=data.number(index),
             distance=float(f"{math.sqrt(squares[index]):.4g}"),
             point=decode_point(model.features, data.values[index]),
-            prediction=prediction,
+            prediction=recorded(prediction),
             label=_label(model, data, index),
         )
         for index, prediction in zip(

@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from verishape.model import Model
+from verishape.model import Label, Model
 from verishape.result.verdicts import Counterexample
 
 DIGITS = 6
@@ -24,3 +24,8 @@ def with_outputs(model: Model, example: Counterexample) -> Counterexample:
     shown = model.decide(model.encode(points)).tolist() if several else [1] * len(points)
     pairs = zip(shown, model.predict_proba(points).tolist(), strict=True)
     return replace(example, probabilities=tuple({names[given]: round(row[given], DIGITS)} for given, row in pairs))
+
+
+def recorded(prediction: Label) -> Label | None:
+    """JSON has no minus infinity, which a regressor gives where it abstains."""
+    return None if prediction == -math.inf else prediction

@@ -46,7 +46,7 @@ class NearRow(Frozen, frozen=True, kw_only=True):
     row: int
     distance: float  # in units of each feature's spread; another category, or a missing value, counts 1
     point: Point
-    prediction: Label
+    prediction: Label | None
     label: Label | None = None
 
 
@@ -61,7 +61,7 @@ class Origin(Frozen, frozen=True, kw_only=True):
 
 class Counterexample(Frozen, frozen=True, kw_only=True):
     points: tuple[Point, ...]
-    predictions: tuple[Label, ...] = ()
+    predictions: tuple[Label | None, ...] = ()  # None where a regressor abstains
     scores: tuple[float | None, ...] = ()  # None for minus infinity
     # For each point, by the text of a class's label: the probability of the second of two classes or else of the class
     # given and, of three or more classes, the score of each.

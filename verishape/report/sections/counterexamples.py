@@ -156,7 +156,9 @@ def _score(score: float | None) -> str:
     return "none, as all abstain" if score is None else f"{score:.6g}"
 
 
-def _prediction(example: Counterexample, label: Label) -> str:
+def _prediction(example: Counterexample, label: Label | None) -> str:
+    if label is None:
+        return "no value"
     return f"{label:.6g}" if _is_of_regressor(example) and isinstance(label, float) else label_text(label)
 
 
