@@ -116,6 +116,8 @@ def native_score(native, X):
         return native.predict(X, output_margin=True).astype(float)
     if name.startswith("LGBM"):
         return native.predict(X, raw_score=True)
+    if name.startswith("CatBoost"):
+        return native.predict(X, prediction_type="RawFormulaVal")
     if hasattr(native, "decision_function"):
         return native.decision_function(X)
     shares = [member.predict_proba(np.asarray(X)) for member in getattr(native, "estimators_", [])]

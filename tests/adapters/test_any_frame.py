@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from interpret.glassbox import ExplainableBoostingClassifier
-from native_models import native_score, small_forest, small_lightgbm, small_xgboost
+from native_models import native_score, small_catboost, small_forest, small_lightgbm, small_xgboost
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import verishape as vs
 
 pytestmark = [pytest.mark.usefixtures("files_read_in_this_process"), pytest.mark.filterwarnings("ignore")]
 ROWS, SEEDS = 160, int(os.environ.get("VERISHAPE_IMPORT_SEEDS", 8))
+HAVE_FILES = ("lightgbm", "xgboost", "catboost")
 LISTS = [
     ["low", "medium", "high"],
     ["high", "low", "medium"],
@@ -60,6 +61,8 @@ def fitted_on(library, X, y, draw):
     if library == "xgboost":
         types = draw.choice([None, ["c" if name in declared else "q" for name in X]])
         return small_xgboost(n_estimators=4, enable_categorical=True, feature_types=types).fit(X, y)
+    if library == "catboost":
+        return small_catboost(cat_features=declared, one_hot_max_size=draw.choice([1, 2, 9])).fit(X, y)
     if library == "histogram":
         return HistGradientBoostingClassifier(max_iter=4, categorical_features=declared or None).fit(X, y)
     if library == "ebm":
@@ -97,7 +100,7 @@ def drawn_hints(native, X, draw, tmp_path):
     truth = {"feature_names": list(X.columns), "classes": native.classes_.tolist()}
     hints = {key: perhaps_shuffled(value) for key, value in truth.items() if draw.random() < 0.3}
     honest = all(hints[key] == truth[key] for key in hints)
-    takes_categories = type(native).__name__ in ("LGBMClassifier", "XGBClassifier")
+    takes_categories = type(native).__name__ in ("LGBMClassifier", "XGBClassifier", "CatBoostClassifier")
     for name in X.columns.drop("b c", errors="ignore") if takes_categories else ():
         if X[name].dtype == "category" and draw.random() < 0.4:
             hints.setdefault("categories", {})[name] = perhaps_shuffled(list(X[name].cat.categories))
@@ -107,14 +110,14 @@ def drawn_hints(native, X, draw, tmp_path):
     return hints, honest
 
 
-@pytest.mark.parametrize("library", ["lightgbm", "xgboost", "histogram", "ebm", "forest"])
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost", "histogram", "ebm", "forest"])
 def test_an_import_agrees_on_raw_rows_or_is_refused(library, tmp_path):
     imported = 0
     for seed in range(SEEDS):
         native, X, draw = drawn_case(library, seed)
         hints, honest = drawn_hints(native, X, draw, tmp_path)
         source = native
-        if library in ("lightgbm", "xgboost") and native.classes_.tolist() == [0, 1] and draw.random() < 0.5:
+        if library in HAVE_FILES and native.classes_.tolist() == [0, 1] and draw.random() < 0.5:
             getattr(native, "booster_", native).save_model(source := tmp_path / "model.json")
         try:
             model = vs.import_model(source, **hints)
