@@ -1,11 +1,11 @@
 """What a repaired expert is fitted to: the old model's answers on the user's rows, and on rows like them."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from scipy.stats import rankdata
 
 from verishape.model import Box, Model
 from verishape.model.terms import BoxTerm
@@ -14,7 +14,9 @@ from verishape.repairing.least_change import Target
 MOST_ENTRIES = 2e7  # in the design: rows times groups
 FEWEST_ROWS, MOST_ROWS = 2_000, 60_000
 MOST_MIXED, MIXED_FOR_A_ROW = 20_000, 10
-SWAPPED_SHARE, MIXED_WEIGHT = 0.2, 0.5  # of a mixed row's values; of the user's rows' weight, for all mixed rows
+SWAPPED_SHARE, MIXED_WEIGHT = 0.4, 2.0  # of a mixed row's values; of the user's rows' weight, for all mixed rows
+CANDIDATES = 32  # rows, of which the nearest is mixed in
+NEAREST_SHARE = 0.02  # of the rows: those next to the boundary are all about as likely to be mixed
 CELLS_AT_ONCE = 2**24
 
 
@@ -25,6 +27,21 @@ def spread_of(values: np.ndarray) -> float:
     return float(values.std()) if len(values) and values.std() > 1e-9 * size else size
 
 
+def _mixtures(model: Model, rows: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """Rows that take each value from one of two like rows. Most start near a classifier's boundary."""
+    chances = np.ones(len(rows))
+    if model.classes:
+        margins = model.rule.margins(model.class_scores(rows)).max(axis=1)
+        chances = 1 / (rankdata(margins) + NEAREST_SHARE * len(rows))
+    firsts = random.choice(len(rows), count, p=chances / chances.sum())
+    ranks = (rankdata(np.nan_to_num(rows, nan=np.inf), axis=0) / len(rows)).astype(np.float32)
+    seconds, nearest = firsts, np.full(count, np.inf)
+    for others in random.integers(len(rows), size=(CANDIDATES, count)):
+        distances = np.where(others == firsts, np.inf, np.abs(ranks[firsts] - ranks[others]).sum(axis=1))
+        seconds, nearest = np.where(distances < nearest, others, seconds), np.minimum(distances, nearest)
+    return np.where(random.random((count, rows.shape[1])) < SWAPPED_SHARE, rows[seconds], rows[firsts])
+
+
 class Imitation:
     """With more weights than rows, the rows alone would be learnt by heart. So it adds mixtures of them."""
 
@@ -32,15 +49,10 @@ class Imitation:
         random, self._model = np.random.default_rng(0), model
         most = int(np.clip(MOST_ENTRIES / max(group_count, 1), FEWEST_ROWS, MOST_ROWS))
         own = rows[random.permutation(len(rows))[: most * 4 // 5]]
-        mixed = own[random.integers(len(own), size=min(most - len(own), MOST_MIXED, MIXED_FOR_A_ROW * len(own)))]
-        donors = own[random.integers(len(own), size=mixed.shape), np.arange(own.shape[1])]
-        mixed = np.where(random.random(mixed.shape) < SWAPPED_SHARE, donors, mixed)
+        mixed = _mixtures(model, own, min(most - len(own), MOST_MIXED, MIXED_FOR_A_ROW * len(own)), random)
         self._rows = np.concatenate([own, mixed])
         self._weights = np.append(np.ones(len(own)), np.full(len(mixed), MIXED_WEIGHT * len(own) / len(mixed)))
-
-    @cached_property
-    def _scores(self) -> np.ndarray:
-        return self._model.expert_scores(self._rows).values
+        self._scores = model.expert_scores(self._rows).values
 
     def target(self, expert: int) -> Target:
         model, scores = self._model, self._scores[:, expert]

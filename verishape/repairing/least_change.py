@@ -14,6 +14,7 @@ from scipy.special import expit
 
 RIDGE = 0.1  # in rows: how much the sum of all groups clings to its old value
 SQUARED_SHARE = 0.002  # of the squared change in a classifier's loss, which holds the scores far from the boundary
+DECISION_SHARE, SAFE_MARGIN = 0.5, 0.5  # of a hinge loss, which keeps rows on their side of the boundary
 ROUNDS, FIRST_PENALTY, GROWTH = 8, 2.0, 2.0
 WORK, FEWEST_STEPS, MOST_STEPS = 1e8, 25, 150  # the steps of a round are so many products over the design's entries
 MOST_ROUNDS, CLOSE_ENOUGH = 14, 3e-4
@@ -43,7 +44,7 @@ class LeastChange:
         self._ridge = RIDGE * design.nnz / design.shape[0] * sizes[self._moving] ** 2
         curvature = np.ones(len(target.scores))
         if self._margins is not None:
-            self._shares = expit(self._margins)
+            self._shares, self._sides = expit(self._margins), np.sign(self._margins)
             curvature = self._shares * (1 - self._shares) + SQUARED_SHARE
         # The search runs in units in which each variable has the same curvature. An allowance has none of its own.
         diagonal = self._design.power(2).T @ (curvature * target.weights) + self._ridge
@@ -93,7 +94,7 @@ class LeastChange:
         return variables
 
     def _loss(self, point: np.ndarray, offset: np.ndarray) -> tuple[float, np.ndarray]:
-        """A classifier's is the cross-entropy from its old probabilities, and a regressor's the squared change."""
+        """A regressor's is the squared change. A classifier's is mostly the cross-entropy from its old answers."""
         moves = (self._units * point)[: len(self._moving)]
         change = offset + self._design @ moves
         losses, slopes = change**2 / 2, change
@@ -101,6 +102,11 @@ class LeastChange:
             margins = self._margins + change
             entropy = np.logaddexp(0, margins) - np.logaddexp(0, self._margins) - self._shares * change
             losses, slopes = entropy + SQUARED_SHARE * losses, expit(margins) - self._shares + SQUARED_SHARE * slopes
+            # How far each row has come toward the other class, from a safe distance or from where it was.
+            intrusion = np.maximum(np.minimum(np.abs(self._margins), SAFE_MARGIN) - self._sides * margins, 0)
+            softened = np.sqrt(intrusion**2 + SAFE_MARGIN**2)
+            losses += DECISION_SHARE * (softened - SAFE_MARGIN)
+            slopes -= DECISION_SHARE * self._sides * intrusion / softened
         weights, gradient = self._target.weights, np.zeros(len(point))
         gradient[: len(moves)] = self._design.T @ (weights * slopes) + self._ridge * moves
         return float(weights @ losses + self._ridge @ moves**2 / 2), gradient * self._units

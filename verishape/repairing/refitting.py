@@ -36,9 +36,10 @@ class Refit:
         self._experts: dict[int, _ExpertRefit] = {}
         own = {index: _requirements_on(required, index, requirements) for index in range(len(model.experts))}
         groups = {index: groups_of(model, index) for index in own if own[index]}
-        self._imitation = imitation = Imitation(model, required.rows, sum(map(len, groups.values())))
-        for index in groups:
-            self._experts[index] = _ExpertRefit(required, index, groups[index], own[index], self.usual, imitation)
+        if groups:
+            self._imitation = imitation = Imitation(model, required.rows, sum(map(len, groups.values())))
+            for index in groups:
+                self._experts[index] = _ExpertRefit(required, index, groups[index], own[index], self.usual, imitation)
         budgets = (budget for expert in self._experts.values() for budget in expert.constraints.budgets)
         self.stretchable = list(dict.fromkeys(budget.id for budget in budgets))
 
