@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/enforce.py DATA_FOLDER [SPLITS]
 
-If the folder has ai4i_physics.toml, the laws by which that table was simulated, the local ensemble trains under it.
+If the folder has ai4i_physics.toml, the laws by which that table was simulated, both learners train under it.
 """
 
 import sys
@@ -39,15 +39,19 @@ def measure(estimator: object, spec: Path, split: list, preferred: object) -> di
         "accuracy with": 100 * after.mean(),
         "preferred errors without": 100 * (~before[y_test == preferred]).mean(),
         "preferred errors with": 100 * (~after[y_test == preferred]).mean(),
+        "boxes": sum(len(expert.boxes) for expert in fitted.model_.experts),
         "seconds": seconds,
     }
 
 
-def under_physics(folder: Path, count: int) -> pd.Series:
+def under_physics(folder: Path, count: int) -> pd.DataFrame:
     """With "ok" preferred, so that its errors are the false alarms."""
-    spec, learner = folder / "ai4i_physics.toml", vs.LocalEnsembleClassifier(preferred_class="ok")
-    runs = [measure(learner, spec, split, "ok") for split in splits(folder / "ai4i_maintenance.csv", count)]
-    return pd.DataFrame(runs).mean().round(2)
+    runs = [
+        {"learner": type(estimator).__name__} | measure(estimator, folder / "ai4i_physics.toml", split, "ok")
+        for split in splits(folder / "ai4i_maintenance.csv", count)
+        for estimator in (vs.ShapeClassifier(), vs.LocalEnsembleClassifier(preferred_class="ok"))
+    ]
+    return pd.DataFrame(runs).groupby("learner").mean().round(2)
 
 
 if __name__ == "__main__":

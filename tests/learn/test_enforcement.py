@@ -107,6 +107,13 @@ def test_a_region_with_arithmetic_is_one_shape_that_names_its_requirement():
     assert (record["spec"], record["seed"], record["settings"]["max_shapes"]) == (spec.digest, 7, 4)
 
 
+def test_laws_that_explain_a_table_are_nearly_all_of_its_model():
+    labels = np.where(((X.a > 8) | (X.b > 7)) ^ (np.arange(len(X)) % 50 == 0), "yes", "no")
+    spec = spec_of(gives("yes", "a > 8"), gives("yes", "b > 7"), gives("no", "a <= 8 and b <= 7"))
+    model = vs.ShapeClassifier(spec=spec).fit(X, labels).model_
+    assert describe(model).count("[for P") == 3 and len(model.experts[0].boxes) <= 4
+
+
 @quietly
 def test_the_plain_model_is_patched_if_retraining_does_worse(monkeypatch):
     monkeypatch.setattr(Learner, "_fewest", property(lambda own: (1, own.validated.best) if own.limits.boxes else None))

@@ -30,7 +30,7 @@ LOOSENING = 1.5  # the ratio of one strength of regularisation to the next
 WEAKEST_PENALTY, LARGEST_BUDGET = 0.02, 400.0
 UNVALIDATED_PENALTY, UNVALIDATED_BUDGET = 0.1, 16.0
 IGNORED = 1e-6  # as a share of a row's cost; not 0, so that the search always sees every class
-NEGLIGIBLE_LOSS = 0.005  # of a constant's. Beside a spec's boxes, shapes that together save less are left out
+NEGLIGIBLE_LOSS = 0.005  # of a constant's. Where a spec explains most, shapes that together save less are left out
 VALIDATION_SHARE = 0.6  # of the time left
 
 
@@ -149,10 +149,17 @@ class Learner:
         sample, problem, folds, best = self.validated
         if not (folds and best) or self.options.dictionary != "boxes" or self.options.hinge:
             return None
-        totals = np.bincount(sample.labels, self._costs(sample))
-        loss_of_a_constant = totals.sum() * entropy(totals)
-        slack = NEGLIGIBLE_LOSS * loss_of_a_constant / problem.costs.sum() if self.limits.boxes else 0.0
-        return folds.fewest(best, self.limits.least_size, slack)
+        slack = NEGLIGIBLE_LOSS * _loss_of_a_constant(sample.labels, self._costs(sample)) / problem.costs.sum()
+        return folds.fewest(best, self.limits.least_size, slack if self.mostly_explained(self.limits.boxes) else 0.0)
+
+    def mostly_explained(self, boxes: Sequence[RequirementBox]) -> bool:
+        """Whether a spec's boxes alone save most of a constant's loss, as the laws behind a table do."""
+        labels, costs = self.sample.labels, self._costs(self.sample)
+        wrong = np.zeros(len(labels), bool)
+        for box in boxes:
+            wrong |= self.data.blank.inside(box.where, self.sample.values) & ~np.isin(labels, list(box.allowed))
+        left = _loss_of_a_constant(labels, costs * (wrong | ~self._settled(self.sample, boxes)))
+        return 2 * left < _loss_of_a_constant(labels, costs)
 
     def _costs(self, sample: Sample) -> np.ndarray:
         costs = sample.weights * self.options.class_costs[sample.labels]
@@ -236,3 +243,7 @@ class Learner:
         for box, value in zip(found.shapes, np.sqrt(found.worth(problem.costs)), strict=True):
             worth[[face.column for face in box]] += value
         return sorted(sorted((j for j in free if worth[j]), key=lambda j: -worth[j])[: self.options.max_conditions])
+
+
+def _loss_of_a_constant(labels: np.ndarray, costs: np.ndarray) -> float:
+    return float(costs.sum() * entropy(np.bincount(labels, costs))) if costs.any() else 0.0

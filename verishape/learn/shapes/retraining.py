@@ -47,10 +47,8 @@ class Retraining:
 
     def retrain(self, violations: list[Violation]) -> Model:
         wanted = self._boxed | {each.claim.id for each, _ in violations if isinstance(each, ClassRequirement)}
-        if self._draft is None and 2 * len(self._all_boxes) <= self._learner.options.limit:
-            wanted = {
-                each.claim.id for each in self._enforcer.class_requirements
-            }  # each then has shapes to show for it
+        if self._draft is None and self._boxes_are_the_model():
+            wanted = {each.claim.id for each in self._enforcer.class_requirements}
         if self._draft is None or wanted != self._boxed:
             self._boxed = wanted
             self._draft = self._drafted()
@@ -67,8 +65,13 @@ class Retraining:
             raise self._infeasible() from None
         return self._model
 
+    def _boxes_are_the_model(self) -> bool:
+        """Whether the spec's boxes are few and explain most, so that other shapes would only imitate them."""
+        boxes = self._all_boxes
+        return 2 * len(boxes) <= self._learner.options.limit and self._learner.mostly_explained(boxes)
+
     def _drafted(self) -> Draft:
-        """New shapes, beside the boxes of all class properties or, if those are many, of the ones refuted so far."""
+        """New shapes, beside the boxes of the class properties that are wanted so far."""
         options, earlier = self._learner.options, self._draft
         boxes = self._enforcer.boxes(max(1, options.limit - 1), only=self._boxed)
         self.boxes = boxes = [box for box in boxes if self._sign(box) in options.signs]
