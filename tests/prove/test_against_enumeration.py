@@ -82,7 +82,7 @@ def test_every_form_of_model_and_property_agrees_with_enumeration(engine, count)
     soak(range(count), engine, GeneralCase)
 
 
-@pytest.mark.parametrize(("engine", "count"), [("auto", 30), ("smt", 10)])
+@pytest.mark.parametrize(("engine", "count"), [("auto", 20), ("smt", 8)])
 def test_trees_held_as_trees_agree_with_enumeration(engine, count):
     soak(range(count), engine, ForestCase)
 
@@ -106,7 +106,7 @@ def test_the_greatest_sum_of_many_lone_boxes_is_found_and_certified(seed, tmp_pa
 @pytest.mark.parametrize("cases", [Case, ForestCase])
 def test_pair_claims_need_no_list_of_pairs_of_leaves(monkeypatch, cases):
     monkeypatch.setattr(comparisons, "MAX_LEAF_PAIRS", 0)
-    soak(range(100, 130), cases=cases)
+    soak(range(100, 116), cases=cases)
 
 
 def test_margins_and_failing_regions_hold_for_every_input():

@@ -19,7 +19,7 @@ TURN = 32  # steps. Turns are counted, not timed, so that the same query always 
 FEW_FACTORS = 6  # a goal with no more needs no multipliers
 PLAIN_STEPS = {28: 400, 128: 16}  # for goals of up to so many factors, the steps that plain bounds get first
 OPTIONS_OF_A_BOX = 8
-FALL_STEPS = 20_000
+FALL_STEPS, FALL_STEPS_WITH_ARITHMETIC = 20_000, 150  # a formula can be split for ever, and each step is slow
 HEAD_START = 300  # steps of the search, before a solver that may do better joins in
 CERTIFYING_STEPS = 3000  # that the search still gets to find a certificate, once the solver has ruled a query out
 FIRST_SHARE, SEARCH_SHARE = 0.15, 0.6  # of the time: for the solver's first try, and before its last
@@ -91,7 +91,7 @@ class _Attempt:
         """The search, which leaves a certificate, with the solver beside it if it seems to be making no headway."""
         query, effort, search = self._query, self._effort, self._search_steps()
         late = effort.seconds_left * (1 - SEARCH_SHARE)
-        has_arithmetic = bool(query.quantities) or any(goal.linear for goal in query.sums)
+        has_arithmetic = _has_arithmetic(query)
         if not (query.facts or has_arithmetic):
             return (yield from search)
         outcome: Outcome | None = yield from at_most(search, HEAD_START)
@@ -122,10 +122,15 @@ class _Attempt:
         falls = tuple(takewhile(_compares_inputs, query.goals))
         if 0 < len(falls) < len(query.goals):
             search = Search(replace(query, goals=falls), effort, few=FEW_FACTORS)
-            if isinstance(outcome := (yield from at_most(search.steps(), FALL_STEPS)), Closed):
+            steps = FALL_STEPS_WITH_ARITHMETIC if _has_arithmetic(query) else FALL_STEPS
+            if isinstance(outcome := (yield from at_most(search.steps(), steps)), Closed):
                 return outcome
         self._search = Search(query, effort, few=FEW_FACTORS)
         return (yield from self._search.steps())
+
+
+def _has_arithmetic(query: Query) -> bool:
+    return bool(query.quantities) or any(goal.linear for goal in query.sums)
 
 
 def _compares_inputs(goal: Goal) -> bool:
