@@ -28,6 +28,7 @@ nav:
       - how-to/credit-model.md
       - how-to/training.md
       - how-to/enforcing.md
+      - how-to/repair.md
       - how-to/diff.md
       - how-to/coverage.md
       - how-to/envelope.md
@@ -49,6 +50,8 @@ nav:
       - explanation/imports.md
       - explanation/shapes.md
       - explanation/local-ensemble.md
+      - explanation/acas-xu.md
+      - explanation/repair.md
       - explanation/exported-code.md
       - explanation/benchmarks.md
   - contributing.md

@@ -7,7 +7,6 @@ No input need meet all the worst cases at once, so a budget can be stretched for
 
 import math
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from verishape.repairing.conditions import cut
 from verishape.repairing.groups import Group
 from verishape.repairing.links import Links, shared_cell
 from verishape.repairing.requirements import Limits, Ordering
-from verishape.spec.kinds import InvariantClaim
 
 ZERO, INTERCEPT, FIRST_BOX = 0, 1, 2  # among the variables. Linear weights follow the boxes', and allowances come last
 Row = dict[int, float]  # a factor for some variables
@@ -111,9 +109,8 @@ class Constraints:
     def _reach(self, ordering: Ordering, name: str) -> float:
         """The most by which a linear term's feature can differ within a pair."""
         span = self._boxes.space.domain[name]
-        if isinstance(ordering.claim, InvariantClaim) and name in ordering.claim.within:
-            size = Fraction(max(abs(span.low), abs(span.high)) if span.has_values else 0)
-            return float(min(ordering.claim.within[name].reach(size), Fraction(1e300)))
+        if name in ordering.claim.prop.within:
+            return min(ordering.claim.prop.within[name], 1e300)
         ends = [span.low, span.high] * span.has_values + [0.0] * span.missing
         return max(ends) - min(ends)
 

@@ -9,7 +9,6 @@ from verishape.expressions.formulas import names_in
 from verishape.geometry import Cell, Span, Where
 from verishape.learn.enforcement.box_space import BoxSpace
 from verishape.repairing.requirements import Ordering
-from verishape.spec.kinds import MonotoneClaim
 
 PAIRS_AT_ONCE = 2**20
 
@@ -36,8 +35,7 @@ def shared_cell(boxes: BoxSpace, *wheres: Where) -> Cell | None:
 class Links:
     def __init__(self, ordering: Ordering, boxes: BoxSpace) -> None:
         claim, self._boxes, self._regions = ordering.claim, boxes, ordering.regions
-        self._feature = claim.feature if isinstance(claim, MonotoneClaim) else None
-        self._ranks = claim.ranks if isinstance(claim, MonotoneClaim) else None
+        self._feature, self._ranks = ordering.feature, ordering.ranks
         # For each feature and formula that can differ within a pair: 1 if it never falls, -1 if it never rises, else 0.
         self.trends = dict.fromkeys(claim.varied, int(self._feature is not None))
         for name, formula in boxes.formulas.items():

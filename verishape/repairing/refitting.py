@@ -17,7 +17,6 @@ from verishape.repairing.imitation import Imitation
 from verishape.repairing.least_change import LeastChange, in_order
 from verishape.repairing.links import Links
 from verishape.repairing.requirements import Limits, Ordering, Requirement, Requirements, rows_in
-from verishape.spec.kinds import MonotoneClaim
 
 MARGIN = 1e-3  # in units of the score's scale: how far inside a limit the fit aims
 STEPS_FOR_A_GROUP, FINER = 64, 1024  # of the grid in one such unit; and how much finer it is under a budget
@@ -115,11 +114,11 @@ class _ExpertRefit:
 
     def _freed(self, group: Group, ordering: Ordering, usual: Mapping[str, Value]) -> Group:
         claim = ordering.claim
-        if not isinstance(claim, MonotoneClaim):
+        if ordering.feature is None:
             return without_features(group, {name: usual[name] for name in claim.varied if name in usual})
         for name, trend in Links(ordering, self._required.boxes).trends.items() if group.tree is None else ():
             for direction in ordering.directions[self._column] if trend else ():
-                group = opened(group, name, direction * trend, claim.ranks if name == claim.feature else None)
+                group = opened(group, name, direction * trend, ordering.ranks if name == ordering.feature else None)
         return group
 
     def _free_variables(self) -> np.ndarray:
@@ -184,7 +183,7 @@ def _usual_values(model: Model, rows: np.ndarray, requirements: Sequence[Require
     """For each feature that the model must not read, its most common category, or its median."""
     usual: dict[str, Value] = {}
     for each in (each for each in requirements if isinstance(each, Ordering) and _is_absolute(each)):
-        for name in () if isinstance(each.claim, MonotoneClaim) else model.positions.keys() & set(each.claim.varied):
+        for name in () if each.claim.ORDERED else model.positions.keys() & set(each.claim.varied):
             column = rows[:, model.column(name)]
             present = np.sort(column[~np.isnan(column)])
             code = np.nan if not len(present) else present[len(present) // 2]

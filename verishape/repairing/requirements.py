@@ -35,6 +35,8 @@ class Ordering:
     regions: list[Where]
     directions: dict[int, set[int]]  # by the column of a class's score
     leeway: float  # by how much they may move the other way
+    feature: str | None = None  # the one that is larger at the second input; None if the two come in either order
+    ranks: tuple[str, ...] | None = None  # its categories in order
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,9 @@ class Requirements:
     def on_scores(self, id: str) -> list[Requirement]:
         """What suffices for a claim."""
         match claim := self.claims[id]:
-            case MonotoneClaim() | InvariantClaim():
+            case MonotoneClaim(feature=feature, ranks=ranks):
+                return [Ordering(claim, self._regions(claim), _directions(claim), _leeway(claim), feature, ranks)]
+            case InvariantClaim():
                 return [Ordering(claim, self._regions(claim), _directions(claim), _leeway(claim))]
             case ScoreClaim():
                 return [Limits(claim, self._regions(claim), *_score_range(claim))]

@@ -23,7 +23,7 @@ from verishape.repairing.search import Candidate, candidate_for
 from verishape.repairing.trials import SHARE_FOR_A_TRIAL, Progress
 from verishape.result import PropertyResult, Result, Verdict
 from verishape.spec import Spec, bind
-from verishape.spec.kinds import UniversalClaim
+from verishape.spec.kinds import universal
 from verishape.tables import load_rows
 
 NOTE = "repaired"
@@ -80,7 +80,7 @@ def run_repair(
         raise InputError("a repair needs data: the rows on which the model is to change as little as it can.")
     bound = bind(spec, original)
     selected = bound.select(only)
-    claims = [claim for claim in selected if isinstance(claim, UniversalClaim)]
+    claims = universal(selected)
     if not claims:
         raise InputError("there is no class, score, monotone or invariant property, so there is nothing to repair.")
 

@@ -18,7 +18,7 @@ from verishape.prove.tasks import DEFAULT_TIMEOUT
 from verishape.prove.verification import ends_at
 from verishape.prove.windows import Windows
 from verishape.spec import Spec, bind
-from verishape.spec.kinds import UniversalClaim
+from verishape.spec.kinds import universal
 
 SECONDS_TO_REPEAT = 10.0  # a line of progress
 SHARE_FOR_A_TRIAL = 1 / 8  # of a property's timeout, so that what a trial proves is proved again with time to spare
@@ -60,7 +60,7 @@ class Trial:
         self._windows = Windows(self.translator.space)
 
     def unproved(self, ids: Iterable[str]) -> list[str]:
-        claims = [claim for claim in self.bound.select(ids) if isinstance(claim, UniversalClaim)]
+        claims = universal(self.bound.select(ids))
         answers = {claim.id: self.answer(partial(self.translator.violations, claim)) for claim in claims}
         return [id for id, answer in answers.items() if answer.point or not answer.decided]
 

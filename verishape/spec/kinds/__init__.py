@@ -5,6 +5,7 @@ and what it demands there.
 so mypy points to every place that a new kind needs.
 """
 
+from collections.abc import Iterable
 from typing import get_args
 
 from verishape.spec.kinds.classes import ClassClaim
@@ -34,4 +35,10 @@ __all__ = [
     "RobustClaim",
     "ScoreClaim",
     "UniversalClaim",
+    "universal",
 ]
+
+
+def universal(claims: Iterable[Claim]) -> list[UniversalClaim]:
+    """Those that speak of every input of a region, and not of a table."""
+    return [claim for claim in claims if isinstance(claim, UniversalClaim)]
