@@ -109,6 +109,7 @@ class Model(Frozen, frozen=True, kw_only=True):
         return display.model_figure(self, data, spec, features, maps)
 
     def save(self, path: PathLike) -> None:
+        """Write the model file, which `load_model` reads."""
         write_atomically(path, self.to_json())
 
     def to_json(self) -> str:
