@@ -64,7 +64,7 @@ def booster(library: str, trees: int, constraints: list[int] | None = None):
     if library == "xgboost":
         constraints = constraints and tuple(constraints)
         return xgboost.XGBClassifier(n_estimators=trees, enable_categorical=True, monotone_constraints=constraints)
-    return lightgbm.LGBMClassifier(n_estimators=trees, verbose=-1, monotone_constraints=constraints)
+    return lightgbm.LGBMClassifier(n_estimators=trees, verbose=-1, n_jobs=1, monotone_constraints=constraints)
 
 
 def served(library: str, path: Path, X: pd.DataFrame) -> np.ndarray:
