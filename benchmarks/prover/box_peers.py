@@ -82,6 +82,13 @@ def by_cp_sat(problem, limit):
         total.append(weight * holds)
     model.add(sum(total) >= problem.target)
     model.maximize(sum(total))
+    return cp_sat_verdict(model, limit)
+
+
+def cp_sat_verdict(model, limit):
+    """The first solution ends the search."""
+    from ortools.sat.python import cp_model
+
     solver = cp_model.CpSolver()
     solver.parameters.max_time_in_seconds, solver.parameters.stop_after_first_solution = limit, True
     return {cp_model.OPTIMAL: "refuted", cp_model.FEASIBLE: "refuted", cp_model.INFEASIBLE: "proved"}.get(
@@ -89,13 +96,19 @@ def by_cp_sat(problem, limit):
     )
 
 
-def by_highs(problem, limit):
-    """The tight formulation, with one row for a side with two ends. It stops at the first solution."""
+def new_highs(limit):
+    """A HiGHS that stops at the first solution."""
     import highspy
 
     highs = highspy.Highs()
     for option, value in (("output_flag", False), ("time_limit", float(limit)), ("mip_max_improving_sols", 1)):
         highs.setOptionValue(option, value)
+    return highs
+
+
+def by_highs(problem, limit):
+    """The tight formulation, with one row for a side with two ends."""
+    highs = new_highs(limit)
     upto = [[0, *(highs.addBinary() for _ in range(count - 1)), 1] for count in problem.pieces]
     for lower, higher in (pair for chain in upto for pair in pairwise(chain[1:-1])):
         highs.addConstr(lower <= higher)
@@ -106,7 +119,13 @@ def by_highs(problem, limit):
             highs.addConstr(row)
         total.append(weight * holds)
     highs.addConstr(highs.qsum(total) >= problem.target - 0.5)
-    highs.maximize(highs.qsum(total))
+    return highs_verdict(highs, highs.qsum(total))
+
+
+def highs_verdict(highs, objective):
+    import highspy
+
+    highs.maximize(objective)
     if highs.getInfo().primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible:
         return "refuted"
     return "proved" if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible else "unknown"

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from box_peers import in_pieces, veritas_search
+from box_peers import cp_sat_verdict, highs_verdict, in_pieces, new_highs, veritas_search
 
 SCALE = 2**24  # weights become whole numbers
 
@@ -75,28 +75,19 @@ def _one_leaf(leaves, upto, require, total):
 def by_cp_sat(problem, limit):
     from ortools.sat.python import cp_model
 
-    model, solver = cp_model.CpModel(), cp_model.CpSolver()
+    model = cp_model.CpModel()
 
     def binary():
         return model.new_bool_var("")
 
     model.maximize(state(problem, binary, binary, model.add, cp_model.LinearExpr.sum))
-    solver.parameters.max_time_in_seconds, solver.parameters.stop_after_first_solution = limit, True
-    return {cp_model.OPTIMAL: "refuted", cp_model.FEASIBLE: "refuted", cp_model.INFEASIBLE: "proved"}.get(
-        solver.solve(model), "unknown"
-    )
+    return cp_sat_verdict(model, limit)
 
 
 def by_highs(problem, limit):
-    import highspy
-
-    highs = highspy.Highs()
-    for option, value in (("output_flag", False), ("time_limit", float(limit)), ("mip_max_improving_sols", 1)):
-        highs.setOptionValue(option, value)
-    highs.maximize(state(problem, highs.addBinary, lambda: highs.addVariable(0, 1), highs.addConstr, highs.qsum))
-    if highs.getInfo().primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible:
-        return "refuted"
-    return "proved" if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible else "unknown"
+    highs = new_highs(limit)
+    difference = state(problem, highs.addBinary, lambda: highs.addVariable(0, 1), highs.addConstr, highs.qsum)
+    return highs_verdict(highs, difference)
 
 
 def by_veritas(problem, limit):

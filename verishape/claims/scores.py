@@ -20,7 +20,7 @@ from verishape.model.derived import exact_inputs
 from verishape.model.reals import Real
 from verishape.model.terms import BoxTerm, KernelTerm, LinearTerm, TreeTerm
 
-RECENT = 64
+RECENT = 64  # results that `recently` keeps
 T = TypeVar("T")
 
 

@@ -33,7 +33,7 @@ ONE = KernelValue("gaussian", Fraction(0))
 
 
 class Real:
-    """Its terms are written out only when needed. A `rough` bracket of a long sum mostly settles its sign without."""
+    """An exact sum whose terms are written out only when needed. A `rough` bracket mostly settles its sign first."""
 
     def __init__(self, make_terms: Callable[[], dict[KernelValue, Fraction]], rough: Bracket | None = None) -> None:
         self._make_terms, self.rough = make_terms, rough

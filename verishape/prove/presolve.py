@@ -9,8 +9,9 @@ from verishape.prove.windows import Windows
 from verishape.spec.kinds import UniversalClaim
 from verishape.spec.replay import refutes
 
-MANY_BOXES, MANY_FOR_PAIRS = 30_000, 1000
-FEW_GENERATIONS = 2
+MANY_BOXES = 30_000  # beyond so many, every claim gets a thorough look
+MANY_FOR_PAIRS = 1000  # beyond so many, a claim on pairs gets a brief one
+FEW_GENERATIONS = 2  # of the brief look
 NEARBY = 0.02  # of a variable's window: how far the failing region may be grown, if it must be prepared anew
 
 

@@ -18,8 +18,9 @@ from verishape.prove.smt.refinement import Refinement
 TURN = 32  # steps. Turns are counted, not timed, so that the same query always gets the same answer.
 FEW_FACTORS = 6  # a goal with no more needs no multipliers
 PLAIN_STEPS = {28: 400, 128: 16}  # for goals of up to so many factors, the steps that plain bounds get first
-OPTIONS_OF_A_BOX = 8
-FALL_STEPS, FALL_STEPS_WITH_ARITHMETIC = 20_000, 150  # a formula can be split for ever, and each step is slow
+OPTIONS_OF_A_BOX = 8  # so many of a tree's options cost plain bounds about as much as one box
+FALL_STEPS = 20_000  # for showing that the score never falls, before the whole query is tried
+FALL_STEPS_WITH_ARITHMETIC = 150  # a formula can be split for ever, and each step is slow
 HEAD_START = 300  # steps of the search, before a solver that may do better joins in
 CERTIFYING_STEPS = 3000  # that the search still gets to find a certificate, once the solver has ruled a query out
 FIRST_SHARE, SEARCH_SHARE = 0.15, 0.6  # of the time: for the solver's first try, and before its last
@@ -113,7 +114,7 @@ class _Attempt:
     def _search_steps(self) -> Steps[Outcome]:
         query, effort = self._query, self._effort
         # A few dozen boxes are mostly decided by plain bounds, sooner than the compiled code could be loaded.
-        most = max((_in_boxes(goal.boxes) for goal in query.sums if goal.is_rational), default=0)
+        most = max((_size_in_boxes(goal.boxes) for goal in query.sums if goal.is_rational), default=0)
         if most > FEW_FACTORS and (steps := next((PLAIN_STEPS[size] for size in PLAIN_STEPS if most <= size), 0)):
             self._search = Search(query, effort, few=math.inf)
             if outcome := (yield from at_most(self._search.steps(), steps)):
@@ -137,6 +138,6 @@ def _compares_inputs(goal: Goal) -> bool:
     return isinstance(goal, SumGoal) and goal.is_rational and bool(goal.counts_changes or (goal.plus and goal.minus))
 
 
-def _in_boxes(boxes: FactorSum) -> int:
-    """Its size, counting a tree as several boxes."""
+def _size_in_boxes(boxes: FactorSum) -> int:
+    """The size of a sum, counting a tree as several boxes."""
     return max(boxes.count, len(boxes.values) // OPTIONS_OF_A_BOX)

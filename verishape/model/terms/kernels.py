@@ -15,7 +15,7 @@ from verishape.model.terms.base import Range, Term
 from verishape.numeric.doubles import EPSILON, LIBM_ERROR, UNDERFLOW
 
 CHUNK_CELLS = 2**16
-MANY_KERNELS = 100
+MANY_KERNELS = 100  # from so many on, an exact sum is bracketed in floating point before it is written out
 
 
 class KernelTerm(Term):
