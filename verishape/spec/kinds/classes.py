@@ -41,11 +41,6 @@ class ClassClaim(BaseClaim):
         return cls(*common, demand, names.distances("radius", prop.radius), absent)
 
     @property
-    def given(self) -> int | None:
-        """The class that it demands, if it allows just one."""
-        return min(self.demand.allowed) if len(self.demand.allowed) == 1 else None
-
-    @property
     def varied(self) -> tuple[str, ...]:
         return tuple(self.radius)
 
